@@ -1,0 +1,1 @@
+"""Measurements of results: arrays in, tables out."""

@@ -1,0 +1,1 @@
+"""Graphs: where they come from, how they are stored, and what models read from them."""

@@ -1,0 +1,119 @@
+"""The graph type that every dataset becomes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from gibcore.errors import GibError
+
+Features = np.ndarray | sp.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """An undirected, unweighted graph with N nodes, E edges, F features and C labels."""
+
+    node_ids: pd.Index  # (N,) the user's own ids, as text
+    edges: np.ndarray  # (E, 2) int32, as `canonical_edges` returns them
+    features: Features | None  # (N, F) float32
+    labels: np.ndarray  # (N, C) bool; all False for an unlabelled node
+    labelled: np.ndarray  # (N,) bool: whether the node's labels are known
+    label_names: tuple[str, ...]
+    split: np.ndarray | None = None  # (N,) int8 `Part` codes, when the data fixes the split
+    per_class: int | None = None  # otherwise: train and validation nodes a class; None is 60/20/20
+    noise: np.ndarray | None = None  # (E,) bool: edges known to have been added at random
+
+    @classmethod
+    def build(
+        cls,
+        node_ids: Iterable[object],
+        pairs: np.ndarray,
+        features: Features | None = None,
+        labels: np.ndarray | None = None,
+        label_names: Iterable[object] | None = None,
+        labelled: np.ndarray | None = None,
+        split: np.ndarray | None = None,
+        per_class: int | None = None,
+    ) -> "Graph":
+        """Make a graph from raw node-index pairs. By default a node with no label is unlabelled."""
+        ids = pd.Index(node_ids).astype("str")
+        labels = np.zeros((len(ids), 0), bool) if labels is None else np.asarray(labels, bool)
+        if sp.issparse(features):
+            features = sp.csr_array(features, dtype=np.float32)
+        elif features is not None:
+            features = np.ascontiguousarray(features, np.float32)
+        if label_names is None:
+            label_names = (f"Label {i}" for i in range(labels.shape[1]))
+        return cls(
+            node_ids=ids,
+            edges=canonical_edges(pairs, len(ids)),
+            features=features,
+            labels=labels,
+            labelled=labels.any(axis=1) if labelled is None else labelled,
+            label_names=tuple(map(str, label_names)),
+            split=split,
+            per_class=per_class,
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.node_ids)
+
+    @property
+    def num_labels(self) -> int:
+        return len(self.label_names)
+
+    @cached_property
+    def single_label(self) -> bool:
+        """Whether the labels are classes: each labelled node has exactly one of several."""
+        return self.num_labels > 1 and bool((self.labels[self.labelled].sum(axis=1) == 1).all())
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """The symmetric 0/1 matrix, with sorted rows and an empty diagonal."""
+        return symmetric(self.edges, self.num_nodes)
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "nodes": self.num_nodes,
+            "edges": len(self.edges),
+            "labels": self.num_labels,
+            "labelled": int(self.labelled.sum()),
+            "features": 0 if self.features is None else self.features.shape[1],
+        }
+
+    def index_of(self, node_id: str) -> int:
+        if node_id not in self.node_ids:
+            raise GibError(f"This graph has no node {node_id!r}.")
+        return int(self.node_ids.get_loc(node_id))
+
+    def labels_of(self, node: int) -> list[str]:
+        return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]
+
+
+def edge_keys(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
+    """One integer for each pair, the same in both directions."""
+    u, v = np.asarray(pairs, np.int64).reshape(-1, 2).T
+    return np.minimum(u, v) * num_nodes + np.maximum(u, v)
+
+
+def canonical_edges(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
+    """Each distinct undirected edge once, smaller end first, sorted, without self-loops."""
+    keys = np.sort(edge_keys(pairs, num_nodes))
+    u, v = np.divmod(keys[np.diff(keys, prepend=-1) != 0], max(num_nodes, 1))
+    return np.column_stack([u, v])[u != v].astype(np.int32)
+
+
+def symmetric(edges: np.ndarray, num_nodes: int, weight: np.ndarray | None = None) -> sp.csr_array:
+    """The matrix that holds each canonical edge's weight (by default 1) in both directions."""
+    weight = np.ones(len(edges), np.float32) if weight is None else weight
+    upper = sp.csr_array((weight, (edges[:, 0], edges[:, 1])), shape=(num_nodes, num_nodes))
+    return (upper + upper.T).tocsr()

@@ -1,0 +1,74 @@
+"""Where the workspace is, and how files enter it whole or not at all."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from gibcore.errors import GibError
+
+FORMAT_VERSION = 1
+
+
+def home() -> Path:
+    """The workspace that the app, the command line and Python share."""
+    return Path(os.environ.get("GIBCORE_HOME") or user_data_path("gibcore")).expanduser().absolute()
+
+
+def folder(name: str) -> Path:
+    """A top-level folder of the workspace, made on first use."""
+    path = home() / name
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GibError(f"Cannot create {path}: {error.strerror}. Point GIBCORE_HOME elsewhere.") from error
+    return path
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, and rename it to `target` once the block succeeds."""
+    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise GibError(f"Cannot write {target}: {error.strerror or error}.") from error
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        elif scratch.exists():
+            scratch.unlink()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Turn the faults of a missing or cut-off stored file into one message."""
+    try:
+        yield path
+    except (OSError, ValueError, EOFError) as error:
+        raise GibError(f"{path} is missing or damaged. Restore it from a backup, or make it again.") from error
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    with staged(path) as scratch:
+        text = json.dumps({"format": FORMAT_VERSION, **content}, indent=1, allow_nan=False)
+        scratch.write_text(text, encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        content: dict[str, Any] = json.loads(path.read_bytes())
+    version = content.pop("format", FORMAT_VERSION)
+    if version > FORMAT_VERSION:
+        raise GibError(
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade GIB Studio to open it."
+        )
+    return content

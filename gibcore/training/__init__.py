@@ -1,0 +1,1 @@
+"""Settings, methods and the one training loop."""
