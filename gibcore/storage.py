@@ -53,7 +53,9 @@ def reading(path: Path) -> Iterator[Path]:
     try:
         yield path
     except (OSError, ValueError, EOFError) as error:
-        raise GibError(f"{path} is missing or damaged. Restore it from a backup, or make it again.") from error
+        raise GibError(
+            f"{path} is missing or damaged. Restore it from a backup, or make it again."
+        ) from error
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

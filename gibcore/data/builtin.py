@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from gibcore.data.graph import Graph
-from gibcore.data.noise import add_random_edges
+from gibcore.data.noise import random_edges, with_noise
 
 DEMO_LABELS = (
     "Metabolism", "Signalling", "Transcription", "Transport", "Cell cycle", "Immune response",
@@ -27,7 +27,7 @@ def demo() -> Graph:
     pairs, features, labels = planted_modules(len(names), 9000, 16, len(DEMO_LABELS), rng)
     labelled = rng.random(len(names)) < 0.85  # the rest are there to be predicted
     graph = Graph.build(names, pairs, features, labels & labelled[:, None], DEMO_LABELS)
-    return add_random_edges(graph, 0.25, seed=7)
+    return with_noise(graph, random_edges(graph, 0.25, seed=7))
 
 
 def planted_modules(
@@ -56,7 +56,9 @@ def planted_modules(
     total = np.concatenate([[0], weight.cumsum()])
     bounds = total[np.searchsorted(module, np.arange(modules + 1))]
     first = np.searchsorted(total, rng.uniform(0, total[-1], edges), "right") - 1
-    second = np.searchsorted(total, rng.uniform(bounds[module[first]], bounds[module[first] + 1]), "right") - 1
+    second = (
+        np.searchsorted(total, rng.uniform(bounds[module[first]], bounds[module[first] + 1]), "right") - 1
+    )
 
     x = rng.standard_normal((nodes, features), np.float32)
     x += y.astype(np.float32) @ rng.normal(0, 1.2 / features**0.5, (labels, features)).astype(np.float32)

@@ -94,7 +94,9 @@ class Listing:
 def listing() -> list[Listing]:
     """The user's own datasets, then the catalogue. Nothing is loaded or downloaded."""
     stored = store.index()
-    rows = [Listing(name, name, "ready", True, stored[name]["counts"]) for name in stored if name not in CATALOGUE]
+    rows = [
+        Listing(name, name, "ready", True, stored[name]["counts"]) for name in stored if name not in CATALOGUE
+    ]
     for name, entry in CATALOGUE.items():
         counts = stored[name]["counts"] if name in stored else dict(zip(COUNTS, entry.counts, strict=True))
         rows.append(Listing(name, entry.title, "ready" if name in stored else _state(entry), False, counts))

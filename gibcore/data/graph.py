@@ -75,11 +75,31 @@ class Graph:
     @cached_property
     def adjacency(self) -> sp.csr_array:
         """The symmetric 0/1 matrix, with sorted rows and an empty diagonal."""
-        return symmetric(self.edges, self.num_nodes)
+        return self._symmetric(np.ones(len(self.edges), np.float32))
+
+    @cached_property
+    def incoming(self) -> tuple[np.ndarray, np.ndarray]:
+        """`rowptr` and `source` of the directed edges that carry messages, grouped by target.
+
+        A node's group holds the node itself, then its neighbours in order. Every per-edge array of a
+        run follows this order.
+        """
+        adjacency, nodes = self.adjacency, np.arange(self.num_nodes + 1)
+        source = np.insert(adjacency.indices, adjacency.indptr[:-1], nodes[:-1])
+        return adjacency.indptr + nodes, source
 
     @cached_property
     def degree(self) -> np.ndarray:
         return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
+
+    def both_ways(self, values: np.ndarray, own: float) -> np.ndarray:
+        """Spread a value for each of `edges` over `incoming`, with `own` on each node's self edge."""
+        edge = self._symmetric(np.arange(1, len(self.edges) + 1)).data - 1
+        return np.insert(values[edge], self.adjacency.indptr[:-1], own, axis=0)
+
+    def _symmetric(self, weight: np.ndarray) -> sp.csr_array:
+        upper = sp.csr_array((weight, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
+        return (upper + upper.T).tocsr()
 
     def counts(self) -> dict[str, int]:
         return {
@@ -110,10 +130,3 @@ def canonical_edges(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
     keys = np.sort(edge_keys(pairs, num_nodes))
     u, v = np.divmod(keys[np.diff(keys, prepend=-1) != 0], max(num_nodes, 1))
     return np.column_stack([u, v])[u != v].astype(np.int32)
-
-
-def symmetric(edges: np.ndarray, num_nodes: int, weight: np.ndarray | None = None) -> sp.csr_array:
-    """The matrix that holds each canonical edge's weight (by default 1) in both directions."""
-    weight = np.ones(len(edges), np.float32) if weight is None else weight
-    upper = sp.csr_array((weight, (edges[:, 0], edges[:, 1])), shape=(num_nodes, num_nodes))
-    return (upper + upper.T).tocsr()

@@ -28,7 +28,9 @@ DBLP_LABELS = ("DB", "DM", "AI", "IR")
 
 def pcg(files: Files) -> Graph:
     labels = _matrix(files["labels.csv"])
-    return Graph.build(range(len(labels)), _pairs(files["edges_undir.csv"]), _matrix(files["features.csv"]), labels)
+    return Graph.build(
+        range(len(labels)), _pairs(files["edges_undir.csv"]), _matrix(files["features.csv"]), labels
+    )
 
 
 def humloc(files: Files) -> Graph:
@@ -52,7 +54,9 @@ def blogcatalog(files: Files) -> Graph:
 def dblp(files: Files) -> Graph:
     labels = sp.load_npz(files["label.npz"]).toarray()
     features = _unit_rows(files["node_attr.npz"]) if "node_attr.npz" in files else None
-    return Graph.build(range(len(labels)), _pairs(files["dblp.edgelist"], "\t"), features, labels, DBLP_LABELS)
+    return Graph.build(
+        range(len(labels)), _pairs(files["dblp.edgelist"], "\t"), features, labels, DBLP_LABELS
+    )
 
 
 def delve(files: Files) -> Graph:
@@ -102,7 +106,9 @@ def coauthor(files: Files) -> Graph:
             )
             classes, names = arrays["labels"], arrays["class_names"]
     except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
-        raise GibError(f"{path} is damaged or is not a Coauthor file. Delete it to download it again.") from error
+        raise GibError(
+            f"{path} is damaged or is not a Coauthor file. Delete it to download it again."
+        ) from error
     labels = np.eye(len(names), dtype=bool)[classes]
     pairs = np.column_stack(adjacency.nonzero())
     # Word counts become 0/1, as in the published experiments.

@@ -83,7 +83,9 @@ def _write_index(entries: dict[str, dict[str, Any]]) -> None:
 def _arrays(graph: Graph) -> dict[str, np.ndarray]:
     arrays = {name: getattr(graph, name) for name in ("edges", "labels", "labelled", "split", "noise")}
     if isinstance(graph.features, sp.csr_array):
-        arrays |= {f"features_{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")}
+        arrays |= {
+            f"features_{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")
+        }
     else:
         arrays["features"] = graph.features
     return {name: array for name, array in arrays.items() if array is not None}

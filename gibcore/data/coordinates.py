@@ -1,0 +1,111 @@
+"""Label-free coordinates of nodes: from the graph's structure, and from its features."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gibcore.data.graph import Graph
+from gibcore.data.sparse import Sparse
+
+
+def feature_matrix(graph: Graph, device: torch.device) -> Tensor | Sparse | None:
+    """The features as given. Sparse ones stay sparse."""
+    if graph.features is None:
+        return None
+    if hasattr(graph.features, "indptr"):
+        return Sparse.from_scipy(graph.features, device)
+    return torch.as_tensor(graph.features, device=device)
+
+
+def rescaled(x: Tensor | Sparse) -> Tensor | Sparse:
+    """Features on a common scale: dense columns get mean 0 and variance 1, sparse rows get length 1."""
+    if isinstance(x, Tensor):
+        return standardise(x)
+    rows = x.pattern.target
+    length = x.values.new_zeros(x.shape[0]).index_add_(0, rows, x.values.square()).sqrt()
+    return Sparse(x.pattern, x.values / length.clamp(min=1e-12)[rows])
+
+
+def standardise(x: Tensor) -> Tensor:
+    """Columns with mean 0 and variance 1; a constant column becomes 0."""
+    low, high = x.aminmax(dim=0)
+    x = (x - low).div_((high - low).clamp(min=1e-30))  # first into [0, 1], so that squares cannot overflow
+    spread, mean = torch.std_mean(x, dim=0, correction=0)
+    return x.sub_(mean).div_(spread.clamp(min=1e-6))
+
+
+def smoother(graph: Graph, device: torch.device, damping: float = 1.0) -> Sparse:
+    """(D + damping)^-½ A (D + damping)^-½"""
+    adjacency = Sparse.from_scipy(graph.adjacency, device)
+    pattern = adjacency.pattern
+    scale = (pattern.count + damping).rsqrt()
+    return Sparse(pattern, scale[pattern.target] * scale[pattern.source])
+
+
+def rank_for(graph: Graph, most: int) -> int:
+    """How many coordinates a node gets: fewer on graphs where N × rank would crowd the memory."""
+    return min(most, graph.num_nodes, max(32, 80_000_000 // graph.num_nodes // 16 * 16))
+
+
+def spectral(graph: Graph, rank: int, device: torch.device) -> Tensor:
+    """(N, rank) leading eigenvectors of the normalised adjacency, each weighted by its eigenvalue squared.
+
+    Damped degrees keep small components from taking the leading places. The solver is Chebyshev-filtered
+    subspace iteration, which needs only block products and so runs on any device.
+    """
+    matrix = smoother(graph, device, damping=2.0)
+    basis = torch.randn(graph.num_nodes, min(rank + 16, graph.num_nodes), device=device)
+    cut = 0.0
+    for _ in range(3):
+        centre, radius = (cut - 1) / 2, (cut + 1) / 2  # eigenvalues in [-1, cut] are damped
+        before, current = basis, (matrix @ basis).sub_(basis, alpha=centre).div_(radius)
+        for _ in range(5):
+            before, current = (
+                current,
+                (matrix @ current).sub_(current, alpha=centre).mul_(2 / radius).sub_(before),
+            )
+        del before
+        basis = torch.linalg.qr(current).Q
+        values, vectors = torch.linalg.eigh(basis.T @ (matrix @ basis))
+        basis, cut = basis @ vectors, max(0.0, float(values[0]))
+    values, basis = values[-rank:].flip(0), basis[:, -rank:].flip(1)
+    # The few largest eigenvalues can stand far above the rest, and would drown them.
+    weighted = basis * values.clamp(min=0).minimum(values[min(7, rank // 4)].clamp(min=0)).square()
+    return weighted * (matrix.pattern.count > 0)[:, None]
+
+
+def directions(x: Tensor) -> Tensor:
+    """Rows of nearly unit length. Rows that are next to zero, and so mostly error, stay short."""
+    length = x.norm(dim=1, keepdim=True)
+    return x / (length + 0.1 * length.mean()).clamp(min=1e-12)
+
+
+def degree_profile(graph: Graph, device: torch.device) -> Tensor:
+    """(N, 4) log degree, its square, the neighbours' mean log degree, and whether the node is isolated."""
+    adjacency = Sparse.from_scipy(graph.adjacency, device)
+    degree = adjacency.pattern.count[:, None].float()
+    log = degree.log1p()
+    around = (adjacency @ log) / degree.clamp(min=1)
+    return standardise(torch.cat([log, (log - log.mean()).square(), around, (degree == 0).float()], dim=1))
+
+
+def principal_components(x: Tensor | Sparse, rank: int) -> Tensor:
+    """(N, at most `rank`) centred coordinates along the leading directions of x, by randomised SVD."""
+    if isinstance(x, Tensor) and x.shape[1] <= rank:
+        return x - x.mean(dim=0)
+    device = x.device if isinstance(x, Tensor) else x.values.device
+    basis, transposed = torch.randn(x.shape[1], min(rank, x.shape[1]), device=device), x.T
+    for _ in range(2):
+        scores = x @ basis
+        basis = torch.linalg.qr(transposed @ (scores - scores.mean(dim=0))).Q
+    scores = x @ basis
+    return scores - scores.mean(dim=0)
+
+
+def kernel_features(x: Tensor, landmarks: int) -> Tensor:
+    """Nyström features whose dot products approximate exp(3 · (cosine − 1)) between rows of x."""
+    x = F.normalize(x, dim=1)
+    chosen = x[torch.randperm(len(x), device=x.device)[:landmarks]]
+    among, to_all = ((rows @ chosen.T).sub_(1).mul_(3).exp_() for rows in (chosen, x))
+    among.diagonal().add_(0.01)
+    return torch.linalg.solve_triangular(torch.linalg.cholesky(among).T, to_all, upper=True, left=False)

@@ -1,0 +1,89 @@
+"""What a supervised model reads about each node. Only training labels ever enter."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gibcore.data import coordinates
+from gibcore.data.first_guess import first_guess
+from gibcore.data.graph import Graph
+from gibcore.data.sparse import Sparse
+
+FOLDS = 5
+RANDOM_FEATURES = 300  # what the MLGIB paper gives a graph that has none
+
+
+class Rows(NamedTuple):
+    """The inputs of S nodes in one pass."""
+
+    features: Tensor | Sparse | None  # (S, F)
+    structure: Tensor  # (S, R) coordinates; R may be 0
+    guess: Tensor  # (S, C) logit shifts; 0 with raw inputs
+    labels: Tensor  # (S, C) 0/1; 0 where not shown
+    shown: Tensor  # (S, 1) bool
+
+
+@dataclass(frozen=True)
+class NodeInputs:
+    """The inputs of all nodes, for `passes` passes.
+
+    Pass k hides the labels of fold k, and so can learn from or predict those nodes. The last pass shows
+    every training label. With raw inputs there is one pass, and it shows none.
+    """
+
+    features: Tensor | Sparse | None
+    structure: Tensor
+    guess: Tensor  # (passes, N, C) half precision
+    labels: Tensor  # (N, C) bool: training labels, False elsewhere
+    fold: Tensor  # (N,) the pass that predicts each node
+
+    @property
+    def passes(self) -> int:
+        return len(self.guess)
+
+    def rows(self, nodes: Tensor, hiding: int) -> Rows:
+        fold = self.fold[nodes, None]
+        shown = (fold != hiding) & (fold != self.passes - 1)
+        return Rows(
+            None if self.features is None else self.features[nodes],
+            self.structure.index_select(0, nodes),
+            self.guess[hiding].index_select(0, nodes).float(),
+            (self.labels[nodes] & shown).float(),
+            shown,
+        )
+
+
+def given_features(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse | None:
+    x = coordinates.feature_matrix(graph, device)
+    return coordinates.rescaled(x) if rich and x is not None else x
+
+
+def derive(
+    graph: Graph, x: Tensor | Sparse | None, labels: Tensor, train: Tensor, rich: bool
+) -> dict[str, Tensor]:
+    """The `structure`, `guess` and `fold` of `NodeInputs`: the parts that are costly or random to make."""
+    n, device = graph.num_nodes, train.device
+    if not rich:
+        return {
+            "structure": torch.randn(n, RANDOM_FEATURES if x is None else 0, device=device),
+            "guess": labels.new_zeros(1, *labels.shape, dtype=torch.half),
+            "fold": train.new_zeros(n),
+        }
+    folds = min(FOLDS, len(train))
+    fold = train.new_full((n,), folds)
+    fold[train] = torch.randperm(len(train), device=device) % folds
+
+    rank = coordinates.rank_for(graph, 256)
+    degrees = coordinates.degree_profile(graph, device)
+    spectrum = coordinates.spectral(graph, rank, device)
+    groups = [degrees, spectrum, coordinates.directions(spectrum)]
+    structure = torch.cat([degrees, groups[2][:, :64] * 4], dim=1)
+    if x is not None:
+        own = coordinates.principal_components(x, rank)
+        smoother = coordinates.smoother(graph, device)
+        around = smoother @ own
+        groups += [own, around, smoother @ around, coordinates.kernel_features(own, rank)]
+    guess = first_guess(groups, train, labels[train].float(), fold[train], folds)
+    return {"structure": structure, "guess": guess, "fold": fold}

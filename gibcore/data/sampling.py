@@ -1,0 +1,91 @@
+"""Blocks: the edges that one layer needs to compute a set of target nodes.
+
+Full-graph training, mini-batches and chunked prediction differ only in their blocks, so a model has one
+code path. Everything here stays on the device.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gibcore.data.graph import Graph
+from gibcore.data.sparse import Pattern, offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Pattern):
+    """Edges from S sources into T targets. Each target's first edge comes from itself."""
+
+    attr: Tensor  # (E, A) what is known about each edge
+    scale: Tensor | None = None  # (E,) how many of the graph's edges each sampled one stands for
+    memo: dict[object, tuple[Tensor, ...]] = field(
+        default_factory=dict
+    )  # what layers derive from a block alone
+
+    @classmethod
+    def of(cls, graph: Graph, attr: np.ndarray, device: torch.device) -> "Block":
+        """The whole graph, with `attr` in the order of `graph.incoming`."""
+        rowptr, source = (torch.as_tensor(a, device=device).long() for a in graph.incoming)
+        return cls(rowptr, source, graph.num_nodes, torch.as_tensor(attr, device=device).float())
+
+    @cached_property
+    def own(self) -> Tensor:
+        """(T,) each target's row among the sources."""
+        return self.source[self.rowptr[:-1]]
+
+    def keeping(self, keep: Tensor) -> "Block":
+        """The block without the edges where `keep` is False. Self edges must be kept."""
+        scale = None if self.scale is None else self.scale[keep]
+        return Block(offsets(keep)[self.rowptr], self.source[keep], self.num_sources, self.attr[keep], scale)
+
+
+def block_for(graph: Block, targets: Tensor, fanout: int | None = None) -> tuple[Block, Tensor]:
+    """The edges into `targets`, at most `fanout` neighbours each, and the nodes that are their sources."""
+    scale = None
+    if fanout is None:
+        rowptr, edges = graph.entries_of(targets)
+    else:
+        rowptr, edges, scale = _sample(graph, targets, fanout)
+    source = graph.source[edges]
+    used = torch.zeros(graph.num_sources, dtype=torch.bool, device=source.device).index_fill_(0, source, True)
+    nodes = used.nonzero().squeeze(1)
+    row = torch.empty_like(used, dtype=torch.long)
+    row[nodes] = torch.arange(len(nodes), device=nodes.device)
+    return Block(rowptr, row[source], len(nodes), graph.attr[edges], scale), nodes
+
+
+def blocks_for(
+    graph: Block, targets: Tensor, layers: int, fanout: int | None = None
+) -> tuple[list[Block], Tensor]:
+    """A block for each layer, first layer first, and the nodes whose inputs the first one reads."""
+    blocks: list[Block] = []
+    for _ in range(layers):
+        block, targets = block_for(graph, targets, fanout)
+        blocks.insert(0, block)
+    return blocks, targets
+
+
+def chunks(graph: Block, edges: int) -> list[Tensor]:
+    """All nodes in order, cut into runs with about `edges` incoming edges each."""
+    device = graph.rowptr.device
+    cuts = torch.searchsorted(graph.rowptr, torch.arange(0, len(graph.source), edges, device=device))[1:]
+    nodes = torch.arange(graph.num_targets, device=device)
+    return [chunk for chunk in nodes.tensor_split(cuts.tolist()) if len(chunk)]
+
+
+def _sample(graph: Block, targets: Tensor, fanout: int) -> tuple[Tensor, Tensor, Tensor]:
+    # One random neighbour from each of `fanout` equal stretches of the row: distinct, and no sort.
+    degree = graph.count[targets] - 1
+    taken = degree.clamp(max=fanout)
+    rowptr = offsets(taken + 1)
+    row = torch.repeat_interleave(taken + 1)
+    slot = torch.arange(len(row), device=row.device) - rowptr[row] - 1  # -1 is the self edge
+    degree, taken = degree[row], taken.clamp(min=1)[row]
+    start = slot * degree // taken
+    stretch = ((slot + 1) * degree // taken - start).clamp(min=1)
+    pick = start + torch.randint(1 << 31, row.shape, device=row.device) % stretch
+    edges = graph.rowptr[targets][row] + torch.where(slot < 0, 0, pick + 1)
+    return rowptr, edges, torch.where(slot < 0, 1, stretch).float()

@@ -1,0 +1,165 @@
+"""Sparse matrices on a torch device, with the three products that graph layers need.
+
+PyTorch's own CSR tensors allocate a dense matrix in backward when their values need gradients, so the
+products carry their own backward passes.
+"""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """Where a matrix has entries. Row t holds the columns `source[rowptr[t]:rowptr[t + 1]]`."""
+
+    rowptr: Tensor  # (T + 1,)
+    source: Tensor  # (E,)
+    num_sources: int
+
+    @property
+    def num_targets(self) -> int:
+        return len(self.rowptr) - 1
+
+    @cached_property
+    def count(self) -> Tensor:
+        """(T,) entries in each row."""
+        return self.rowptr.diff()
+
+    @cached_property
+    def target(self) -> Tensor:
+        """(E,) the row of each entry."""
+        return torch.repeat_interleave(self.count, output_size=len(self.source))
+
+    @cached_property
+    def transposed(self) -> tuple["Pattern", Tensor]:
+        """The transposed pattern, and the position in this one of each of its entries."""
+        columns, order = self.source.sort(stable=True)
+        rowptr = torch.searchsorted(columns, torch.arange(self.num_sources + 1, device=order.device))
+        return Pattern(rowptr, self.target[order], self.num_targets), order
+
+    def entries_of(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The `rowptr` of the chosen rows, and the positions of their entries."""
+        count = self.count[rows]
+        rowptr = offsets(count)
+        shift = torch.repeat_interleave(self.rowptr[rows] - rowptr[:-1], count)
+        return rowptr, shift + torch.arange(len(shift), device=rows.device)
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """A constant sparse matrix. `matrix @ x` is differentiable in x, and `matrix[rows]` picks rows."""
+
+    pattern: Pattern
+    values: Tensor
+
+    @classmethod
+    def from_scipy(cls, matrix: sp.csr_array, device: torch.device) -> "Sparse":
+        rowptr, source = (torch.as_tensor(a, device=device).long() for a in (matrix.indptr, matrix.indices))
+        return cls(
+            Pattern(rowptr, source, matrix.shape[1]), torch.as_tensor(matrix.data, device=device).float()
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.num_targets, self.pattern.num_sources
+
+    @property
+    def T(self) -> "Sparse":
+        pattern, order = self.pattern.transposed
+        return Sparse(pattern, self.values[order])
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        return aggregate(self.pattern, self.values, x)
+
+    def __getitem__(self, rows: Tensor) -> "Sparse":
+        rowptr, entries = self.pattern.entries_of(rows)
+        return Sparse(Pattern(rowptr, self.pattern.source[entries], self.shape[1]), self.values[entries])
+
+
+def offsets(count: Tensor) -> Tensor:
+    """The `rowptr` of rows with these lengths."""
+    return F.pad(count.cumsum(0), (1, 0))
+
+
+def aggregate(pattern: Pattern, weight: Tensor, x: Tensor) -> Tensor:
+    """out[t] = Σ weight[e] · x[source[e]] over the entries e of row t.  (E,), (S, D) → (T, D)"""
+    return _Aggregate.apply(pattern, weight, x)
+
+
+def edge_dot(pattern: Pattern, a: Tensor, b: Tensor) -> Tensor:
+    """out[e] = a[target[e]] · b[source[e]].  (T, D), (S, D) → (E,)"""
+    return _EdgeDot.apply(pattern, a, b)
+
+
+def row_sum(pattern: Pattern, values: Tensor) -> Tensor:
+    """out[t] = Σ values[e] over the entries e of row t.  (E,) → (T,)"""
+    return torch.segment_reduce(values, "sum", offsets=pattern.rowptr, unsafe=True)
+
+
+def _product(pattern: Pattern, weight: Tensor, x: Tensor) -> Tensor:
+    # On a CPU, embedding_bag is the fastest sparse-dense product in PyTorch; on CUDA it is deterministic.
+    return F.embedding_bag(
+        pattern.source,
+        x.detach().contiguous(),
+        pattern.rowptr,
+        mode="sum",
+        per_sample_weights=weight.detach().to(x.dtype).contiguous(),
+        include_last_offset=True,
+    )
+
+
+def _transposed_product(pattern: Pattern, weight: Tensor, x: Tensor) -> Tensor:
+    transposed, order = pattern.transposed
+    return _product(transposed, weight.index_select(0, order), x)
+
+
+def _dots(pattern: Pattern, a: Tensor, b: Tensor) -> Tensor:
+    if a.device.type != "cpu":
+        return (a.index_select(0, pattern.target) * b.index_select(0, pattern.source)).sum(dim=1)
+    with warnings.catch_warnings(action="ignore"):  # "sparse CSR support is in beta"
+        zeros = a.new_zeros(len(pattern.source))
+        mask = torch.sparse_csr_tensor(
+            pattern.rowptr, pattern.source, zeros, (len(a), len(b)), device=a.device, check_invariants=False
+        )
+        return torch.sparse.sampled_addmm(mask, a.contiguous(), b.contiguous().T).values()
+
+
+class _Aggregate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, pattern: Pattern, weight: Tensor, x: Tensor) -> Tensor:
+        ctx.pattern = pattern
+        ctx.save_for_backward(weight, x if weight.requires_grad else None)
+        return _product(pattern, weight, x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (grad,), (weight, x), (_, for_weight, for_x) = grads, ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            None,
+            _dots(ctx.pattern, grad, x) if for_weight else None,
+            _transposed_product(ctx.pattern, weight, grad) if for_x else None,
+        )
+
+
+class _EdgeDot(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, pattern: Pattern, a: Tensor, b: Tensor) -> Tensor:
+        ctx.pattern = pattern
+        ctx.save_for_backward(a, b)
+        return _dots(pattern, a, b)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (grad,), (a, b), (_, for_a, for_b) = grads, ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            None,
+            _product(ctx.pattern, grad, b) if for_a else None,
+            _transposed_product(ctx.pattern, grad, a) if for_b else None,
+        )
