@@ -1,1 +1,23 @@
-"""GIB Studio: graph information bottleneck models, from a graph to pictures and tables."""
+"""Train and inspect graph information bottleneck models. See `gibcore.api` for these functions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gibcore.errors import GibError
+
+if TYPE_CHECKING:
+    from gibcore.api import datasets, import_graph, list_runs, load, open_run, study, train
+
+__version__ = "0.1.0"
+__all__ = ["GibError", "datasets", "import_graph", "list_runs", "load", "open_run", "study", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Late, so that the command line starts without pandas.
+    if name in __all__:
+        return getattr(import_module("gibcore.api"), name)
+    raise AttributeError(f"module 'gibcore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,13 @@
 """The error that users see without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class GibError(Exception):
@@ -14,3 +20,17 @@ def unknown(kind: str, value: str, known: Iterable[str]) -> GibError:
     close = get_close_matches(value, choices, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices[:40])}."
     return GibError(f"Unknown {kind} {value!r}. {hint}")
+
+
+def validated(model: type[Model], values: Mapping[str, Any], kind: str) -> Model:
+    """Settings from the user's values, which may be text, as the command line gives them."""
+    from pydantic import ValidationError
+
+    for key in values:
+        if key not in model.model_fields:
+            raise unknown(kind, key, model.model_fields)
+    try:
+        return model(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise GibError(f"Cannot set {fault['loc'][0]} to {fault['input']!r}. {fault['msg']}.") from error

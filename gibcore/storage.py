@@ -3,17 +3,20 @@
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from gibcore.errors import GibError
 
 FORMAT_VERSION = 1
+CACHE_VERSION = 1  # raise it when a cached table or projection would come out differently
 
 
 def home() -> Path:
@@ -29,6 +32,23 @@ def folder(name: str) -> Path:
     except OSError as error:
         raise GibError(f"Cannot create {path}: {error.strerror}. Point GIBCORE_HOME elsewhere.") from error
     return path
+
+
+def lock(name: str) -> FileLock:
+    """A lock between processes, which the system frees when its holder dies."""
+    return FileLock(folder("locks") / f"{name}.lock")
+
+
+def is_locked(name: str) -> bool:
+    try:
+        with lock(name).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
 
 
 @contextmanager
@@ -48,11 +68,11 @@ def staged(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Path]:
+def reading(path: Path, *faults: type[Exception]) -> Iterator[Path]:
     """Turn the faults of a missing or cut-off stored file into one message."""
     try:
         yield path
-    except (OSError, ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, *faults) as error:
         raise GibError(
             f"{path} is missing or damaged. Restore it from a backup, or make it again."
         ) from error
@@ -65,9 +85,9 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    with reading(path):
+    with reading(path, KeyError, TypeError, AttributeError):
         content: dict[str, Any] = json.loads(path.read_bytes())
-    version = content.pop("format", FORMAT_VERSION)
+        version = content.pop("format")
     if version > FORMAT_VERSION:
         raise GibError(
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "

@@ -11,6 +11,8 @@ Metrics = dict[str, float | None]
 
 def auc_and_ap(truth: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """ROC AUC and average precision of each column of (n, C) arrays; NaN where it has one class only."""
+    if len(truth) == 0:
+        return np.full(truth.shape[1], np.nan), np.full(truth.shape[1], np.nan)
     hit, found, rank, found_before, rank_before = _ranked(truth.T, score.T)
     positives = hit.sum(axis=1)
     negatives = hit.shape[1] - positives

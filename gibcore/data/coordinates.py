@@ -1,29 +1,34 @@
 """Label-free coordinates of nodes: from the graph's structure, and from its features."""
 
+import numpy as np
+import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.data.graph import Graph
-from gibcore.data.sparse import Sparse
+from gibcore.data.sparse import Sparse, row_sum
 
 
 def feature_matrix(graph: Graph, device: torch.device) -> Tensor | Sparse | None:
-    """The features as given. Sparse ones stay sparse."""
-    if graph.features is None:
+    """The features as given. Wide ones that are mostly zero are sparse, however they were stored."""
+    x = graph.features
+    if x is None:
         return None
-    if hasattr(graph.features, "indptr"):
-        return Sparse.from_scipy(graph.features, device)
-    return torch.as_tensor(graph.features, device=device)
+    filled = x.count_nonzero() if isinstance(x, sp.csr_array) else np.count_nonzero(x)
+    if x.shape[1] >= 100 and filled <= 0.2 * x.shape[0] * x.shape[1]:
+        return Sparse.from_scipy(sp.csr_array(x), device)
+    return torch.as_tensor(x.toarray() if isinstance(x, sp.csr_array) else x, device=device)
 
 
 def rescaled(x: Tensor | Sparse) -> Tensor | Sparse:
-    """Features on a common scale: dense columns get mean 0 and variance 1, sparse rows get length 1."""
+    """Features on a common scale: dense columns are standardised, sparse rows become unit tf-idf vectors."""
     if isinstance(x, Tensor):
-        return standardise(x)
-    rows = x.pattern.target
-    length = x.values.new_zeros(x.shape[0]).index_add_(0, rows, x.values.square()).sqrt()
-    return Sparse(x.pattern, x.values / length.clamp(min=1e-12)[rows])
+        return standardise(x).clamp_(-10, 10)
+    uses = torch.bincount(x.pattern.source, minlength=x.shape[1])
+    values = x.values.asinh() * (((1 + x.shape[0]) / (1 + uses)).log() + 1)[x.pattern.source]
+    length = row_sum(x.pattern, values.square()).sqrt()
+    return Sparse(x.pattern, values / length.clamp(min=1e-12)[x.pattern.target])
 
 
 def standardise(x: Tensor) -> Tensor:

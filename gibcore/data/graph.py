@@ -92,6 +92,20 @@ class Graph:
     def degree(self) -> np.ndarray:
         return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
 
+    def edges_into(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions in `incoming` of the edges from neighbours into `nodes`, and their targets."""
+        degree = self.degree[nodes]
+        first = self.incoming[0][nodes] + 1 - (degree.cumsum() - degree)
+        return np.repeat(first, degree) + np.arange(degree.sum()), np.repeat(nodes, degree)
+
+    def position(self, source: int, target: int) -> int:
+        """The position in `incoming` of one directed edge."""
+        rowptr, sources = self.incoming
+        found = np.flatnonzero(sources[rowptr[target] : rowptr[target + 1]] == source)
+        if len(found) == 0:
+            raise GibError(f"No edge joins {self.node_ids[source]!r} and {self.node_ids[target]!r}.")
+        return int(rowptr[target] + found[0])
+
     def both_ways(self, values: np.ndarray, own: float) -> np.ndarray:
         """Spread a value for each of `edges` over `incoming`, with `own` on each node's self edge."""
         edge = self._symmetric(np.arange(1, len(self.edges) + 1)).data - 1

@@ -87,3 +87,12 @@ def derive(
         groups += [own, around, smoother @ around, coordinates.kernel_features(own, rank)]
     guess = first_guess(groups, train, labels[train].float(), fold[train], folds)
     return {"structure": structure, "guess": guess, "fold": fold}
+
+
+def label_free(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse:
+    """The inputs of a method that sees no labels: the features, or else a stand-in for them."""
+    if (x := given_features(graph, rich, device)) is not None:
+        return x
+    if not rich:
+        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device)
+    return coordinates.directions(coordinates.spectral(graph, coordinates.rank_for(graph, 256), device))

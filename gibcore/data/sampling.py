@@ -7,12 +7,11 @@ code path. Everything here stays on the device.
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from gibcore.data.graph import Graph
-from gibcore.data.sparse import Pattern, offsets
+from gibcore.data.sparse import Pattern, Sparse, offsets, row_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +20,27 @@ class Block(Pattern):
 
     attr: Tensor  # (E, A) what is known about each edge
     scale: Tensor | None = None  # (E,) how many of the graph's edges each sampled one stands for
-    memo: dict[object, tuple[Tensor, ...]] = field(
-        default_factory=dict
-    )  # what layers derive from a block alone
+    memo: dict[object, tuple[Tensor, ...]] = field(default_factory=dict)  # layers' constants for this block
 
     @classmethod
-    def of(cls, graph: Graph, attr: np.ndarray, device: torch.device) -> "Block":
-        """The whole graph, with `attr` in the order of `graph.incoming`."""
+    def of(cls, graph: Graph, device: torch.device) -> "Block":
+        """The whole graph, in the order of `graph.incoming`, with nothing in `attr` yet."""
         rowptr, source = (torch.as_tensor(a, device=device).long() for a in graph.incoming)
-        return cls(rowptr, source, graph.num_nodes, torch.as_tensor(attr, device=device).float())
+        return cls(rowptr, source, graph.num_nodes, torch.empty(len(source), 0, device=device))
+
+    def with_attr(self, attr: Tensor) -> "Block":
+        return Block(self.rowptr, self.source, self.num_sources, attr)
+
+    def normalised(self, present: Tensor | None = None) -> Tensor:
+        """(E,) a GCN's weights D̃^-½ Ã D̃^-½ on the whole graph, counting the edges that are `present`."""
+        weight = torch.ones(len(self.source), device=self.source.device) if present is None else present
+        scale = row_sum(self, weight).rsqrt()
+        return weight * scale.index_select(0, self.target) * scale.index_select(0, self.source)
+
+    def weighted(self, column: int = 0) -> Sparse:
+        """The (T, S) matrix of one column of `attr`, unbiased under sampling."""
+        weight = self.attr[:, column]
+        return Sparse(self, weight if self.scale is None else weight * self.scale)
 
     @cached_property
     def own(self) -> Tensor:

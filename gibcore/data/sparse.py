@@ -75,6 +75,12 @@ class Sparse:
         pattern, order = self.pattern.transposed
         return Sparse(pattern, self.values[order])
 
+    def to_torch(self) -> Tensor:
+        """As a CSR tensor, for PyG's layers and PyTorch's own sparse products."""
+        with warnings.catch_warnings(action="ignore"):  # "sparse CSR support is in beta"
+            parts = self.pattern.rowptr, self.pattern.source, self.values
+            return torch.sparse_csr_tensor(*parts, self.shape, device=self.values.device, check_invariants=False)
+
     def __matmul__(self, x: Tensor) -> Tensor:
         return aggregate(self.pattern, self.values, x)
 
@@ -123,12 +129,8 @@ def _transposed_product(pattern: Pattern, weight: Tensor, x: Tensor) -> Tensor:
 def _dots(pattern: Pattern, a: Tensor, b: Tensor) -> Tensor:
     if a.device.type != "cpu":
         return (a.index_select(0, pattern.target) * b.index_select(0, pattern.source)).sum(dim=1)
-    with warnings.catch_warnings(action="ignore"):  # "sparse CSR support is in beta"
-        zeros = a.new_zeros(len(pattern.source))
-        mask = torch.sparse_csr_tensor(
-            pattern.rowptr, pattern.source, zeros, (len(a), len(b)), device=a.device, check_invariants=False
-        )
-        return torch.sparse.sampled_addmm(mask, a.contiguous(), b.contiguous().T).values()
+    mask = Sparse(pattern, a.new_zeros(len(pattern.source))).to_torch()
+    return torch.sparse.sampled_addmm(mask, a.contiguous(), b.contiguous().T).values()
 
 
 class _Aggregate(torch.autograd.Function):

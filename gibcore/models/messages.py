@@ -10,15 +10,27 @@ MIN_VARIANCE = 1e-4
 CPU_CHUNK = 1 << 19  # elements of a per-edge tensor; larger ones leave the cache and fault in fresh pages
 
 
-def mixture_log_density(z: Tensor, logits: Tensor, mean: Tensor, log_variance: Tensor) -> Tensor:
-    """log Σᵢ wᵢ N(z; μᵢ, σᵢ²) + (M/2)·log 2π.  (E, M), (K,), (K, M), (K, M) → (E,)
+class MixturePrior(nn.Module):
+    """A learned mixture of K diagonal Gaussians in M dimensions."""
 
-    Expanding the square turns the E × K × M tensor into two matrix products.
-    """
-    precision = (-log_variance).exp()
-    constant = logits.log_softmax(dim=0) - 0.5 * (mean.square() * precision + log_variance).sum(dim=1)
-    linear = torch.addmm(constant[:, None], mean * precision, z.T)
-    return torch.addmm(linear, precision, z.square().T, alpha=-0.5).logsumexp(dim=0)
+    def __init__(self, components: int, size: int) -> None:
+        super().__init__()
+        self.logits = nn.Parameter(torch.zeros(components))
+        self.mean = nn.Parameter(0.3 * torch.randn(components, size))
+        self.log_variance = nn.Parameter(torch.zeros(components, size))
+
+    def draw(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        """z ~ N(μ, σ²), and log N(z; μ, σ²) − log Σᵢ wᵢ N(z; μᵢ, σᵢ²).  (E, M), (E, M) → (E, M), (E,)"""
+        noise = torch.randn_like(variance)
+        z = torch.addcmul(mean, variance.sqrt(), noise)
+        return z, -0.5 * (variance.log().sum(dim=1) + noise.square().sum(dim=1)) - self._log_density(z)
+
+    def _log_density(self, z: Tensor) -> Tensor:
+        # Up to the constant that cancels. Expanding the square turns E × K × M into two matrix products.
+        precision = (-self.log_variance).exp()
+        constant = self.logits.log_softmax(0) - 0.5 * (self.mean.square() * precision + self.log_variance).sum(1)
+        linear = torch.addmm(constant[:, None], self.mean * precision, z.T)
+        return torch.addmm(linear, precision, z.square().T, alpha=-0.5).logsumexp(dim=0)
 
 
 class PairMLP(nn.Module):
@@ -48,9 +60,7 @@ class GaussianMessages(nn.Module):
         super().__init__()
         self.size = size
         self.mean, self.spread = PairMLP(width, size), PairMLP(width, size)
-        self.prior_logits = nn.Parameter(torch.zeros(components))
-        self.prior_mean = nn.Parameter(0.3 * torch.randn(components, size))
-        self.prior_log_variance = nn.Parameter(torch.zeros(components, size))
+        self.prior = MixturePrior(components, size)
 
     def sample(
         self, hidden: Tensor, block: Block, target: Tensor, source: Tensor, weight: Tensor
@@ -59,12 +69,9 @@ class GaussianMessages(nn.Module):
         means, spreads = self.mean.halves(hidden, block), self.spread.halves(hidden, block)
         total, hib = hidden.new_zeros(block.num_targets, self.size), hidden.new_zeros(())
         for v, u, w in self._chunks(target, source, weight):
-            variance = self._variance(spreads, v, u)
-            noise = torch.randn_like(variance)
-            z = torch.addcmul(self.mean.out(PairMLP.join(means, v, u)), variance.sqrt(), noise)
-            own = -0.5 * (variance.log().sum(dim=1) + noise.square().sum(dim=1))
-            prior = mixture_log_density(z, self.prior_logits, self.prior_mean, self.prior_log_variance)
-            hib = hib + (w * (own - prior)).sum()
+            mean = self.mean.out(PairMLP.join(means, v, u))
+            z, information = self.prior.draw(mean, self._variance(spreads, v, u))
+            hib = hib + (w * information).sum()
             total.index_add_(0, v, z * w[:, None])
         return total, hib / block.num_targets
 

@@ -9,6 +9,8 @@ from gibcore.data.sparse import edge_dot, offsets, row_sum
 from gibcore.models.classifier import State
 
 MIN_OVERLAP = 0.01
+SHARP = [1.0, 1.0]
+REL = [1.0, 1.0]
 
 
 class DictionaryScore(nn.Module):
@@ -40,19 +42,21 @@ class OverlapScore(nn.Module):
 
     related: Tensor
 
-    def __init__(self, dictionary: Tensor, sharpness: float) -> None:
+    def __init__(self, dictionary: Tensor, last: bool) -> None:
         super().__init__()
         unit = F.normalize(dictionary, dim=1)
         self.register_buffer("related", (unit @ unit.T).relu().fill_diagonal_(0))
-        self.sharpness = sharpness
+        self.sharpness = SHARP[last]
+        self.register_buffer("free", torch.tensor([0.0, 0.0, 0.0, 1.0]) if last else torch.ones(4))
+        self.register_buffer("base", torch.tensor([REL[last], 0.0, 0.0, 0.0]))
         self.credit_gain = nn.Parameter(torch.tensor(-3.0))
-        self.evidence_gain = nn.Parameter(torch.tensor([1.0, 0.0, 0.0, 0.0]))
+        self.evidence_gain = nn.Parameter(torch.zeros(4))
 
     def forward(self, state: State, block: Block) -> Tensor:
         q = belief(state)
         own = q.index_select(0, block.own)
         overlap = edge_dot(block, own + self.credit_gain.sigmoid() * (own @ self.related), q)
-        return self.sharpness * (overlap + MIN_OVERLAP).log() + block.attr @ self.evidence_gain
+        return self.sharpness * (overlap + MIN_OVERLAP).log() + block.attr @ (self.base + self.free * self.evidence_gain)
 
 
 def belief(state: State) -> Tensor:

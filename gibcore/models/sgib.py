@@ -1,0 +1,103 @@
+"""SGIB: two GCN encoders on two DropEdge views, trained without labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gibcore.data.sparse import Sparse
+from gibcore.models.ops import xavier
+
+PAIRS = 2048  # the most nodes in the two terms that compare the views node by node
+DECORRELATION = 1e-3
+
+
+def jsd(positive: Tensor, negative: Tensor) -> Tensor:
+    """The Jensen–Shannon bound E[−sp(−D(pos))] − E[sp(D(neg))] (Eq. 22). Chance is −2·log 2, the most 0."""
+    return -F.softplus(-positive).mean() - F.softplus(negative).mean()
+
+
+def misalignment(first: Tensor, second: Tensor) -> Tensor:
+    """‖Z₁ − Z₂‖² + λ·Σ‖ZᵀZ − I‖² for each dimension, with columns centred and of unit length (CCA-SSG)."""
+    units = [F.batch_norm(z, None, None, training=True, eps=1e-12) for z in (first, second)]
+    nodes, width = first.shape
+    eye = torch.eye(width, device=first.device)
+    redundancy = sum(torch.addmm(eye, z.T, z, beta=-1, alpha=1 / nodes).square().sum() for z in units)
+    return F.mse_loss(*units) + 2 * DECORRELATION * redundancy / width
+
+
+class Encoder(nn.Module):
+    """h′ = PReLU(Â h W + b) in each layer (Eqs. 12, 13). The first product, X·W, is left to the caller."""
+
+    def __init__(self, features: int, width: int, layers: int) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(xavier(width if depth else features, width) for depth in range(layers))
+        self.biases = nn.ParameterList(torch.zeros(width) for _ in range(layers))
+        self.slopes = nn.ParameterList(torch.full((1,), 0.25) for _ in range(layers))
+
+    def project(self, depth: int, h: Tensor | Sparse) -> Tensor:
+        return h @ self.weights[depth]
+
+    def spread(self, depth: int, projected: Tensor, view: Sparse) -> Tensor:
+        return F.prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
+
+    def forward(self, projected: Tensor, views: Sequence[Sparse]) -> Tensor:
+        """(S, H) X·W of the first view's sources → (T, H) for the last view's targets."""
+        h = self.spread(0, projected, views[0])
+        for depth in range(1, len(views)):
+            h = self.spread(depth, self.project(depth, h), views[depth])
+        return h
+
+
+class SGIB(nn.Module):
+    """Maximises I(z⁽¹⁾; c⁽²⁾) and I(z⁽²⁾; c⁽¹⁾), and minimises I(z⁽¹⁾; z⁽²⁾) (Eq. 16).
+
+    The node–graph critic is bilinear. The node–node critic is Σ wᵢ z⁽¹⁾ᵢ z⁽²⁾ᵢ + b; it descends the
+    `node_node` term's reversed gradient, and so keeps the estimate tight while the encoders lower it.
+    """
+
+    def __init__(self, features: int, width: int, layers: int, aligned: bool) -> None:
+        super().__init__()
+        self.encoders = [Encoder(features, width, layers) for _ in range(2)]
+        self.first, self.second = self.encoders
+        self.aligned = aligned
+        if aligned:  # a common start, so that no steps are spent on matching up the dimensions
+            self.second.load_state_dict(self.first.state_dict())
+        self.node_graph = xavier(width, width)
+        self.node_node = nn.Parameter(torch.zeros(width + 1))
+
+    def forward(
+        self, inputs: Sequence[Tensor | Sparse], views: Sequence[Sequence[Sparse]], order: Tensor, pairs: Tensor
+    ) -> dict[str, Tensor]:
+        """The loss terms, given each view's features and layers.
+
+        `order` relabels the sources for the negatives. `pairs` picks targets, in random order, for the
+        node–node terms; each is a negative for the next.
+        """
+        real, fake = [], []
+        for encoder, x, view in zip(self.encoders, inputs, views, strict=True):
+            projected = encoder.project(0, x)  # permuting the rows of X permutes the rows of X·W
+            real.append(encoder(projected, view))
+            fake.append(encoder(projected.index_select(0, order), view))
+        summaries = [self.node_graph @ z.mean(dim=0).sigmoid() for z in real]
+        node_graph = sum(jsd(real[i] @ summaries[1 - i], fake[i] @ summaries[1 - i]) for i in range(2))
+
+        first, second = (z.index_select(0, pairs) for z in real)
+        critic = _Reversed.apply(self.node_node)
+        positive, negative = ((first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0)))
+        terms = {"node_graph": node_graph / 2, "node_node": jsd(positive, negative)}
+        if self.aligned and len(pairs) > 1:
+            terms["misalignment"] = misalignment(first, second)
+        return terms
+
+
+class _Reversed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Tensor:
+        return -grads[0]

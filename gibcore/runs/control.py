@@ -1,0 +1,119 @@
+"""Starting, stopping, resuming, renaming and deleting runs."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from filelock import Timeout
+
+from gibcore import storage
+from gibcore.data import catalogue, download, store
+from gibcore.data.graph import Graph
+from gibcore.errors import GibError
+from gibcore.runs import queue, records
+from gibcore.runs.records import Record, Spec
+from gibcore.training import capacity
+from gibcore.training.methods import settings_for
+
+
+def specify(
+    dataset: str | Graph,
+    method: str = "mlgib",
+    preset: str = "default",
+    changes: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: download.Progress | None = None,
+) -> Spec:
+    """Load the dataset and check that the run can work."""
+    settings = settings_for(method, preset, changes)
+    if isinstance(dataset, Graph):
+        fingerprint = store.save(dataset)
+        names = [name for name, entry in store.index().items() if entry["fingerprint"] == fingerprint]
+        dataset = names[0] if names else f"graph {fingerprint[:6]}"
+    else:
+        fingerprint = catalogue.fingerprint(dataset, progress)
+    capacity.check(store.load(fingerprint), method, settings, seed, device)
+    return Spec(dataset, fingerprint, method, preset, settings.model_dump(), seed, device)
+
+
+@contextmanager
+def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iterator[Record]:
+    """Hold the lock of a new run, or of one to be resumed, with its status set."""
+    run_id = records.new_id() if isinstance(run, Spec) else run.id
+    try:
+        held = storage.lock(run_id).acquire(timeout=2)
+    except Timeout:
+        raise GibError(f"Run {run_id} is training already.") from None
+    with held:
+        if isinstance(run, Spec):
+            _create(Record(run_id, run, status, time.time(), name))
+        elif records.read_stored(run_id).status == "finished":
+            raise GibError(f"Run {run_id} has finished. Repeat it to train again.")
+        else:
+            (run.folder / "stop").unlink(missing_ok=True)
+            records.read_stored(run_id).save(status=status, error="", queued_at=time.time())
+        yield records.read_stored(run_id)
+
+
+def submit(run: Spec | Record, name: str = "", wake: bool = True) -> Record:
+    """Put a new run, or one to be resumed, on the queue."""
+    with claimed(run, "queued", name) as record:
+        pass
+    if wake:
+        queue.wake()
+    return record
+
+
+def stop(record: Record) -> None:
+    """A running run ends after its current step and keeps its best epoch. A queued one never starts."""
+    if record.status in records.ACTIVE:
+        (record.folder / "stop").touch()
+        with suppress(Timeout), storage.lock(record.id).acquire(timeout=0.1):
+            if (current := records.read_stored(record.id)).status == "queued":
+                current.save(status="stopped")
+
+
+def rename(record: Record, name: str) -> None:
+    with storage.staged(record.folder / "name.txt") as scratch:
+        scratch.write_text(name.strip(), encoding="utf-8")
+
+
+def delete(*runs: str) -> None:
+    """By id, so that unreadable runs can go too. A worker that finds its folder gone moves on."""
+    for folder in storage.folder("runs").iterdir():
+        if folder.name in runs:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder.rename(folder.with_name(f".deleted-{folder.name}")), ignore_errors=True)
+    _drop_unused_graphs()
+
+
+def delete_dataset(name: str) -> None:
+    """Forget a dataset's name. Its content stays for as long as a run or a study uses it."""
+    if name not in store.index():
+        raise GibError(f"There is no stored dataset {name!r}.")
+    store.unregister(name)
+    _drop_unused_graphs()
+
+
+def _create(record: Record) -> None:
+    with store.lock(), storage.staged(record.folder) as scratch:
+        if not store.folder_of(record.spec.fingerprint).exists():
+            raise GibError(f"The dataset {record.spec.dataset!r} has been deleted.")
+        scratch.mkdir()
+        (scratch / "name.txt").write_text(record.name.strip(), encoding="utf-8")
+        record.save(into=scratch)
+
+
+def _drop_unused_graphs() -> None:
+    with store.lock(), suppress(GibError):
+        runs, unreadable = records.listing()
+        studies = [storage.read_json(path) for path in storage.folder("studies").glob("[!.]*.json")]
+        used = {entry["fingerprint"] for entry in store.index().values()}
+        used |= {run.spec.fingerprint for run in runs}
+        used |= {trial["spec"]["fingerprint"] for study in studies for trial in study["trials"]}
+        for folder in storage.folder("datasets").glob("[!.]*/"):
+            if folder.name not in used and not unreadable:  # an unreadable run might need any of them
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,70 @@
+"""Tables as files. Users' text stays text: never a spreadsheet formula, Markdown or LaTeX."""
+
+import io
+import re
+from collections.abc import Callable
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+_FORMULA = r"\s*[=+\-@]|[\t\r\n]"
+_NUMBER = r"[+-]?\d+(\.\d+)?"
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
+_LATEX |= {c: f"\\{c}" for c in "&%$#_{}"} | {"|": r"\textbar{}", "±": r"$\pm$", "β": r"$\beta$", "–": "--"}
+
+
+def inert(text: pd.Series) -> pd.Series:
+    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    risky = text.str.match(f"({_FORMULA})") & ~text.str.fullmatch(_NUMBER)
+    return text.mask(risky, "'" + text) if risky.any() else text
+
+
+def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
+    columns = [
+        pa.array(column if pd.api.types.is_numeric_dtype(column) else inert(column.astype("str")))
+        for _, column in table.items()
+    ]
+    pyarrow.csv.write_csv(pa.table(columns, inert(pd.Series(table.columns, dtype="str")).tolist()), file)
+
+
+def write_parquet(table: pd.DataFrame, file: IO[bytes]) -> None:
+    table.to_parquet(file, index=False)
+
+
+def write_markdown(table: pd.DataFrame, file: IO[bytes]) -> None:
+    head, *rows = _cells(table, lambda text: re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text))
+    file.write("".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows]).encode())
+
+
+def write_latex(table: pd.DataFrame, file: IO[bytes]) -> None:
+    # The braces keep a row that starts with [ or * from being read as an option of the line break before it.
+    cells = _cells(table, lambda text: re.sub(r"^([\[*])", r"{\1}", text.translate(str.maketrans(_LATEX))))
+    head, *rows = (" & ".join(row) + r" \\" for row in cells)
+    lines = [rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}", r"\hline", head, r"\hline", *rows, r"\hline"]
+    file.write("\n".join([*lines, r"\end{tabular}", ""]).encode())
+
+
+WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
+    ".csv": write_csv,
+    ".parquet": write_parquet,
+    ".md": write_markdown,
+    ".tex": write_latex,
+}
+
+
+def to_bytes(table: pd.DataFrame, ending: str) -> bytes:
+    file = io.BytesIO()
+    WRITERS[ending](table, file)
+    return file.getvalue()
+
+
+def _cells(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    def text(value: object) -> str:
+        if pd.isna(value):
+            return "–"
+        return f"{value:.4g}" if isinstance(value, float | np.floating) else " ".join(str(value).split())
+
+    return [[escape(text(value)) for value in row] for row in [table.columns, *table.itertuples(index=False)]]

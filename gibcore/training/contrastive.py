@@ -1,0 +1,114 @@
+"""Training without labels, on randomly thinned views of the graph: what the methods share, and SGIB."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gibcore.data import inputs
+from gibcore.data.sampling import Block, blocks_for
+from gibcore.data.sparse import Sparse
+from gibcore.models import sgib
+from gibcore.models.ops import drop_features
+from gibcore.training.settings import SGIBSettings, ViewSettings
+from gibcore.training.task import NetworkTask, Outcome, Problem, choose_batch_size
+
+BATCHES_AN_EPOCH = 10  # the loss is the only score, so short epochs cost nothing
+
+
+class Contrastive(NetworkTask):
+    """Only the edges and the features are read; the labels and the split never are."""
+
+    settings: ViewSettings
+    views = 2
+    floats_an_edge = 0  # times the width, for each layer of a training step
+
+    def __init__(self, problem: Problem, settings: ViewSettings) -> None:
+        super().__init__(problem, settings)
+        graph, device = problem.graph, problem.device
+        self.x = inputs.label_free(graph, settings.inputs == "rich", device)
+        self.graph = Block.of(graph, device)
+        self.pair = torch.as_tensor(graph.both_ways(np.arange(1, len(graph.edges) + 1), 0), device=device)
+        self.model = self.build(self.x.shape[1]).to(device)
+        per_layer = graph.num_nodes * 16 + len(self.pair) * self.floats_an_edge
+        self.batch_size = choose_batch_size(
+            settings.batch_size, 4 * settings.layers * settings.width * per_layer, device
+        )
+
+    @abstractmethod
+    def build(self, features: int) -> nn.Module: ...
+
+    @abstractmethod
+    def step(self, xs: list[Tensor | Sparse], views: list[list[Sparse]]) -> dict[str, Tensor]:
+        """The loss and its terms, given each view's features and layers."""
+
+    @abstractmethod
+    def embed(self, adjacency: Sparse) -> Tensor:
+        """(N, H) from the whole graph."""
+
+    def losses(self) -> Iterator[dict[str, Tensor]]:
+        s, nodes = self.settings, self.graph.num_targets
+        weights = [self._thinned() for _ in range(self.views)]
+        if self.batch_size == 0:
+            yield self._step(self.x, [[Sparse(self.graph, weight)] * s.layers for weight in weights])
+            return
+        graph = self.graph.with_attr(torch.stack(weights, dim=1))
+        steps = min(math.ceil(nodes / self.batch_size), BATCHES_AN_EPOCH)
+        order = torch.randperm(nodes, device=self.problem.device)
+        for step in range(steps):
+            blocks, sources = blocks_for(graph, order[step::steps][: self.batch_size], s.layers, s.fanout)
+            yield self._step(self.x[sources], [[b.weighted(i) for b in blocks] for i in range(self.views)])
+
+    @torch.no_grad()
+    def finish(self) -> Outcome:
+        self.model.eval()
+        adjacency = Sparse(self.graph, self.graph.normalised())
+        z = self.embed(adjacency)
+        if self.settings.smoothing:
+            z = smoothed(z, adjacency, self.settings.smoothing)
+        return Outcome({"embeddings": z.cpu().numpy()})
+
+    def _thinned(self) -> Tensor:
+        """GCN weights after DropEdge. An edge goes in both directions or in neither; self edges stay."""
+        edges = len(self.problem.graph.edges)
+        kept = torch.rand(edges, device=self.problem.device) >= self.settings.drop_edges
+        return self.graph.normalised(F.pad(kept.float(), (1, 0), value=1.0).index_select(0, self.pair))
+
+    def _step(self, x: Tensor | Sparse, views: list[list[Sparse]]) -> dict[str, Tensor]:
+        return self.step([drop_features(x, self.settings.drop_features) for _ in views], views)
+
+
+def smoothed(z: Tensor, adjacency: Sparse, hops: int) -> Tensor:
+    total = z.clone()
+    for _ in range(hops):
+        z = adjacency @ z
+        total += z
+    return total / (hops + 1)
+
+
+class SGIB(Contrastive):
+    model: sgib.SGIB
+    settings: SGIBSettings
+
+    def build(self, features: int) -> nn.Module:
+        return sgib.SGIB(features, self.settings.width, self.settings.layers, self.settings.alignment > 0)
+
+    def step(self, xs: list[Tensor | Sparse], views: list[list[Sparse]]) -> dict[str, Tensor]:
+        sources, targets = views[0][0].shape[1], views[0][-1].shape[0]
+        order, pairs = (torch.randperm(n, device=self.problem.device) for n in (sources, targets))
+        terms = self.model(xs, views, order, pairs[: sgib.PAIRS])
+        loss = self.settings.beta * terms["node_node"] - terms["node_graph"]
+        return {"loss": loss + self.settings.alignment * terms.get("misalignment", 0), **terms}
+
+    def validate(self, terms: dict[str, float]) -> dict[str, float]:
+        # The node–node term is a game: its value moves with the critic's skill, and cannot rank epochs.
+        return {"score": self.settings.beta * terms["node_node"] - terms["loss"]}
+
+    def embed(self, adjacency: Sparse) -> Tensor:
+        views = [adjacency] * self.settings.layers
+        first, second = (encoder(encoder.project(0, self.x), views) for encoder in self.model.encoders)
+        return first.add_(second)

@@ -1,0 +1,130 @@
+"""The one training loop."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from gibcore import storage
+from gibcore.errors import GibError
+from gibcore.training.devices import matmul_precision, out_of_memory
+from gibcore.training.settings import NetworkSettings
+from gibcore.training.task import NetworkTask
+
+Row = dict[str, float]
+CHECKPOINT_SECONDS = 20.0
+
+
+@dataclass
+class Hooks:
+    """How the caller follows and steers a run."""
+
+    on_stage: Callable[[str], None] = lambda stage: None
+    on_epoch: Callable[[list[Row]], None] = lambda history: None
+    should_stop: Callable[[], bool] = lambda: False
+    checkpoint: Path | None = None  # written now and then, and resumed from if it exists
+
+
+@dataclass
+class Progress:
+    history: list[Row] = field(default_factory=list)
+    best_epoch: int = 0
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    stopped: bool = False
+
+
+def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -> Progress:
+    """Train until the epochs or the patience run out, and leave the best epoch's weights in the model."""
+    groups = [group for group in task.parameter_groups() if group["params"]]
+    for group in groups:
+        group["lr"] = settings.learning_rate * group.pop("speed", 1)
+    optimiser = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+    progress = _resume(hooks.checkpoint, task, optimiser)
+    history = progress.history
+    saved = time.perf_counter()
+    started = saved - (history[-1]["seconds"] if history else 0)
+
+    while len(history) < settings.epochs and len(history) - progress.best_epoch < settings.patience:
+        epoch = len(history) + 1
+        torch.manual_seed(seed << 20 | epoch)  # so that a resumed run draws what an unbroken one would
+        try:
+            row = _epoch(task, optimiser, epoch, hooks)
+        except (RuntimeError, MemoryError) as error:
+            if out_of_memory(error) and task.shrink():
+                continue
+            raise
+        history.append({"epoch": epoch, **row, "seconds": time.perf_counter() - started})
+        if epoch == 1 or row["score"] > history[progress.best_epoch - 1]["score"]:
+            progress.best_epoch = epoch
+            progress.best_weights = {name: value.clone() for name, value in task.model.state_dict().items()}
+        hooks.on_epoch(history)
+        if hooks.should_stop():
+            progress.stopped = True
+            break
+        if hooks.checkpoint and time.perf_counter() - saved >= CHECKPOINT_SECONDS:
+            _checkpoint(hooks.checkpoint, task, optimiser, progress)
+            saved = time.perf_counter()
+
+    task.model.load_state_dict(progress.best_weights)
+    return progress
+
+
+def _epoch(task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, hooks: Hooks) -> Row:
+    task.model.train()
+    steps = []
+    with matmul_precision("medium"):
+        for terms in task.losses():
+            optimiser.zero_grad()
+            terms["loss"].backward()
+            optimiser.step()
+            steps.append(torch.stack([value.detach() for value in terms.values()]))
+            if hooks.should_stop():
+                break
+    row = dict(zip(terms, torch.stack(steps).mean(dim=0).tolist(), strict=True))  # the epoch's one wait for a GPU
+    _require_finite(row, epoch)
+    task.model.eval()
+    with torch.no_grad():
+        row |= task.validate(row)
+    _require_finite(row, epoch)
+    return row
+
+
+def _require_finite(row: Row, epoch: int) -> None:
+    if broken := [name for name, value in row.items() if not math.isfinite(value)]:
+        raise GibError(
+            f"Training diverged in epoch {epoch}: {', '.join(broken)} stopped being a finite number. "
+            "Lower learning_rate or beta, or use inputs=rich if the features are very large."
+        )
+
+
+def _checkpoint(path: Path, task: NetworkTask, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
+    parts = {"model": task.model.state_dict(), "best": progress.best_weights, **optimiser.state_dict()["state"]}
+    tensors = {f"{part}/{name}": value.contiguous() for part in parts for name, value in parts[part].items()}
+    facts = {"history": progress.history, "best_epoch": progress.best_epoch, "batch_size": task.batch_size}
+    with storage.staged(path) as scratch:
+        scratch.write_bytes(save(tensors, {"facts": json.dumps(facts)}))
+
+
+def _resume(path: Path | None, task: NetworkTask, optimiser: torch.optim.Optimizer) -> Progress:
+    if path is None or not path.exists():
+        return Progress()
+    parts: dict[str, dict[str, Tensor]] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            facts = json.loads(file.metadata()["facts"])
+    except SafetensorError:
+        return Progress()  # a damaged checkpoint costs only time: the same seed gives the same run
+    for key, value in load_file(path).items():
+        part, name = key.split("/")
+        parts.setdefault(part, {})[name] = value.clone()
+    task.model.load_state_dict(parts.pop("model"))
+    task.batch_size, best = facts["batch_size"], parts.pop("best")
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": {int(i): parts[i] for i in parts}})
+    return Progress(facts["history"], facts["best_epoch"], best)

@@ -1,0 +1,81 @@
+"""What can be set for a run. The descriptions are the help text in the app and on the command line."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Settings(BaseModel):
+    """Common to every method. The defaults of each class are the `default` preset."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    label_rate: float = Field(1.0, gt=0, le=1, description="Share of the training nodes whose labels are used.")
+    added_edges: float = Field(
+        0.0, ge=0, le=10, description="Random edges to add as a test of robustness; 1 doubles the edges."
+    )
+    epochs: int = Field(60, ge=1, le=100_000, description="Most epochs to train. The best one is kept.")
+
+
+class NetworkSettings(Settings):
+    patience: int = Field(8, ge=1, description="Stop after this many epochs without a better score.")
+    learning_rate: float = Field(0.005, gt=0, description="Step size of the Adam optimiser.")
+    weight_decay: float = Field(0.0, ge=0, description="Shrinks the weights a little at every step.")
+    layers: int = Field(2, ge=1, le=32, description="Graph layers, and so how many hops a node can see.")
+    width: int = Field(64, ge=2, le=4096, description="Size of a node's state and of its embedding.")
+    batch_size: int = Field(
+        0, ge=0, description="Nodes in a mini-batch. 0 trains on the whole graph if that fits in memory."
+    )
+    fanout: int = Field(10, ge=1, description="Neighbours that a mini-batch samples for each node and layer.")
+    inputs: Literal["rich", "raw"] = Field(
+        "rich",
+        description="raw: the features as given. rich: rescaled features, the graph's structure and, for "
+        "methods that learn from labels, the training labels and a first guess made from them.",
+    )
+
+
+class ClassifierSettings(NetworkSettings):
+    dropout: float = Field(0.3, ge=0, lt=1, description="Share of values zeroed at each training step.")
+    residual: bool = Field(True, description="Add each layer's output to its input, then normalise.")
+
+
+class LinearSettings(ClassifierSettings):
+    layers: int = Field(0, ge=0, le=0, description="A linear model has no graph layers.")
+
+
+class BottleneckSettings(ClassifierSettings):
+    beta: float = Field(1e-4, ge=0, description="β, the weight of the bottleneck. Larger compresses more.")
+    samples: int = Field(8, ge=1, description="Neighbours that each node hears in a training step.")
+    components: int = Field(6, ge=1, le=256, description="Gaussians in the learned prior over messages.")
+
+
+class MLGIBSettings(BottleneckSettings):
+    aib: bool = Field(True, description="Select neighbours. Off: all neighbours count the same.")
+    hib: bool = Field(True, description="Send Gaussian messages. Off: a message is the neighbour's state.")
+    scoring: Literal["overlap", "dictionary"] = Field(
+        "overlap",
+        description="overlap: by expected shared labels and how real the edge looks. dictionary: by the dot "
+        "product of learned pseudo-labels, as published.",
+    )
+    vote: bool = Field(True, description="Let the selected neighbours' labels vote beside their messages.")
+    message_width: int = Field(16, ge=1, le=4096, description="Size of a message.")
+    dictionary_width: int = Field(128, ge=1, le=4096, description="Size of a label's embedding.")
+
+
+class PropagationSettings(Settings):
+    hops: int = Field(20, ge=1, le=1000, description="Rounds of spreading the training labels along edges.")
+
+
+class ViewSettings(NetworkSettings):
+    """For methods that learn without labels from corrupted views of the graph."""
+
+    drop_edges: float = Field(0.3, ge=0, lt=1, description="Share of edges missing from each view (DropEdge).")
+    drop_features: float = Field(0.1, ge=0, lt=1, description="Share of feature values missing from each view.")
+    smoothing: int = Field(0, ge=0, le=64, description="Hops over which the final embedding is averaged.")
+
+
+class SGIBSettings(ViewSettings):
+    beta: float = Field(0.5, ge=0, description="β, the weight of the node–node bottleneck term.")
+    alignment: float = Field(
+        10.0, ge=0, description="Weight of the term that aligns the views and decorrelates dimensions."
+    )

@@ -1,0 +1,80 @@
+"""What the training loop needs from a method, and what a method leaves behind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gibcore.data.graph import Graph
+
+BATCH_SIZE = 1024
+BATCHES_AN_EPOCH = 100  # on a huge graph, so that validation, curves and Stop don't wait for a whole pass
+CPU_BUDGET = 3 << 30  # bytes for one full-graph step; fixed, so that free memory never changes a result
+
+
+@dataclass(frozen=True)
+class Problem:
+    graph: Graph
+    split: np.ndarray
+    seed: int
+    device: torch.device
+    stored: dict[str, Tensor] | None = None  # a finished run's `Outcome.inputs`, to spare deriving them again
+
+    def nodes(self, part: int) -> Tensor:
+        return torch.as_tensor(np.flatnonzero(self.split == part), device=self.device)
+
+
+@dataclass
+class Outcome:
+    """`arrays` holds `embeddings` and, where the method has them, `predictions`, `probability` and more."""
+
+    arrays: dict[str, np.ndarray]
+    facts: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, Tensor] = field(default_factory=dict)  # needed, with the weights, to run the model again
+
+
+class Task(ABC):
+    """One method set up on one graph."""
+
+    def __init__(self, problem: Problem, settings: Any) -> None:
+        self.problem, self.settings = problem, settings
+
+    @abstractmethod
+    def finish(self) -> Outcome:
+        """The results, for every node."""
+
+
+class NetworkTask(Task):
+    """A method with weights, which the loop trains before `finish`."""
+
+    model: nn.Module
+    batch_size = 0  # 0 is the whole graph
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. `speed` multiplies a group's learning rate."""
+        return [{"params": list(self.model.parameters())}]
+
+    @abstractmethod
+    def losses(self) -> Iterator[dict[str, Tensor]]:
+        """One epoch: for each step, `loss` to minimise and the terms to plot."""
+
+    def validate(self, terms: dict[str, float]) -> dict[str, float]:
+        """Scores after an epoch. The epoch with the highest `score` is kept."""
+        return {"score": -terms["loss"]}
+
+    def shrink(self) -> bool:
+        """Move to smaller batches after running out of memory. False if they cannot get smaller."""
+        if self.batch_size == 1:
+            return False
+        self.batch_size = self.batch_size // 2 or BATCH_SIZE
+        return True
+
+
+def choose_batch_size(asked: int, step_bytes: int, device: torch.device) -> int:
+    """The user's batch size, or else mini-batches if a full-graph step would not fit."""
+    budget = torch.cuda.get_device_properties(device).total_memory // 2 if device.type == "cuda" else CPU_BUDGET
+    return asked or (BATCH_SIZE if step_bytes > budget else 0)
