@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import unicodedata
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,11 @@ def text_of(path):
     return raw.decode("utf-8-sig").replace("\r\n", "\n")
 
 
+@cache
+def as_given(**files):
+    return read_graph(**files).graph
+
+
 def assert_same(graph, other):
     assert graph.node_ids.tolist() == other.node_ids.tolist()
     assert np.array_equal(graph.edges, other.edges)
@@ -76,7 +82,7 @@ def test_cases_in_other_encodings(cases, write, way):
         else:
             imported = read_graph(**files)
             assert case["expect"].items() <= imported.report.as_dict().items(), name
-            assert_same(imported.graph, read_graph(**case["files"]).graph)
+            assert_same(imported.graph, as_given(**case["files"]))
 
 
 @pytest.mark.parametrize("way", AS_TABLE)
@@ -93,7 +99,7 @@ def test_cases_saved_again_as_tables(cases, tmp_path, way):
             with pytest.raises(GibError, match=r"ENSG0001|(line|row) [34] has no id"):
                 read_graph(**files)
         else:
-            assert_same(read_graph(**files).graph, read_graph(**case["files"]).graph)
+            assert_same(read_graph(**files).graph, as_given(**case["files"]))
 
 
 @pytest.mark.parametrize(

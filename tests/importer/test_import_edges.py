@@ -20,6 +20,10 @@ from gibcore.errors import GibError
         "#node1\tnode2\tnode1_string_id\tnode2_string_id\tcombined_score\nA\tB\tx\ty\t0.9\nB\tC\ty\tz\t0.8\n",
         "Gene A,Gene B\nA,B\nB,C\n",
         "u,v,w\nA,B,1\nB,C,2\n",
+        "u,v\nA,B\nB,C\n",
+        "V1,V2\nA,B\nB,C\n",
+        "TF,Gene\nA,B\nB,C\n",
+        "#comment\nA\tB\nB\tC\n",
         "from,to,source\nA,B,BioGRID\nB,C,IntAct\n",
         "0,1\nA,B\nB,C\n",
         ",0,1\n0,A,B\n1,B,C\n",
@@ -46,6 +50,8 @@ def test_layouts(read, edges_of, text):
         ("#cats,#dogs\n#dogs,#pets\n", ["#cats", "#dogs", "#pets"]),
         ("sp|P1|X\tsp|P2|Y\nsp|P3|X\tsp|P2|Y\n", ["sp|P1|X", "sp|P2|Y", "sp|P3|X"]),
         ("0,1\n2,3\n", ["0", "1", "2", "3"]),
+        ("a,b\nc,d\n", ["a", "b", "c", "d"]),
+        ("source,target\nA,B\n# a comment\n# 1,A\n", ["# 1", "A", "B"]),
     ],
 )
 def test_ids(read, text, ids):

@@ -70,6 +70,11 @@ def test_rows_that_cannot_be_paired_with_nodes(read):
     assert read("1,2\n", features=X, first_id="1").graph.node_ids.tolist() == ["1", "2", "3", "4"]
 
 
+def test_a_feature_is_not_taken_for_ids(read):
+    with pytest.raises(GibError, match=r"“age” .* may be a feature"):
+        read(NUMBERED, features="age,height\n30,1.5\n41,1.6\n25,1.7\n2,0.9\n")
+
+
 def test_an_archive_with_ids(read, tmp_path):
     np.savez(tmp_path / "x.npz", x=X, nodes=list("DCBA"))
     np.testing.assert_array_equal(read(features=tmp_path / "x.npz").graph.features, X[::-1])

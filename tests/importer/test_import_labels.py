@@ -33,6 +33,21 @@ def test_forms(read, labels_of, labels):
     assert labels_of(read(labels=labels)) == {"A": {"x", "z"}, "B": {"x"}}
 
 
+def test_a_label_called_gene_is_no_header(read, labels_of):
+    assert labels_of(read(labels="A,gene\nB,protein\n")) == {"A": {"gene"}, "B": {"protein"}}
+
+
+def test_lists_with_spaces(read, labels_of):
+    assert labels_of(read(labels="node,groups\nA,1 2\nB,2 3\n")) == {"A": {"1", "2"}, "B": {"2", "3"}}
+    assert read(labels="node,labels\nA,T cell\nB,cell\n").graph.label_names == ("T cell", "cell")
+
+
+def test_an_empty_row_of_a_bare_matrix_does_not_shift_the_rest(read):
+    assert read(NUMBERED, "1,0\n,\n0,1\n1,1\n").graph.labelled.tolist() == [True, False, True, True]
+    with pytest.raises(GibError, match="line 2 is empty"):
+        read(NUMBERED, "1,0\n,\n0,1\n1,1\n1,1\n1,1\n")
+
+
 def test_names_stay_exact(read):
     imported = read(labels='node,label\nA,"transcription, DNA-templated"\nA,transcription\nB,NA\nB,007\n')
     assert imported.graph.label_names == ("007", "NA", "transcription", "transcription, DNA-templated")

@@ -66,14 +66,14 @@ def label_table(labels, form):
     return pd.DataFrame({"node": list(labels)} | {c: [c in own for own in labels.values()] for c in LABELS})
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("form", ["long", "list", "wide"])
 @pytest.mark.parametrize("name", TABLES)
-def test_tables(tmp_path, labels_of, name, seed):
-    ids, pairs, labels, features = random_graph(seed)
+def test_tables(tmp_path, labels_of, name, form):
+    ids, pairs, labels, features = random_graph(seed=list(f"{name} {form}".encode()))
     parts = {node: 1 + i % 3 for i, node in enumerate(labels)}
     sources = {
         "edges": pd.DataFrame(pairs, columns=["source", "target"]),
-        "labels": label_table(labels, ("long", "list", "wide")[seed % 3]),
+        "labels": label_table(labels, form),
         "features": pd.DataFrame([(n, *x) for n, x in features.items()], columns=["node", "mass", "charge"]),
         "split": pd.DataFrame(
             [(n, ["train", "val", "test"][p - 1]) for n, p in parts.items()], columns=["node", "split"]

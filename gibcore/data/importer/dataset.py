@@ -156,6 +156,8 @@ def _summarise(graph: Graph, report: Report) -> None:
     isolated = graph.node_ids[graph.degree == 0]
     report.tally("isolated", len(isolated), "isolated node", "Kept {} with no edges", isolated)
     if graph.num_labels:
+        noun = "classes, one for each node," if graph.single_label else "labels"
+        report.note(f"The {noun} are {quoted(graph.label_names, 8)}.")
         unlabelled = graph.node_ids[~graph.labelled]
         sentence = "Kept {}, to be predicted but never trained on or scored"
         report.tally("unlabelled", len(unlabelled), "unlabelled node", sentence, unlabelled)

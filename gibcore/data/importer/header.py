@@ -1,13 +1,12 @@
 """Where a table starts in a grid of cells, and whether that row names the columns."""
 
-import re
-
 import pandas as pd
 
 from gibcore.data.importer import cells, names
 from gibcore.errors import GibError
 
 _VALUE = rf"(?i:{cells.NUMBER}|true|false)"
+_PLACEHOLDERS = ("[a-z]", "[A-Z]", r"[VXvx]\d")  # u and v, or R's V1 and V2
 _WORD = r"[\pL_ .()-]*\p{Ll}[\pL_ .()-]*"  # no digits, and not all capitals as gene symbols are
 
 
@@ -17,10 +16,12 @@ def locate(grid: pd.DataFrame, name: str, role: str, known: pd.Index, forced: st
         return 0, False
     rows = grid.head(30).to_numpy().tolist()
     for position, row in enumerate(rows):
-        if _names_columns(row, role) and (position == 0 or _heads_table(grid, position, known)):
+        if _names_columns(rows[position:], role, known) and (
+            position == 0 or _heads_table(grid, position, known)
+        ):
             # Group names, which leave cells empty, may stand above the column names.
             below = position + 1
-            grouped = not all(row) and below < len(rows) and _names_columns(rows[below], role)
+            grouped = not all(row) and _names_columns(rows[below:], role, known)
             return below if grouped and _heads_table(grid, below, known) else position, True
         if row[0] in known:
             break
@@ -28,18 +29,23 @@ def locate(grid: pd.DataFrame, name: str, role: str, known: pd.Index, forced: st
     titles = next((i for i, row in enumerate(rows) if any(row[1:])), 0)
     if forced == "yes" or _is_header(grid.iloc[titles:], name, role, known):
         return titles, True
-    set_apart = titles and grid.index[titles] > grid.index[titles - 1] + 1 and rows[0][0] not in known
-    return titles if set_apart else 0, False
+    set_apart = rows[0][0].startswith(("#", "%")) or grid.index[titles] > grid.index[titles - 1] + 1
+    return titles if set_apart and rows[0][0] not in known else 0, False
 
 
-def _names_columns(row: list[str], role: str) -> bool:
-    """Whether the words alone settle it."""
+def _names_columns(rows: list[list[str]], role: str, known: pd.Index) -> bool:
+    """Whether the words in the first of `rows` settle it."""
+    row = rows[0] if rows else []
     if role == "edges":
         return names.named_ends(row) is not None
-    if sum(map(bool, row)) < min(2, len(row)):
+    if sum(map(bool, row)) < 2 and len(row) != 1:
         return False
-    # A label may be called "gene" too, but a header starts with a word.
-    return bool(names.matching(row[:2] + row[-1:], names.NODE)) and not re.search(r"\d", row[0])
+    # A label may be called "gene" too, so after the first name the word must stand over ids.
+    first = next(filter(None, row))
+    return any(
+        word == first or any(below[row.index(word)] in known for below in rows[1:])
+        for word in names.matching(row[:3] + row[-1:], names.NODE)
+    )
 
 
 def _heads_table(grid: pd.DataFrame, position: int, known: pd.Index) -> bool:
@@ -76,9 +82,17 @@ def _is_header(grid: pd.DataFrame, name: str, role: str, known: pd.Index) -> boo
         return True
     if _recurs(grid) or (role == "edges" and is_value.iloc[:2].any()):
         return False
-    if any(over_values) or names.numbered_ends(row) or names.matching(row, f"{names.LABEL}|{names.SPLIT}"):
+    titled = (
+        names.numbered_ends(row) if role == "edges" else names.matching(row, f"{names.LABEL}|{names.SPLIT}")
+    )
+    if titled or any(over_values):
         return True
     words = top.iloc[: 2 if role == "edges" else 1]
+    if names.matching(words, f"{names.NODE}|{names.SOURCE}|{names.TARGET}"):
+        return True
+    for shape in _PLACEHOLDERS:
+        if cells.all_match(words, shape) and len(body):
+            return not any(cells.share(sample[column], shape) for column in words.index)
     if not cells.all_match(words, _WORD) or words.str.len().min() < 3 or body.empty:
         return False
     if role != "edges" or all(cells.share(sample[column], _WORD) < 0.5 for column in words.index):

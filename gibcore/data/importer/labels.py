@@ -164,7 +164,7 @@ def _wide(table: Table, rows: np.ndarray, columns: list[str], options: Options, 
             )
     gaps = np.isnan(flags)
     filled = ~gaps.all(axis=1)
-    report.note(f"{table.name} has a column for each label: {quoted(columns)}.")
+    report.note(f"{table.name} has a column for each label.")
     sentence = "Read {} beside filled label cells as “no”"
     report.tally("label_gaps", gaps[filled].sum(), "empty cell", sentence)
     keyed = "label_node_column" in report.columns or table.unit == "node"
@@ -219,16 +219,19 @@ def _entries(table: Table, column: str, repeats: bool, options: Options, report:
 
 
 def _separator(table: Table, column: str, repeats: bool, form: str | None) -> str | None:
-    """What parts the labels in a cell. A comma is often part of a name, so it needs more evidence."""
+    """What parts the labels in a cell. Commas and spaces are often part of a name, and need evidence."""
     values = table.text(column)
     distinct = values.drop_duplicates()
-    for separator in ";|,":
+    for separator in ";|, ":
         joined = distinct[distinct.str.contains(separator, regex=False)]
         if joined.empty:
             continue
         pieces = joined.str.split(separator, regex=False).explode().str.strip()
-        stands_alone = pieces[pieces != ""].isin(distinct).any()
-        if form == "list" or (separator != "," and (stands_alone or not repeats)):
+        alone = pieces[pieces != ""].isin(distinct)
+        stands_alone = alone.any()
+        if form == "list" or (separator in ";|" and (stands_alone or not repeats)):
+            return separator
+        if separator == " " and not repeats and (alone.mean() >= 0.8 or cells.all_match(pieces, r"\d*")):
             return separator
         if separator == "," and not repeats:
             if stands_alone or (column.lower().endswith("s") and not column.lower().endswith(("ss", "is"))):

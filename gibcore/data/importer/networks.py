@@ -75,12 +75,12 @@ def _networkx(graph: Any, name: str, options: Options, report: Report) -> Networ
     frame = pd.DataFrame([defaults | data for _, data in graph.nodes(data=True)], dtype=object)
     frame = frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(graph) + 1))
     attributes = Table(name, frame, "node")
-    report.previews["attributes"] = attributes.preview()
     own = cells.text(pd.Series(list(graph), index=frame.index, dtype=object))
     column = _id_attribute(attributes, own, options)
     ids = attributes.ids(column) if column else own
     if (bad := ids.duplicated() | (ids == "")).any():
         raise attributes.fault(bad, f"has the empty or repeated id {quoted(ids[bad][:1])}. Rename the node.")
+    report.previews["attributes"] = attributes.preview().set_axis(pd.Index(ids.head(), name="node"))
     if column:
         report.note(f"Nodes are named after their attribute “{column}”.")
 

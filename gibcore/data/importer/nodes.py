@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.data.importer import cells, limits, names
+from gibcore.data.importer.numbers import is_numeric
 from gibcore.data.importer.options import Options
 from gibcore.data.importer.report import Report, amount, quoted
 from gibcore.data.importer.table import Table
@@ -29,10 +30,10 @@ class Nodes:
         """The node of each row, or -1, and the columns that are left for values."""
         key = table.column(wanted) if wanted else self._key(table, role)
         if key is None:
+            self._restore_empty_rows(table)
             return self.by_position(len(table.frame), table.name), table.columns
         self.report.columns[f"{role.removesuffix('s')}_node_column"] = key
-        last = table.text(key).iloc[-1]
-        if last.lower().rstrip(":s") in ("total", "sum", "grand total") and last not in self.ids:
+        if self._ends_in_totals(table, key):
             self.report.note(f"Skipped the row of totals at the end of {table.name}.")
             table.frame = table.frame.iloc[:-1]
         rows = self.by_id(table.ids(key), table.name, add=role != "split")
@@ -78,6 +79,24 @@ class Nodes:
             "with the ids, or number the nodes from 0 and give a row for each."
         )
 
+    def _ends_in_totals(self, table: Table, key: str) -> bool:
+        name, last = table.text(key).iloc[-1], table.frame[table.columns].iloc[-1].drop(key, errors="ignore")
+        if name.lower().rstrip(":s") not in ("total", "sum", "grand total") or name in self.ids:
+            return False
+        return cells.all_match(cells.text(last.astype(object)), f"|{cells.NUMBER}")
+
+    def _restore_empty_rows(self, table: Table) -> None:
+        """Without ids, an empty row may stand for a node, and skipping it would shift the rest."""
+        lines = table.frame.index
+        every = pd.RangeIndex(lines[0], lines[-1] + 1)
+        if len(every) == len(self.ids):
+            table.frame = table.frame.reindex(every, fill_value="")
+        elif len(lines) not in (len(every), len(self.ids)):
+            raise GibError(
+                f"{table.name} has no node ids, and {table.unit} {every.difference(lines)[0]} is empty. "
+                "Delete it, or write NA in its cells if it stands for a node."
+            )
+
     def _first_id(self, numbers: np.ndarray, count: int, name: str) -> int | None:
         starts = (0, 1) if self.options.first_id is None else (int(self.options.first_id),)
         fitting = [first for first in starts if ((numbers >= first) & (numbers < first + count)).all()]
@@ -112,7 +131,13 @@ class Nodes:
             counts_from_zero = table.text(table.row_numbers).iloc[0] == "0" and "0" not in self.ids
             return None if counts_from_zero and str(len(table.frame)) in self.ids else table.row_numbers
         if any(hits.values()):
-            return max(hits, key=hits.__getitem__)
+            best = max(hits, key=hits.__getitem__)
+            if role == "features" and table.headed and is_numeric(table, best):
+                raise GibError(
+                    f"{table.name}: few numbers in the column “{best}” are node ids, so it may be a feature. "
+                    "Add a column “node” with the ids, or set feature_node_column."
+                )
+            return best
         return others[0] if plausible and plausible[0] == others[0] else None
 
 
