@@ -32,7 +32,7 @@ def kmeans(embeddings: np.ndarray, k: int, seed: int = 0) -> np.ndarray:
     """(N,) cluster numbers, 0 for the largest: k-means on directions in the leading principal components."""
     from sklearn.cluster import KMeans
 
-    centre, axes = principal_axes(embeddings, max(2 * k, 16))
+    centre, axes = principal_axes(embeddings, max(2 * k, 64))
     points = unit_rows(embeddings @ axes - centre @ axes)
     sample = points[sample_rows(len(points), FIT_NODES)]
     k = min(k, len(np.unique(sample[:2000].round(5), axis=0)))
@@ -64,7 +64,11 @@ def enrichment(graph: Graph, members: np.ndarray) -> pd.DataFrame:
     from scipy.stats import false_discovery_control, hypergeom
 
     members = members[graph.labelled[members]]
-    inside, overall, labelled = graph.labels[members].sum(axis=0), graph.labels.sum(axis=0), graph.labelled.sum()
+    inside, overall, labelled = (
+        graph.labels[members].sum(axis=0),
+        graph.labels.sum(axis=0),
+        graph.labelled.sum(),
+    )
     share, expected = inside / max(len(members), 1), overall / max(labelled, 1)
     p = np.nan_to_num(hypergeom.sf(inside - 1, labelled, overall, len(members)), nan=1.0).clip(0, 1)
     table = pd.DataFrame(

@@ -42,7 +42,9 @@ class EdgeValues:
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """With the user's ids in place of node numbers."""
-        return table.assign(**{end: self.graph.node_ids[table[end].to_numpy()] for end in ("source", "target")})
+        return table.assign(
+            **{end: self.graph.node_ids[table[end].to_numpy()] for end in ("source", "target")}
+        )
 
     def selectivity(self, layer: int) -> np.ndarray:
         """(N,) 1 − entropy / its maximum: 0 when a node hears all alike, 1 when it hears just one."""
@@ -78,7 +80,9 @@ class EdgeValues:
             for by, bins in groupings.items():
                 for name, group in table.groupby(bins, observed=True):
                     for value in ("lift", "variance"):
-                        rows.append((layer, by, name, len(group), value, *group[value].quantile([0.25, 0.5, 0.75])))
+                        rows.append(
+                            (layer, by, name, len(group), value, *group[value].quantile([0.25, 0.5, 0.75]))
+                        )
         return pd.DataFrame(rows, columns=["layer", "by", "bin", "edges", "value", "low", "median", "high"])
 
     def extremes(self, most: int = 100) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def auc_interval(auc: np.ndarray, positives: np.ndarray, negatives: np.ndarray) 
 
 
 def curves(truth: np.ndarray, score: np.ndarray) -> pd.DataFrame:
-    """For each distinct score, from the highest: the nodes at or above it, their precision, recall and FPR."""
+    """For each distinct score, from the highest: the nodes at or above it, precision, recall and FPR."""
     order = np.argsort(-score)
     score, found = score[order], truth[order].cumsum()
     ends = np.flatnonzero(np.diff(score, append=-1) != 0)
@@ -110,7 +110,9 @@ def candidates(
 
 def node_errors(graph: Graph, predictions: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """The largest gap between a node's probability and the truth over its labels; NaN if unlabelled."""
-    return np.where(graph.labelled[nodes], np.abs(predictions[nodes] - graph.labels[nodes]).max(axis=1), np.nan)
+    return np.where(
+        graph.labelled[nodes], np.abs(predictions[nodes] - graph.labels[nodes]).max(axis=1), np.nan
+    )
 
 
 def label_lists(graph: Graph, nodes: np.ndarray) -> list[str]:

@@ -25,6 +25,7 @@ class Projection(BaseModel):
     iterations: int = Field(500, ge=50, le=5000, description="Steps of optimisation after the warm-up.")
     neighbours: int = Field(15, ge=2, le=200, description="Larger keeps more of the overall shape.")
     min_distance: float = Field(0.1, ge=0, le=0.99, description="Smaller packs clusters more tightly.")
+    clusters: int = Field(0, ge=0, le=1000, description="k for k-means; 0 chooses it from the label count.")
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same picture.")
 
 

@@ -1,5 +1,7 @@
 """Label-free coordinates of nodes: from the graph's structure, and from its features."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -8,6 +10,8 @@ from torch import Tensor
 
 from gibcore.data.graph import Graph
 from gibcore.data.sparse import Sparse, row_sum
+
+STRETCH = 0.35
 
 
 def feature_matrix(graph: Graph, device: torch.device) -> Tensor | Sparse | None:
@@ -95,16 +99,40 @@ def degree_profile(graph: Graph, device: torch.device) -> Tensor:
 
 
 def principal_components(x: Tensor | Sparse, rank: int) -> Tensor:
-    """(N, at most `rank`) centred coordinates along the leading directions of x, by randomised SVD."""
+    """(N, at most `rank`) centred coordinates along the leading directions of x."""
     if isinstance(x, Tensor) and x.shape[1] <= rank:
         return x - x.mean(dim=0)
+    return _centred(x @ _leading_basis(x, rank, _centred))
+
+
+def smooth_components(x: Tensor | Sparse, adjacency: Sparse, rank: int) -> Tensor:
+    """(N, at most `rank`) coordinates of x along the directions that vary most after two hops of averaging.
+
+    Those are the directions in which neighbours agree. Each is stretched by a power of that variance.
+    """
+
+    def average(h: Tensor) -> Tensor:
+        return _centred(adjacency @ (adjacency @ h))
+
+    projected = _centred(x @ _leading_basis(x, rank, lambda h: average(average(h))))
+    averaged = average(projected)
+    variance, rotation = torch.linalg.eigh(averaged.T @ averaged)
+    del averaged
+    components = projected @ (rotation * (variance / variance[-1].clamp(min=1e-30)).clamp(min=0) ** STRETCH)
+    return components.div_(components.norm(dim=1).mean().clamp(min=1e-12))
+
+
+def _centred(h: Tensor) -> Tensor:
+    return h.sub_(h.mean(dim=0))
+
+
+def _leading_basis(x: Tensor | Sparse, rank: int, metric: Callable[[Tensor], Tensor]) -> Tensor:
+    """Orthonormal columns that span about the leading eigenvectors of xᵀ metric(x), by subspace iteration."""
     device = x.device if isinstance(x, Tensor) else x.values.device
     basis, transposed = torch.randn(x.shape[1], min(rank, x.shape[1]), device=device), x.T
-    for _ in range(2):
-        scores = x @ basis
-        basis = torch.linalg.qr(transposed @ (scores - scores.mean(dim=0))).Q
-    scores = x @ basis
-    return scores - scores.mean(dim=0)
+    for _ in range(3):
+        basis = torch.linalg.qr(transposed @ metric(x @ basis)).Q
+    return basis
 
 
 def kernel_features(x: Tensor, landmarks: int) -> Tensor:

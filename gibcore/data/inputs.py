@@ -89,10 +89,12 @@ def derive(
     return {"structure": structure, "guess": guess, "fold": fold}
 
 
-def label_free(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse:
+def label_free(graph: Graph, adjacency: Sparse, rich: bool) -> Tensor | Sparse:
     """The inputs of a method that sees no labels: the features, or else a stand-in for them."""
-    if (x := given_features(graph, rich, device)) is not None:
-        return x
+    device, rank = adjacency.values.device, coordinates.rank_for(graph, 256)
+    x = given_features(graph, rich, device)
     if not rich:
-        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device)
-    return coordinates.directions(coordinates.spectral(graph, coordinates.rank_for(graph, 256), device))
+        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device) if x is None else x
+    if x is None:
+        return coordinates.directions(coordinates.spectral(graph, rank, device))
+    return coordinates.smooth_components(x, adjacency, rank)

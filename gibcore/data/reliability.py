@@ -55,6 +55,9 @@ def reliability(graph: Graph, shared: np.ndarray, seed: int) -> np.ndarray:
     log_ratio = edges @ weights
     bar = np.median(random @ weights)
     share = min(1.0, np.mean(log_ratio >= bar) / np.mean(random @ weights >= bar))
+    share *= (
+        min(1.0, 2 * share) ** 2
+    )  # the bound is loose on sparse clean graphs, so a small one is discounted
     return np.maximum(1 - share * np.exp(log_ratio.clip(max=20)), _FLOOR)
 
 

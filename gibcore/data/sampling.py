@@ -47,6 +47,11 @@ class Block(Pattern):
         """(T,) each target's row among the sources."""
         return self.source[self.rowptr[:-1]]
 
+    @cached_property
+    def candidates(self) -> Tensor:
+        """(T,) how many edges each target has in the whole graph."""
+        return self.count.float() if self.scale is None else row_sum(self, self.scale)
+
     def keeping(self, keep: Tensor) -> "Block":
         """The block without the edges where `keep` is False. Self edges must be kept."""
         scale = None if self.scale is None else self.scale[keep]

@@ -79,7 +79,9 @@ class Sparse:
         """As a CSR tensor, for PyG's layers and PyTorch's own sparse products."""
         with warnings.catch_warnings(action="ignore"):  # "sparse CSR support is in beta"
             parts = self.pattern.rowptr, self.pattern.source, self.values
-            return torch.sparse_csr_tensor(*parts, self.shape, device=self.values.device, check_invariants=False)
+            return torch.sparse_csr_tensor(
+                *parts, self.shape, device=self.values.device, check_invariants=False
+            )
 
     def __matmul__(self, x: Tensor) -> Tensor:
         return aggregate(self.pattern, self.values, x)

@@ -28,7 +28,9 @@ class MixturePrior(nn.Module):
     def _log_density(self, z: Tensor) -> Tensor:
         # Up to the constant that cancels. Expanding the square turns E × K × M into two matrix products.
         precision = (-self.log_variance).exp()
-        constant = self.logits.log_softmax(0) - 0.5 * (self.mean.square() * precision + self.log_variance).sum(1)
+        constant = self.logits.log_softmax(0) - 0.5 * (
+            self.mean.square() * precision + self.log_variance
+        ).sum(1)
         linear = torch.addmm(constant[:, None], self.mean * precision, z.T)
         return torch.addmm(linear, precision, z.square().T, alpha=-0.5).logsumexp(dim=0)
 

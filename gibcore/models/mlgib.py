@@ -56,8 +56,7 @@ class MLGIBLayer(nn.Module):
 
         heard = Heard(self.combine(total), terms=terms)
         if self.vote:
-            hidden, heard.logits = self.vote(state, block, probability, support)
-            heard.hidden = heard.hidden + hidden
+            heard.logits = self.vote(state, block, probability, support)
         if detail:
             heard.probability = probability
             heard.variance = self.messages.mean_variance(state.hidden, block) if self.messages else None
@@ -65,31 +64,29 @@ class MLGIBLayer(nn.Module):
 
 
 class Vote(nn.Module):
-    """The chosen neighbours' beliefs, averaged with the same p, as evidence for each label.
+    """The neighbours' beliefs, averaged with the same p, as a change of each label's logit. (T, C)
 
-    One small network, shared by all labels, turns a label's vote, the node's own belief, the label's
-    frequency and the node's total score into a change of logit. Sharing it lets rare labels learn from
-    common ones.
+    The change mixes four signals: the vote, the node's own belief, how many labels it is believed to have,
+    and a constant. The mix depends on the node's degree and total score, and is the same for all labels,
+    so that rare labels learn from common ones.
     """
 
     prior: Tensor
 
-    def __init__(self, prior: Tensor, width: int) -> None:
+    def __init__(self, prior: Tensor) -> None:
         super().__init__()
         self.register_buffer("prior", prior)
-        self.to_hidden = nn.Linear(len(prior), width, bias=False)
-        self.vote_gain = nn.Parameter(torch.zeros(3, 4))
+        self.mix_gain = nn.Parameter(torch.zeros(3, 4))
 
-    def forward(
-        self, state: State, block: Block, probability: Tensor, support: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        spread = self.prior * (1 - self.prior)
-        vote = (aggregate(block, probability, (belief(state) - self.prior) / spread)).asinh()
-        own = state.logits.index_select(0, block.own) - self.prior.logit()
-        count = block.count.float().log()
-        context = torch.stack([torch.ones_like(support), support / 2, count / 2], 1)
-        gain = context @ self.vote_gain
-        g = gain[:, :, None]
-        return self.to_hidden(vote), g[:, 0] * vote + g[:, 1] * own * 0.3 + g[:, 2] * vote.square() * 0.3 + g[
-            :, 3
-        ] * 0.3
+    def forward(self, state: State, block: Block, probability: Tensor, support: Tensor) -> Tensor:
+        prior = self.prior
+        vote = aggregate(block, probability, (belief(state) - prior) / (prior * (1 - prior))).asinh()
+        own = state.logits.index_select(0, block.own)
+        crowding = (own.detach().sigmoid().sum(dim=1, keepdim=True) / prior.sum() + 1e-6).log()
+        context = torch.stack([torch.ones_like(support), support / 2, block.candidates.log() / 2], dim=1)
+        for_vote, for_own, for_crowding, constant = (context @ self.mix_gain).split(1, dim=1)
+        return (
+            for_vote * vote
+            + 0.3 * for_own * (own - prior.logit())
+            + (for_crowding * crowding + 0.3 * constant)
+        )

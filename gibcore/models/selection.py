@@ -5,12 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gibcore.data.sampling import Block
-from gibcore.data.sparse import edge_dot, offsets, row_sum
+from gibcore.data.sparse import edge_dot, offsets
 from gibcore.models.classifier import State
 
 MIN_OVERLAP = 0.01
-SHARP = [1.0, 1.0]
-REL = [1.0, 1.0]
 
 
 class DictionaryScore(nn.Module):
@@ -34,21 +32,22 @@ class DictionaryScore(nn.Module):
 
 
 class OverlapScore(nn.Module):
-    """score(u → v) = t·log(q_vᵀ K q_u + 0.01) + w · evidence(u, v). (E,)
+    """score(u → v) = log(q_vᵀ K q_u + 0.01) + w · evidence(u, v). (E,)
 
     q is a node's `belief`, so q_vᵀ q_u is the expected number of shared labels. K = I + s·cos⁺(D) gives
-    partial credit to labels that the dictionary finds related. `evidence` is `edge_evidence`.
+    partial credit to labels that the dictionary finds related. `evidence` is `edge_evidence`, and w starts
+    at (1, 0, 0, 0). The `last` layer learns only the self edge's weight, so that its ranking of neighbours
+    rests on shared labels and reliability alone.
     """
 
     related: Tensor
+    learned: Tensor
 
     def __init__(self, dictionary: Tensor, last: bool) -> None:
         super().__init__()
         unit = F.normalize(dictionary, dim=1)
         self.register_buffer("related", (unit @ unit.T).relu().fill_diagonal_(0))
-        self.sharpness = SHARP[last]
-        self.register_buffer("free", torch.tensor([0.0, 0.0, 0.0, 1.0]) if last else torch.ones(4))
-        self.register_buffer("base", torch.tensor([REL[last], 0.0, 0.0, 0.0]))
+        self.register_buffer("learned", torch.tensor([not last, not last, not last, True]))
         self.credit_gain = nn.Parameter(torch.tensor(-3.0))
         self.evidence_gain = nn.Parameter(torch.zeros(4))
 
@@ -56,7 +55,11 @@ class OverlapScore(nn.Module):
         q = belief(state)
         own = q.index_select(0, block.own)
         overlap = edge_dot(block, own + self.credit_gain.sigmoid() * (own @ self.related), q)
-        return self.sharpness * (overlap + MIN_OVERLAP).log() + block.attr @ (self.base + self.free * self.evidence_gain)
+        return (
+            (overlap + MIN_OVERLAP).log()
+            + block.attr[:, 0]
+            + block.attr @ (self.learned * self.evidence_gain)
+        )
 
 
 def belief(state: State) -> Tensor:
@@ -69,11 +72,8 @@ def belief(state: State) -> Tensor:
 
 def structure_information(block: Block, log_probability: Tensor) -> Tensor:
     """AIB: KL(p ‖ uniform) = Σ p·log(p · candidates), averaged over the targets."""
-    if block.scale is None:
-        candidates, each = block.count.to(log_probability.dtype), log_probability
-    else:
-        candidates, each = row_sum(block, block.scale), log_probability - block.scale.log()
-    return (log_probability.exp() * each).sum() / block.num_targets + candidates.log().mean()
+    each = log_probability if block.scale is None else log_probability - block.scale.log()
+    return (log_probability.exp() * each).sum() / block.num_targets + block.candidates.log().mean()
 
 
 def sample_edges(block: Block, probability: Tensor, k: int) -> tuple[Tensor, Tensor]:

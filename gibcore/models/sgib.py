@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from gibcore.data.sparse import Sparse
 from gibcore.models.ops import xavier
 
-PAIRS = 2048  # the most nodes in the two terms that compare the views node by node
-DECORRELATION = 1e-3
+PAIRS = 1024  # the most nodes from which a step estimates the node–node term
 
 
 def jsd(positive: Tensor, negative: Tensor) -> Tensor:
@@ -19,21 +18,14 @@ def jsd(positive: Tensor, negative: Tensor) -> Tensor:
     return -F.softplus(-positive).mean() - F.softplus(negative).mean()
 
 
-def misalignment(first: Tensor, second: Tensor) -> Tensor:
-    """‖Z₁ − Z₂‖² + λ·Σ‖ZᵀZ − I‖² for each dimension, with columns centred and of unit length (CCA-SSG)."""
-    units = [F.batch_norm(z, None, None, training=True, eps=1e-12) for z in (first, second)]
-    nodes, width = first.shape
-    eye = torch.eye(width, device=first.device)
-    redundancy = sum(torch.addmm(eye, z.T, z, beta=-1, alpha=1 / nodes).square().sum() for z in units)
-    return F.mse_loss(*units) + 2 * DECORRELATION * redundancy / width
-
-
 class Encoder(nn.Module):
     """h′ = PReLU(Â h W + b) in each layer (Eqs. 12, 13). The first product, X·W, is left to the caller."""
 
     def __init__(self, features: int, width: int, layers: int) -> None:
         super().__init__()
-        self.weights = nn.ParameterList(xavier(width if depth else features, width) for depth in range(layers))
+        self.weights = nn.ParameterList(
+            xavier(width if depth else features, width) for depth in range(layers)
+        )
         self.biases = nn.ParameterList(torch.zeros(width) for _ in range(layers))
         self.slopes = nn.ParameterList(torch.full((1,), 0.25) for _ in range(layers))
 
@@ -56,25 +48,34 @@ class SGIB(nn.Module):
 
     The node–graph critic is bilinear. The node–node critic is Σ wᵢ z⁽¹⁾ᵢ z⁽²⁾ᵢ + b; it descends the
     `node_node` term's reversed gradient, and so keeps the estimate tight while the encoders lower it.
+
+    With `orthogonal_start` both encoders begin as one nearly linear map that keeps distances, so training
+    starts from the inputs' own geometry instead of having to recover it.
     """
 
-    def __init__(self, features: int, width: int, layers: int, aligned: bool) -> None:
+    def __init__(self, features: int, width: int, layers: int, orthogonal_start: bool) -> None:
         super().__init__()
-        self.encoders = [Encoder(features, width, layers) for _ in range(2)]
-        self.first, self.second = self.encoders
-        self.aligned = aligned
-        if aligned:  # a common start, so that no steps are spent on matching up the dimensions
-            self.second.load_state_dict(self.first.state_dict())
+        self.encoders = nn.ModuleList(Encoder(features, width, layers) for _ in range(2))
+        if orthogonal_start:
+            first, second = self.encoders
+            for weight, slope in zip(first.weights, first.slopes, strict=True):
+                nn.init.orthogonal_(weight)
+                nn.init.constant_(slope, 0.5)
+            second.load_state_dict(first.state_dict())
         self.node_graph = xavier(width, width)
         self.node_node = nn.Parameter(torch.zeros(width + 1))
 
     def forward(
-        self, inputs: Sequence[Tensor | Sparse], views: Sequence[Sequence[Sparse]], order: Tensor, pairs: Tensor
+        self,
+        inputs: Sequence[Tensor | Sparse],
+        views: Sequence[Sequence[Sparse]],
+        order: Tensor,
+        pairs: Tensor,
     ) -> dict[str, Tensor]:
         """The loss terms, given each view's features and layers.
 
         `order` relabels the sources for the negatives. `pairs` picks targets, in random order, for the
-        node–node terms; each is a negative for the next.
+        node–node term; each is a negative for the next.
         """
         real, fake = [], []
         for encoder, x, view in zip(self.encoders, inputs, views, strict=True):
@@ -86,11 +87,10 @@ class SGIB(nn.Module):
 
         first, second = (z.index_select(0, pairs) for z in real)
         critic = _Reversed.apply(self.node_node)
-        positive, negative = ((first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0)))
-        terms = {"node_graph": node_graph / 2, "node_node": jsd(positive, negative)}
-        if self.aligned and len(pairs) > 1:
-            terms["misalignment"] = misalignment(first, second)
-        return terms
+        positive, negative = (
+            (first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0))
+        )
+        return {"node_graph": node_graph / 2, "node_node": jsd(positive, negative)}
 
 
 class _Reversed(torch.autograd.Function):

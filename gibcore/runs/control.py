@@ -1,5 +1,6 @@
 """Starting, stopping, resuming, renaming and deleting runs."""
 
+import shlex
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from gibcore.errors import GibError
 from gibcore.runs import queue, records
 from gibcore.runs.records import Record, Spec
 from gibcore.training import capacity
-from gibcore.training.methods import settings_for
+from gibcore.training.methods import changed, settings_for
 
 
 def specify(
@@ -37,6 +38,23 @@ def specify(
         fingerprint = catalogue.fingerprint(dataset, progress)
     capacity.check(store.load(fingerprint), method, settings, seed, device)
     return Spec(dataset, fingerprint, method, preset, settings.model_dump(), seed, device)
+
+
+def command_line(
+    dataset: str, method: str, preset: str, settings: Mapping[str, Any], seed: int, device: str = "auto"
+) -> str:
+    """The shell command that trains the same run."""
+    words = ["--method", method]
+    for flag, value, usual in (
+        ("--preset", preset, "default"),
+        ("--seed", seed, 0),
+        ("--device", device, "auto"),
+    ):
+        words += [flag, str(value)] * (value != usual)
+    for key, value in changed(method, preset, settings).items():
+        words += ["--set", f"{key}={value}"]
+    words = [*words, "--", dataset] if dataset.startswith("-") else [dataset, *words]
+    return shlex.join(["gibcore", "train", *words])
 
 
 @contextmanager

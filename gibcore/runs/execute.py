@@ -43,7 +43,9 @@ def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks) -> dict[str, A
         for name, tensors in (("weights", trained.weights), ("inputs", trained.outcome.inputs)):
             if tensors:
                 on_cpu = {key: value.cpu().contiguous() for key, value in tensors.items()}
-                (scratch / f"{name}.safetensors").write_bytes(save(on_cpu, {"run": json.dumps(spec.as_dict())}))
+                (scratch / f"{name}.safetensors").write_bytes(
+                    save(on_cpu, {"run": json.dumps(spec.as_dict())})
+                )
         storage.write_json(scratch / "history.json", {"history": history})
     return {
         "metrics": trained.metrics,

@@ -80,8 +80,8 @@ def graphml(run: "Run", subgraph: Subgraph) -> bytes:
 
 
 def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
-    if options and what not in ("coordinates", "candidates"):
-        raise GibError(f"The export of {what} takes no settings, but got {', '.join(options)}.")
+    if what != "coordinates" and (extra := options.keys() - ({"label"} if what == "candidates" else set())):
+        raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
     if what == "weights":
         if not run.summary["epochs"]:
             raise GibError(f"Run {run.id} has no weights: {run.spec.method} learns none.")

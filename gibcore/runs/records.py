@@ -26,7 +26,7 @@ RESUMABLE = ("interrupted", "failed", "stopped")
 
 @dataclass(frozen=True)
 class Spec:
-    """All that decides a run's result. `settings` is complete, so later changes of a preset can't alter it."""
+    """All that decides a run's result. `settings` is complete, so a later preset can't alter it."""
 
     dataset: str
     fingerprint: str
@@ -55,7 +55,9 @@ class Record:
     queued_at: float
     name: str = ""
     error: str = ""
-    summary: dict[str, Any] = field(default_factory=dict)  # metrics, times and versions, once there is a result
+    summary: dict[str, Any] = field(
+        default_factory=dict
+    )  # metrics, times and versions, once there is a result
 
     @property
     def folder(self) -> Path:
@@ -68,6 +70,19 @@ class Record:
     @property
     def title(self) -> str:
         return self.name or f"{self.spec.method} on {self.spec.dataset}"
+
+    def row(self) -> dict[str, Any]:
+        """For lists of runs, with the test metrics."""
+        spec, summary = self.spec, self.summary if self.has_result else {}
+        return {
+            "run": self.id,
+            "name": self.name,
+            "status": self.status,
+            **{key: getattr(spec, key) for key in ("dataset", "method", "preset", "seed")},
+            **{key: summary.get(key) for key in ("epochs", "seconds")},
+            **summary.get("metrics", {}).get("test", {}),
+            "error": self.error,
+        }
 
     def save(self, into: Path | None = None, **changes: Any) -> "Record":
         """Only the holder of the run's lock may save. The name has its own file, so anyone can rename."""

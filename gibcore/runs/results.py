@@ -54,7 +54,9 @@ class Run:
         """Columns `node, split`, then a probability for each label."""
         graph = self.graph
         names = [f"{name} (label)" if name in ("node", "split") else name for name in graph.label_names]
-        front = pd.DataFrame({"node": graph.node_ids, "split": part_names(self.array("split"), graph.labelled)})
+        front = pd.DataFrame(
+            {"node": graph.node_ids, "split": part_names(self.array("split"), graph.labelled)}
+        )
         return pd.concat([front, pd.DataFrame(self.array("predictions"), columns=names)], axis=1)
 
     def edges(self) -> pd.DataFrame:
@@ -72,13 +74,16 @@ class Run:
         graph, split, predictions = self._scored
         if label not in graph.label_names:
             raise unknown("label", label, graph.label_names)
-        return labels.candidates(graph, split, predictions, graph.label_names.index(label), most, unlabelled_only)
+        return labels.candidates(
+            graph, split, predictions, graph.label_names.index(label), most, unlabelled_only
+        )
 
-    def coordinates(self, kind: str = "pca", clusters: int = 0, **settings: Any) -> pd.DataFrame:
+    def coordinates(self, kind: str = "pca", **settings: Any) -> pd.DataFrame:
         """Columns `node, x, y, cluster`, from `pca`, `tsne` or `umap`. `clusters` is k for k-means."""
-        picture = projections.compute(self.record, projections.checked(kind=kind, **settings))
+        how = projections.checked(kind=kind, **settings)
+        picture = projections.compute(self.record, how)
         nodes, (x, y) = picture["nodes"], picture["xy"].T
-        cluster = self.clusters(clusters or self.usual_clusters)[nodes]
+        cluster = self.clusters(how.clusters or self.usual_clusters)[nodes]
         return pd.DataFrame({"node": self.graph.node_ids[nodes], "x": x, "y": y, "cluster": cluster})
 
     def export(self, what: str, path: str | Path, **options: Any) -> list[Path]:
@@ -92,7 +97,9 @@ class Run:
 
     @cached_property
     def edge_values(self) -> EdgeValues:
-        return EdgeValues(self.graph, *(self.array(a) if self.has(a) else None for a in ("probability", "variance")))
+        return EdgeValues(
+            self.graph, *(self.array(a) if self.has(a) else None for a in ("probability", "variance"))
+        )
 
     @property
     def usual_clusters(self) -> int:
@@ -121,8 +128,6 @@ class Run:
         def find() -> pd.DataFrame:
             return pd.DataFrame({"cluster": clusters.kmeans(self.array("embeddings"), k)})
 
-        if k < 1:
-            raise GibError(f"The number of clusters must be at least 1, not {k}.")
         return self._cached(f"clusters-{k}", find)["cluster"].to_numpy()
 
     def slices(self) -> pd.DataFrame:
@@ -145,7 +150,10 @@ class Run:
 
     def prepare(self) -> None:
         """Fill the cache with what pages show first, so that no click waits for it."""
-        tables: list[Callable[[], object]] = [self.node_lists, lambda: projections.compute(self.record, Projection())]
+        tables: list[Callable[[], object]] = [
+            self.node_lists,
+            lambda: projections.compute(self.record, Projection()),
+        ]
         tables += [self.label_scores, self.slices] * self.has("predictions")
         tables += [self.edge_bins, self.edge_extremes, self.selectivity] * self.has("probability")
         for table in tables:

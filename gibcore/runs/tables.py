@@ -12,7 +12,13 @@ import pyarrow.csv
 
 _FORMULA = r"\s*[=+\-@]|[\t\r\n]"
 _NUMBER = r"[+-]?\d+(\.\d+)?"
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+}
 _LATEX |= {c: f"\\{c}" for c in "&%$#_{}"} | {"|": r"\textbar{}", "±": r"$\pm$", "β": r"$\beta$", "–": "--"}
 
 

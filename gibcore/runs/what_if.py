@@ -33,7 +33,9 @@ def predictor(run: Run) -> Predictor:
         stored, weights = (load_file(run.folder / f"{name}.safetensors") for name in ("inputs", "weights"))
     problem = Problem(run.graph, run.array("split"), run.spec.seed, torch.device("cpu"), stored)
     with torch.random.fork_rng([]):
-        task = pipeline.task_class(run.spec.method)(problem, METHODS[run.spec.method].settings(**run.spec.settings))
+        task = pipeline.task_class(run.spec.method)(
+            problem, METHODS[run.spec.method].settings(**run.spec.settings)
+        )
     assert isinstance(task, Supervised)
     task.model.load_state_dict(weights)
     return task.predictor

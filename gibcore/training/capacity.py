@@ -21,13 +21,15 @@ def check(graph: Graph, method: str, settings: Settings, seed: int, device: str)
         raise GibError(f"{title} needs at least 2 nodes, and this graph has {graph.num_nodes}.")
     if METHODS[method].needs_labels:
         if graph.num_labels == 0:
-            raise GibError(f"{title} learns from labels, and this graph has none. Use SGIB, or import labels.")
+            raise GibError(
+                f"{title} learns from labels, and this graph has none. Use SGIB, or import labels."
+            )
         train = graph.labels[make_split(graph, seed, settings.label_rate) == Part.TRAIN]
         if len(train) < 2:
             raise GibError(f"{title} needs at least 2 labelled training nodes, and has {len(train)}.")
         if (train == train[0]).all():
             raise GibError(
-                f"All {len(train):,} training nodes have the same labels, so {title} has nothing to tell apart. "
+                f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
                 "Add nodes that are known to lack a label (a 0 in a column for each label), or use SGIB."
             )
     needed, total = memory_needed(graph, method, settings), psutil.virtual_memory().total

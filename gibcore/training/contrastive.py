@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gibcore.data import inputs
+from gibcore.data.diffusion import diffuse
 from gibcore.data.sampling import Block, blocks_for
 from gibcore.data.sparse import Sparse
 from gibcore.models import sgib
@@ -30,8 +31,9 @@ class Contrastive(NetworkTask):
     def __init__(self, problem: Problem, settings: ViewSettings) -> None:
         super().__init__(problem, settings)
         graph, device = problem.graph, problem.device
-        self.x = inputs.label_free(graph, settings.inputs == "rich", device)
         self.graph = Block.of(graph, device)
+        self.adjacency = Sparse(self.graph, self.graph.normalised())
+        self.x = inputs.label_free(graph, self.adjacency, settings.inputs == "rich")
         self.pair = torch.as_tensor(graph.both_ways(np.arange(1, len(graph.edges) + 1), 0), device=device)
         self.model = self.build(self.x.shape[1]).to(device)
         per_layer = graph.num_nodes * 16 + len(self.pair) * self.floats_an_edge
@@ -66,28 +68,23 @@ class Contrastive(NetworkTask):
     @torch.no_grad()
     def finish(self) -> Outcome:
         self.model.eval()
-        adjacency = Sparse(self.graph, self.graph.normalised())
-        z = self.embed(adjacency)
+        z = self.embed(Sparse(self.graph, self._with_own(self.adjacency.values)))
         if self.settings.smoothing:
-            z = smoothed(z, adjacency, self.settings.smoothing)
+            z = diffuse(z, self.adjacency, self.settings.smoothing)
         return Outcome({"embeddings": z.cpu().numpy()})
 
     def _thinned(self) -> Tensor:
         """GCN weights after DropEdge. An edge goes in both directions or in neither; self edges stay."""
         edges = len(self.problem.graph.edges)
         kept = torch.rand(edges, device=self.problem.device) >= self.settings.drop_edges
-        return self.graph.normalised(F.pad(kept.float(), (1, 0), value=1.0).index_select(0, self.pair))
+        present = F.pad(kept.float(), (1, 0), value=1.0).index_select(0, self.pair)
+        return self._with_own(self.graph.normalised(present))
+
+    def _with_own(self, weights: Tensor) -> Tensor:
+        return weights.lerp((self.pair == 0).float(), self.settings.self_weight)
 
     def _step(self, x: Tensor | Sparse, views: list[list[Sparse]]) -> dict[str, Tensor]:
         return self.step([drop_features(x, self.settings.drop_features) for _ in views], views)
-
-
-def smoothed(z: Tensor, adjacency: Sparse, hops: int) -> Tensor:
-    total = z.clone()
-    for _ in range(hops):
-        z = adjacency @ z
-        total += z
-    return total / (hops + 1)
 
 
 class SGIB(Contrastive):
@@ -95,18 +92,17 @@ class SGIB(Contrastive):
     settings: SGIBSettings
 
     def build(self, features: int) -> nn.Module:
-        return sgib.SGIB(features, self.settings.width, self.settings.layers, self.settings.alignment > 0)
+        return sgib.SGIB(features, self.settings.width, self.settings.layers, self.settings.orthogonal_start)
 
     def step(self, xs: list[Tensor | Sparse], views: list[list[Sparse]]) -> dict[str, Tensor]:
         sources, targets = views[0][0].shape[1], views[0][-1].shape[0]
         order, pairs = (torch.randperm(n, device=self.problem.device) for n in (sources, targets))
         terms = self.model(xs, views, order, pairs[: sgib.PAIRS])
-        loss = self.settings.beta * terms["node_node"] - terms["node_graph"]
-        return {"loss": loss + self.settings.alignment * terms.get("misalignment", 0), **terms}
+        return {"loss": self.settings.beta * terms["node_node"] - terms["node_graph"], **terms}
 
     def validate(self, terms: dict[str, float]) -> dict[str, float]:
         # The node–node term is a game: its value moves with the critic's skill, and cannot rank epochs.
-        return {"score": self.settings.beta * terms["node_node"] - terms["loss"]}
+        return {"score": terms["node_graph"]}
 
     def embed(self, adjacency: Sparse) -> Tensor:
         views = [adjacency] * self.settings.layers

@@ -23,7 +23,10 @@ def resolve(name: str) -> torch.device:
 def repeatable(device: torch.device) -> Iterator[None]:
     """Deterministic kernels inside; the caller's random state and settings come back afterwards."""
     cuda = device.type == "cuda"
-    was, warned = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    was, warned = (
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_deterministic_algorithms_warn_only_enabled(),
+    )
     if cuda:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)

@@ -42,10 +42,7 @@ class Progress:
 
 def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -> Progress:
     """Train until the epochs or the patience run out, and leave the best epoch's weights in the model."""
-    groups = [group for group in task.parameter_groups() if group["params"]]
-    for group in groups:
-        group["lr"] = settings.learning_rate * group.pop("speed", 1)
-    optimiser = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+    optimiser = optimiser_for(task)
     progress = _resume(hooks.checkpoint, task, optimiser)
     history = progress.history
     saved = time.perf_counter()
@@ -76,7 +73,17 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
     return progress
 
 
-def _epoch(task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, hooks: Hooks) -> Row:
+def optimiser_for(task: NetworkTask) -> torch.optim.Optimizer:
+    groups = [group for group in task.parameter_groups() if group["params"]]
+    for group in groups:
+        group["lr"] = task.settings.learning_rate * group.pop("speed", 1)
+    return torch.optim.AdamW(groups, weight_decay=task.settings.weight_decay, fused=True)
+
+
+def train_epoch(
+    task: NetworkTask, optimiser: torch.optim.Optimizer, should_stop: Callable[[], bool] = lambda: False
+) -> list[dict[str, Tensor]]:
+    """Each step's loss terms, still on the device."""
     task.model.train()
     steps = []
     with matmul_precision("medium"):
@@ -84,10 +91,16 @@ def _epoch(task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, hook
             optimiser.zero_grad()
             terms["loss"].backward()
             optimiser.step()
-            steps.append(torch.stack([value.detach() for value in terms.values()]))
-            if hooks.should_stop():
+            steps.append({name: value.detach() for name, value in terms.items()})
+            if should_stop():
                 break
-    row = dict(zip(terms, torch.stack(steps).mean(dim=0).tolist(), strict=True))  # the epoch's one wait for a GPU
+    return steps
+
+
+def _epoch(task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, hooks: Hooks) -> Row:
+    steps = train_epoch(task, optimiser, hooks.should_stop)
+    means = torch.stack([torch.stack(list(terms.values())) for terms in steps]).mean(dim=0)
+    row = dict(zip(steps[0], means.tolist(), strict=True))  # the one wait for a GPU
     _require_finite(row, epoch)
     task.model.eval()
     with torch.no_grad():
@@ -105,7 +118,11 @@ def _require_finite(row: Row, epoch: int) -> None:
 
 
 def _checkpoint(path: Path, task: NetworkTask, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
-    parts = {"model": task.model.state_dict(), "best": progress.best_weights, **optimiser.state_dict()["state"]}
+    parts = {
+        "model": task.model.state_dict(),
+        "best": progress.best_weights,
+        **optimiser.state_dict()["state"],
+    }
     tensors = {f"{part}/{name}": value.contiguous() for part in parts for name, value in parts[part].items()}
     facts = {"history": progress.history, "best_epoch": progress.best_epoch, "batch_size": task.batch_size}
     with storage.staged(path) as scratch:

@@ -25,6 +25,7 @@ class Method:
 
 
 _PLAIN = {"inputs": "raw", "residual": False, "learning_rate": 0.01, "epochs": 400, "patience": 50}
+_UNSMOOTHED = {"inputs": "raw", "smoothing": 0, "self_weight": 0}
 _DGI = {"width": 512, "layers": 1, "learning_rate": 0.001, "epochs": 200, "patience": 20, "drop_features": 0}
 
 # fmt: off
@@ -37,8 +38,8 @@ METHODS = {
     "sgib": Method(
         "SGIB", "Learns an embedding of every node without looking at labels.",
         s.SGIBSettings, "contrastive:SGIB", needs_labels=False,
-        default={**_DGI, "epochs": 40, "drop_features": 0.1},
-        paper={**_DGI, "inputs": "raw", "patience": 30, "drop_edges": 0.2, "alignment": 0, "smoothing": 0}),
+        default={**_DGI, "epochs": 25},
+        paper={**_DGI, **_UNSMOOTHED, "patience": 30, "drop_edges": 0.2, "orthogonal_start": False}),
     "vote": Method(
         "Neighbour vote", "Baseline: the share of a node's neighbours that carry each training label.",
         s.Settings, "propagation:NeighbourVote"),
@@ -63,16 +64,16 @@ METHODS = {
     "dgi": Method(
         "DGI", "Label-free baseline: contrasts nodes with a summary of the graph (Veličković et al., 2019).",
         s.ViewSettings, "baselines:DGI", needs_labels=False,
-        default={**_DGI, "drop_edges": 0}, paper={"inputs": "raw", "smoothing": 0}),
+        default={**_DGI, "drop_edges": 0}, paper=_UNSMOOTHED),
     "dgi-dropedge": Method(
         "DGI + DropEdge", "Label-free baseline: DGI with edges dropped at random in each step.",
         s.ViewSettings, "baselines:DGI", needs_labels=False,
-        default={**_DGI, "drop_edges": 0.2}, paper={"inputs": "raw", "smoothing": 0}),
+        default={**_DGI, "drop_edges": 0.2}, paper=_UNSMOOTHED),
     "grace": Method(
         "GRACE", "Label-free baseline: contrasts each node with the others in two views (Zhu et al., 2020).",
         s.ViewSettings, "baselines:GRACE", needs_labels=False,
         default={**_DGI, "width": 128, "layers": 2, "drop_features": 0.3},
-        paper={"inputs": "raw", "smoothing": 0}),
+        paper=_UNSMOOTHED),
 }
 # fmt: on
 

@@ -40,7 +40,12 @@ def task_class(method: str) -> type[Task]:
 
 
 def train(
-    graph: Graph, method: str, settings: Settings, seed: int = 0, device: str = "auto", hooks: Hooks | None = None
+    graph: Graph,
+    method: str,
+    settings: Settings,
+    seed: int = 0,
+    device: str = "auto",
+    hooks: Hooks | None = None,
 ) -> Trained:
     hooks, place, kind = hooks or Hooks(), devices.resolve(device), task_class(method)
     started = time.perf_counter()

@@ -61,7 +61,9 @@ class Predictor:
             return {}
         nodes = nodes[torch.randperm(len(nodes), device=nodes.device)[:REMOVAL_NODES]]
         rng, top, random = np.random.default_rng(0), [], []
-        for first, end in zip((graph.rowptr[nodes] + 1).tolist(), graph.rowptr[nodes + 1].tolist(), strict=True):
+        for first, end in zip(
+            (graph.rowptr[nodes] + 1).tolist(), graph.rowptr[nodes + 1].tolist(), strict=True
+        ):
             taken = math.ceil((end - first) / 10)
             top.append(first + np.argsort(-probability[first:end], kind="stable")[:taken])
             random.append(first + rng.permutation(end - first)[:taken])
@@ -85,7 +87,9 @@ class Predictor:
         state, found = self.model.embed(rows), []
         for depth, (block, place) in enumerate(zip(blocks, places, strict=True)):
             position = block.rowptr[place] + edge - self.graph.rowptr[target]
-            found.append(self.model.layers[depth].get_submodule("messages").variance(state.hidden, block, position))
+            found.append(
+                self.model.layers[depth].get_submodule("messages").variance(state.hidden, block, position)
+            )
             state, _ = self.model.step(depth, state, block)
         return torch.cat(found)
 

@@ -17,7 +17,9 @@ MOST_NODES = 50_000
 def probe(problem: Problem, embeddings: np.ndarray) -> tuple[np.ndarray, float]:
     """(N, C) label probabilities, and the penalty that did best on the validation nodes."""
     graph, rng = problem.graph, np.random.default_rng(problem.seed)
-    train, val = (rng.permutation(np.flatnonzero(problem.split == p))[:MOST_NODES] for p in (Part.TRAIN, Part.VAL))
+    train, val = (
+        rng.permutation(np.flatnonzero(problem.split == p))[:MOST_NODES] for p in (Part.TRAIN, Part.VAL)
+    )
     centre = embeddings[train].mean(axis=0)
     length = max(float(np.linalg.norm(embeddings[train] - centre, axis=1).mean()), 1e-12)
     # Classes exclude each other. Only training labels may say so: others must not shape the predictions.

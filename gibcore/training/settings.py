@@ -10,7 +10,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    label_rate: float = Field(1.0, gt=0, le=1, description="Share of the training nodes whose labels are used.")
+    label_rate: float = Field(
+        1.0, gt=0, le=1, description="Share of the training nodes whose labels are used."
+    )
     added_edges: float = Field(
         0.0, ge=0, le=10, description="Random edges to add as a test of robustness; 1 doubles the edges."
     )
@@ -69,13 +71,22 @@ class PropagationSettings(Settings):
 class ViewSettings(NetworkSettings):
     """For methods that learn without labels from corrupted views of the graph."""
 
-    drop_edges: float = Field(0.3, ge=0, lt=1, description="Share of edges missing from each view (DropEdge).")
-    drop_features: float = Field(0.1, ge=0, lt=1, description="Share of feature values missing from each view.")
-    smoothing: int = Field(0, ge=0, le=64, description="Hops over which the final embedding is averaged.")
+    drop_edges: float = Field(
+        0.3, ge=0, lt=1, description="Share of edges missing from each view (DropEdge)."
+    )
+    drop_features: float = Field(
+        0.1, ge=0, lt=1, description="Share of feature values missing from each view."
+    )
+    self_weight: float = Field(
+        0.5, ge=0, le=1, description="Extra share of a node's own state in each layer."
+    )
+    smoothing: float = Field(
+        20, ge=0, description="About how many close or similar nodes the final embedding is averaged over."
+    )
 
 
 class SGIBSettings(ViewSettings):
     beta: float = Field(0.5, ge=0, description="β, the weight of the node–node bottleneck term.")
-    alignment: float = Field(
-        10.0, ge=0, description="Weight of the term that aligns the views and decorrelates dimensions."
+    orthogonal_start: bool = Field(
+        True, description="Start both encoders from one map that keeps the distances between the inputs."
     )

@@ -46,7 +46,10 @@ class Supervised(NetworkTask):
         self.labels = torch.as_tensor(graph.labels & (problem.split == Part.TRAIN)[:, None], device=device)
         self.prior = label_prior(self.labels[self.train].float())
         x = inputs.given_features(graph, rich, device)
-        self.derived = problem.stored or {**inputs.derive(graph, x, self.labels, self.train, rich), **self.extras()}
+        self.derived = problem.stored or {
+            **inputs.derive(graph, x, self.labels, self.train, rich),
+            **self.extras(),
+        }
         structure, guess, fold = (self.derived[name] for name in ("structure", "guess", "fold"))
         self.model = Classifier(
             [self.layer(depth) for depth in range(settings.layers)],
@@ -58,7 +61,9 @@ class Supervised(NetworkTask):
             settings.residual,
         ).to(device)
         edges = self.edges(Block.of(graph, device))
-        self.predictor = Predictor(self.model, inputs.NodeInputs(x, structure, guess, self.labels, fold), edges)
+        self.predictor = Predictor(
+            self.model, inputs.NodeInputs(x, structure, guess, self.labels, fold), edges
+        )
         self.folds = [self.train[fold[self.train] == k] for k in range(max(1, len(guess) - 1))]
         self.val = self.val[torch.randperm(len(self.val), device=device)[:VALIDATION_NODES]]
         self.batch_size = choose_batch_size(settings.batch_size, 4 * self.step_floats(edges), device)
@@ -78,7 +83,9 @@ class Supervised(NetworkTask):
     def step_floats(self, edges: Block) -> int:
         """About how many numbers a full-graph training step holds."""
         width, labels = self.settings.width, len(self.prior)
-        per_layer = edges.num_targets * 12 * (width + labels) + len(edges.source) * self.floats_an_edge * width
+        per_layer = (
+            edges.num_targets * 12 * (width + labels) + len(edges.source) * self.floats_an_edge * width
+        )
         return int(max(1, self.settings.layers) * per_layer)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -106,7 +113,12 @@ class Supervised(NetworkTask):
         if auc is None or ap is None:
             return {"val_bce": bce, "score": -bce}
         # Once the ranking is perfect, the small BCE term lets the probabilities go on improving.
-        return {"val_bce": bce, "val_macro_auc": auc, "val_macro_ap": ap, "score": (auc + ap) / 2 - 0.05 * bce}
+        return {
+            "val_bce": bce,
+            "val_macro_auc": auc,
+            "val_macro_ap": ap,
+            "score": (auc + ap) / 2 - 0.05 * bce,
+        }
 
     def finish(self) -> Outcome:
         self._kept.clear()
@@ -170,7 +182,7 @@ class MLGIB(Supervised):
         elif s.aib:
             score = DictionaryScore(dictionary, s.width)
         messages = GaussianMessages(s.width, s.message_width, s.components) if s.hib else None
-        return MLGIBLayer(s.width, s.samples, score, messages, Vote(self.prior, s.width) if s.vote else None)
+        return MLGIBLayer(s.width, s.samples, score, messages, Vote(self.prior) if s.vote else None)
 
     def step_floats(self, edges: Block) -> int:
         s = self.settings

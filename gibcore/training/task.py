@@ -34,7 +34,9 @@ class Outcome:
 
     arrays: dict[str, np.ndarray]
     facts: dict[str, Any] = field(default_factory=dict)
-    inputs: dict[str, Tensor] = field(default_factory=dict)  # needed, with the weights, to run the model again
+    inputs: dict[str, Tensor] = field(
+        default_factory=dict
+    )  # needed, with the weights, to run the model again
 
 
 class Task(ABC):
@@ -76,5 +78,7 @@ class NetworkTask(Task):
 
 def choose_batch_size(asked: int, step_bytes: int, device: torch.device) -> int:
     """The user's batch size, or else mini-batches if a full-graph step would not fit."""
-    budget = torch.cuda.get_device_properties(device).total_memory // 2 if device.type == "cuda" else CPU_BUDGET
+    budget = (
+        torch.cuda.get_device_properties(device).total_memory // 2 if device.type == "cuda" else CPU_BUDGET
+    )
     return asked or (BATCH_SIZE if step_bytes > budget else 0)

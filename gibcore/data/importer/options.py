@@ -2,10 +2,13 @@
 
 import codecs
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from gibcore.errors import GibError, unknown
+from pydantic import ConfigDict, create_model
+
+from gibcore.errors import GibError, unknown, validated
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
 _YES_NO = ("yes", "no")
@@ -68,3 +71,10 @@ class Options:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError as error:
             raise GibError(f"Unknown encoding {self.encoding!r}. Give a name such as cp1252.") from error
+
+
+def options_from(values: Mapping[str, Any]) -> Options:
+    """Options from the user's values, which may be text, as the command line gives them."""
+    types: dict[str, Any] = {option.name: (option.type, option.default) for option in fields(Options)}
+    model = create_model("Options", __config__=ConfigDict(coerce_numbers_to_str=True), **types)
+    return Options(**validated(model, values, "import setting").model_dump())

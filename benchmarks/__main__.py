@@ -1,0 +1,38 @@
+"""The one benchmark command. It works in a scratch workspace, and should have the machine to itself."""
+
+import argparse
+import os
+import tempfile
+from importlib import import_module
+
+import pandas as pd
+
+SUITES = {
+    "peers": "steps and whole runs beside plain PyG",
+    "scale": "a generated graph of Delve's size and a tenth of it",
+    "features": "the command line, exports, projections and long lists",
+    "browser": "the app in Chromium",
+    "importing": "edge lists of 0.5 and 5 million rows",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    about = "; ".join(f"{name}: {text}" for name, text in SUITES.items())
+    parser.add_argument("suite", nargs="?", default="peers", choices=SUITES, help=about)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument(
+        "--home", help="a workspace to keep; features and browser time the runs that scale left"
+    )
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ["GIBCORE_HOME"] = arguments.home or scratch
+        rows = []
+        for row in import_module(f"benchmarks.{arguments.suite}").run(arguments.device):
+            rows.append(row)
+            print(*(f"{v:.3g}" if isinstance(v, float) else v for v in row.values()), sep=" | ", flush=True)
+    print(f"\n{pd.DataFrame(rows).to_string(index=False, float_format='{:.3g}'.format, na_rep='')}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""`python -m gibcore` is the `gibcore` command."""
+
+from gibcore.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""What `import gibcore` offers. It shares one workspace with the app and the command line."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from gibcore.data import catalogue
+from gibcore.data.graph import Graph
+from gibcore.runs import cluster, control, records, studies, study_tables
+from gibcore.runs.results import Run, open_run
+
+__all__ = ["datasets", "import_graph", "list_runs", "load", "open_run", "study", "train"]
+
+
+def datasets() -> pd.DataFrame:
+    """Every dataset that can be asked for by name, with its size."""
+    return pd.DataFrame([{"name": row.name, "state": row.state, **row.counts} for row in catalogue.listing()])
+
+
+def load(name: str) -> Graph:
+    """A built-in, benchmark or imported graph. A benchmark is downloaded on first use."""
+    return catalogue.load(name)
+
+
+def import_graph(
+    name: str,
+    edges: Any,
+    labels: Any = None,
+    features: Any = None,
+    split: Any = None,
+    replace: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Store a graph under `name`, and return the report of what was understood.
+
+    Each part is a path or a data frame. `edges` may also be a NetworkX graph or a PyG `Data`.
+    """
+    from gibcore.data import importer
+
+    imported = importer.read_graph(edges, labels, features, split, importer.options_from(options))
+    importer.save_dataset(name, imported, replace)
+    return imported.report.as_dict()
+
+
+def train(
+    dataset: str | Graph,
+    method: str = "mlgib",
+    *,
+    preset: str = "default",
+    seed: int = 0,
+    device: str = "auto",
+    name: str = "",
+    **settings: Any,
+) -> Run:
+    """Train in this process and store the run. Interrupting it once keeps the best epoch so far."""
+    spec = control.specify(dataset, method, preset, settings, seed, device)
+    from gibcore.runs.execute import train_here
+
+    return open_run(train_here(spec, name).id)
+
+
+def list_runs() -> pd.DataFrame:
+    """The workspace's runs, newest first, with their test metrics."""
+    rows = [record.row() for record in records.listing()[0]]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["run", "status"])
+
+
+def study(
+    kind: str,
+    datasets: str | Sequence[str],
+    methods: str | Sequence[str] = (),
+    *,
+    seeds: int = 3,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    name: str = "",
+    device: str = "auto",
+    ray: str | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Run a study on the queue, or on the Ray cluster at the address `ray`, and return its table."""
+    datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))
+    planned = studies.plan(kind, datasets, methods, seeds, settings, grid, name, device)
+    cluster.finish(planned, ray)
+    return study_tables.results(planned)

@@ -1,0 +1,49 @@
+"""Runs side by side."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from gibcore.analysis.glossary import METRICS
+from gibcore.data.splits import Part
+from gibcore.runs.results import Run
+
+
+def scores(runs: Mapping[str, Run]) -> pd.DataFrame:
+    """Test metrics and time, a row for each named run."""
+    rows = {name: {**run.metrics["test"], "seconds": run.summary["seconds"]} for name, run in runs.items()}
+    table = pd.DataFrame(rows, dtype=float).T
+    table = table[[key for key in METRICS if key in table]].rename(columns=lambda key: METRICS[key].title)
+    return table.rename_axis("Run").reset_index()
+
+
+def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
+    """The choices that are not the same in all runs, as text."""
+    keys = ("dataset", "method", "preset", "seed")
+    columns = {
+        name: {
+            key: str(value)
+            for key, value in ({k: getattr(run.spec, k) for k in keys} | run.spec.settings).items()
+        }
+        for name, run in runs.items()
+    }
+    table = pd.DataFrame(columns).fillna("–")
+    return table[table.nunique(axis=1) > 1].rename_axis("Setting").reset_index()
+
+
+def mismatch(first: Run, second: Run) -> str | None:
+    """Why two runs' scores are not a like-for-like comparison, if they aren't."""
+    if first.spec.fingerprint != second.spec.fingerprint:
+        return "were trained on different datasets"
+    a, b = first.array("split"), second.array("split")
+    if not np.array_equal(a == Part.TEST, b == Part.TEST):
+        return "have different splits, so their scores come from different test nodes"
+    return None if np.array_equal(a, b) else "share their test nodes but have different training splits"
+
+
+def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFrame:
+    """For each label that both runs can score, `first`, `second` and their `difference`, largest first."""
+    a, b = (run.label_scores().set_index("label")[metric] for run in (first, second))
+    table = pd.DataFrame({"first": a, "second": b, "difference": a - b}).dropna()
+    return table.sort_values("difference", ascending=False).reset_index()
