@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from gibcore import console
+from gibcore import console, storage
 from gibcore.errors import GibError
 from gibcore.runs import queue, records
 
@@ -34,9 +34,8 @@ TableFile = Annotated[Path | None, Option(help="Also write the table: .csv, .par
 @app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def serve(context: typer.Context) -> None:
     """Start the app. Further options, such as --server.port 8600, go to Streamlit."""
-    package = Path(__file__).parent
-    root = package / "_app" if (package / "_app").exists() else package.parent
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(root / "app.py"), *context.args])
+    script = str(storage.APP / "app.py")
+    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", script, *context.args])
 
 
 @app.command()
@@ -325,7 +324,6 @@ def _check_table_file(out: Path | None) -> None:
 
 
 def _show_study(study: "Study", out: Path | None, json: bool) -> None:
-    from gibcore import storage
     from gibcore.runs import study_tables
 
     table = study_tables.results(study)

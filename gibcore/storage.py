@@ -18,6 +18,9 @@ from gibcore.errors import GibError
 FORMAT_VERSION = 1
 CACHE_VERSION = 1  # raise it when a cached table or projection would come out differently
 
+_PACKAGE = Path(__file__).parent
+APP = _PACKAGE / "_app" if (_PACKAGE / "_app").exists() else _PACKAGE.parent  # in a wheel, or a checkout
+
 
 def home() -> Path:
     """The workspace that the app, the command line and Python share."""

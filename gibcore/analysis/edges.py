@@ -46,6 +46,14 @@ class EdgeValues:
             **{end: self.graph.node_ids[table[end].to_numpy()] for end in ("source", "target")}
         )
 
+    def variance_range(self, layer: int) -> tuple[float, float] | None:
+        """What 98% of a layer's variances lie between, so that a colour means the same at every node."""
+        if self.variance is None:
+            return None
+        values = self.variance[layer - 1]
+        low, high = np.quantile(values[:: len(values) // 20_000 + 1], [0.01, 0.99])
+        return float(low), float(high)
+
     def selectivity(self, layer: int) -> np.ndarray:
         """(N,) 1 − entropy / its maximum: 0 when a node hears all alike, 1 when it hears just one."""
         assert self.probability is not None

@@ -43,7 +43,9 @@ CURVES = {
     "aib": Term("AIB", "How far the choice of neighbours is from uniform, in nats, summed over the layers."),
     "hib": Term("HIB", "How much information the messages carry, in nats, summed over the layers."),
     "loss": Term("Loss", "The quantity that training lowers."),
-    "node_graph": Term("Node–graph bound", "How well real nodes are told from shuffled ones. It should rise."),
+    "node_graph": Term("Node–graph bound", "How well real nodes are told from shuffled ones."),
     "node_node": Term("Node–node bound", "What two views share about a node. The bottleneck lowers it."),
 }
 # fmt: on
+
+VARIANCE = "TBD"

@@ -124,10 +124,16 @@ class Graph:
             "features": 0 if self.features is None else self.features.shape[1],
         }
 
-    def index_of(self, node_id: str) -> int:
-        if node_id not in self.node_ids:
-            raise GibError(f"This graph has no node {node_id!r}.")
-        return int(self.node_ids.get_loc(node_id))
+    def find(self, node_id: str) -> int | None:
+        # A scan is quicker than building a hash table of a million ids.
+        found = np.flatnonzero(self.node_ids == node_id)
+        return int(found[0]) if len(found) else None
+
+    def search(self, text: str, most: int) -> list[int]:
+        """The node of exactly this name, or else those whose names contain it in any letter case."""
+        if (exact := self.find(text.strip())) is not None:
+            return [exact]
+        return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[:most].tolist()
 
     def labels_of(self, node: int) -> list[str]:
         return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]

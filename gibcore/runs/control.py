@@ -85,13 +85,16 @@ def submit(run: Spec | Record, name: str = "", wake: bool = True) -> Record:
     return record
 
 
-def stop(record: Record) -> None:
+def stop(*runs: Record) -> None:
     """A running run ends after its current step and keeps its best epoch. A queued one never starts."""
-    if record.status in records.ACTIVE:
-        (record.folder / "stop").touch()
-        with suppress(Timeout), storage.lock(record.id).acquire(timeout=0.1):
-            if (current := records.read_stored(record.id)).status == "queued":
-                current.save(status="stopped")
+    # Queued runs first, or the worker would start the next as each running one ends.
+    for record in sorted(runs, key=lambda record: record.status == "running"):
+        if record.status in records.ACTIVE:
+            with suppress(FileNotFoundError):  # deleted meanwhile
+                (record.folder / "stop").touch()
+                with suppress(Timeout), storage.lock(record.id).acquire(timeout=0.1):
+                    if (current := records.read_stored(record.id)).status == "queued":
+                        current.save(status="stopped")
 
 
 def rename(record: Record, name: str) -> None:

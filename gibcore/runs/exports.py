@@ -80,7 +80,8 @@ def graphml(run: "Run", subgraph: Subgraph) -> bytes:
 
 
 def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
-    if what != "coordinates" and (extra := options.keys() - ({"label"} if what == "candidates" else set())):
+    taken = {"label", "unlabelled_only"} if what == "candidates" else set()
+    if what != "coordinates" and (extra := options.keys() - taken):
         raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
     if what == "weights":
         if not run.summary["epochs"]:
@@ -110,6 +111,8 @@ def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
         return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
     if what == "candidates" and "label" not in options:
         raise GibError("Name the label whose candidates to export, as in --label NAME.")
+    if isinstance(only := options.get("unlabelled_only"), str):  # as the command line gives it
+        options = options | {"unlabelled_only": only.lower() in ("true", "yes", "1")}
     return getattr(run, "label_scores" if what == "labels" else what)(**options)
 
 

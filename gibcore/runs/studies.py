@@ -146,9 +146,7 @@ def wait(study: Study, on_tick: Callable[[], None] = lambda: None) -> None:
 
 
 def stop(study: Study) -> None:
-    # Queued runs first, or the worker would start the next as each running one ends.
-    for run in sorted(filter(None, study.runs()), key=lambda run: run.status == "running"):
-        control.stop(run)
+    control.stop(*filter(None, study.runs()))
 
 
 def delete(study: Study) -> None:

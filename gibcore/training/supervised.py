@@ -108,7 +108,7 @@ class Supervised(NetworkTask):
             return super().validate(terms)
         logits = torch.cat([self.model(rows, blocks)[0] for _, rows, blocks in self._validation()]).cpu()
         truth = self.problem.graph.labels[self.val.cpu().numpy()]
-        bce = F.binary_cross_entropy_with_logits(logits, torch.as_tensor(truth).float()).item()
+        bce = F.binary_cross_entropy_with_logits(logits, torch.as_tensor(truth, device="cpu").float()).item()
         auc, ap = map(metrics.mean, metrics.auc_and_ap(truth, logits.numpy()))
         if auc is None or ap is None:
             return {"val_bce": bce, "score": -bce}

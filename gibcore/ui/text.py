@@ -17,3 +17,17 @@ def plain(text: object) -> str:
 def in_chart(text: object) -> str:
     """For Plotly's text, which renders some HTML, TeX between dollars and %{templates}."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def in_tooltip(text: object) -> str:
+    """For ECharts' tooltips, which are HTML with {templates}."""
+    return html.escape(str(text)).replace("{", "&#123;")
+
+
+def in_label(text: object) -> str:
+    """For ECharts' labels, which are plain text with {templates}."""
+    return str(text).replace("{", "{\u2060")
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -11,6 +11,7 @@ import streamlit as st
 from gibcore.data import store
 from gibcore.data.importer import Imported, Options, Report, read_graph, save_dataset
 from gibcore.errors import GibError
+from gibcore.ui import dataset_view
 from gibcore.ui.shell import ASSETS
 from gibcore.ui.text import plain
 
@@ -21,7 +22,6 @@ ROLES = {
     "features": "Optional. A table of numbers with a column of node ids, or a .npy or .npz file.",
     "split": "Optional. The columns node and split, with train, val or test.",
 }
-_SIZES = ("nodes", "edges", "labels", "labelled", "features")
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def upload_form() -> str | None:
     if isinstance(attempt.outcome, str):
         verdict.error(plain(attempt.outcome))
         return None
-    for column, size in zip(verdict.columns(len(_SIZES)), _SIZES, strict=True):
-        column.metric(size.capitalize(), f"{attempt.report.counts[size]:,}", border=True)
+    with verdict:
+        dataset_view.counts(attempt.report.counts)
     with saving:
         st.markdown("**Report**\n" + "".join(f"\n- {plain(note)}" for note in attempt.report.notes))
         return _save(attempt.outcome)

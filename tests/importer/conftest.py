@@ -1,16 +1,6 @@
-import os
-from pathlib import Path
-
 import pytest
 
 from gibcore.data.importer import Options, read_graph
-
-
-@pytest.fixture
-def benchmark_folder():
-    if not os.environ.get("GIBCORE_DATA"):
-        pytest.skip("GIBCORE_DATA does not name a folder of benchmark files")
-    return Path(os.environ["GIBCORE_DATA"])
 
 
 @pytest.fixture

@@ -110,7 +110,7 @@ def test_rare_labels_are_reported_and_can_be_left_out(read, labels_of):
     assert labels_of(read(labels=labels, min_positives=2)) == {"A": {"x"}, "B": {"x"}, "C": set()}
     classes = read(labels="node,class\nA,x\nB,x\nC,z\nD,z\nE,w\n", min_positives=2).graph
     assert classes.single_label
-    assert not classes.labelled[classes.index_of("E")]
+    assert not classes.labelled[classes.find("E")]
     with pytest.raises(GibError, match="the commonest has 2"):
         read(labels=labels, min_positives=3)
 

@@ -26,7 +26,7 @@ def forward(model, rows, edge_index, dictionary, evidence=None, draws=None, nois
         score = neighbour_scores(layer.score, h, belief, dictionary, evidence, u, v)
         p = softmax(score, v, num_nodes=n)  # Eq. 18
         if model.training and layer.score:
-            terms["aib"] = terms.get("aib", 0) + (p * (p * candidates[v]).log()).sum() / n  # Eq. 19
+            terms["aib"] = terms.get("aib", 0) + (p * (p * candidates[v] + 1e-30).log()).sum() / n  # Eq. 19
 
         source, target, weight, variance = u, v, p, None
         if model.training and draws is not None:

@@ -1,0 +1,88 @@
+"""A run as it trains: its progress, its curves, and what can be done with it."""
+
+import time
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from gibcore.analysis.glossary import CURVES
+from gibcore.errors import GibError
+from gibcore.runs import control, queue, records
+from gibcore.runs.records import Record
+from gibcore.ui import charts, shell
+from gibcore.ui.text import plain
+
+ENDINGS = {
+    "failed": "This run failed.",
+    "interrupted": "This run was interrupted: its process ended before it did. It can go on from its last checkpoint.",
+    "stopped": "This run was stopped before it had a result.",
+}
+
+
+def show(record: Record, columns: int = 4) -> None:
+    if record.status in records.ACTIVE:
+        _live(record.id, columns)
+        return
+    if not record.has_result:
+        (st.error if record.status == "failed" else st.warning)(plain(f"{ENDINGS[record.status]} {record.error}"))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            resume_button(record)
+            shell.link("train", "Repeat with changes", repeat=record.id)
+    curves(pd.DataFrame(record.progress()["history"]), columns, record.summary.get("best_epoch"))
+
+
+def resume_button(record: Record) -> None:
+    if st.button("Resume", icon=":material/resume:"):
+        control.submit(record)
+        st.rerun()
+
+
+def curves(history: pd.DataFrame, columns: int = 4, best: int | None = None) -> None:
+    hidden = {"val_macro_ap", "loss" if {"bce", "node_graph"} & set(history) else ""}
+    names = [name for name in CURVES if name in history and name not in hidden]
+    grid = st.grid(columns, min_column_width=200)
+    for name in names:
+        with grid.container(gap=None):
+            charts.heading(*CURVES[name])
+            figure = charts.lines({"": (history["epoch"], history[name])}, "Epoch", CURVES[name].title, 210)
+            if best:
+                charts.rule(figure, x=best)
+            charts.show(figure, f"curve_{name}")
+    if names and best:
+        st.caption(f"The dotted line marks epoch {best}, the one that was kept.")
+
+
+@st.fragment(run_every=2)
+def rerun_on_change(state: Callable[[], object], seen: object) -> None:
+    """Redraw the page when work in the background has moved on."""
+    if state() != seen:
+        st.rerun()
+
+
+@st.fragment(run_every=1)
+def _live(run: str, columns: int) -> None:
+    try:
+        record = records.read(run)
+    except GibError:
+        st.rerun()
+    if record.status not in records.ACTIVE:
+        st.rerun()
+    progress, epochs = record.progress(), record.spec.settings["epochs"]
+    history, share, text = progress["history"], 0.0, f"{progress['stage']}…"
+    if record.status == "queued":
+        with shell.faults_shown():
+            queue.wake()
+        ahead = sum(other.queued_at < record.queued_at for other in records.listing()[0] if other.status in records.ACTIVE)
+        text = f"Queued, with {ahead} ahead of it." if ahead else "Starting…"
+    elif history and progress["stage"] == "Training":
+        left = (epochs - len(history)) * history[-1]["seconds"] / len(history)
+        share = len(history) / epochs
+        text = f"Epoch {len(history)} of at most {epochs}; at most {time.strftime('%H:%M:%S', time.gmtime(left))} left."
+    elif history:
+        share = 1.0
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(share, text)
+        st.button("Stop", icon=":material/stop:", help="Keeps the best epoch so far.", on_click=control.stop, args=(record,))
+    st.caption("Training goes on if you reload or close this page.")
+    curves(pd.DataFrame(history), columns)

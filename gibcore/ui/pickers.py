@@ -1,0 +1,123 @@
+"""Choosing a run, a node or a dataset."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from gibcore.data import catalogue
+from gibcore.data.graph import Graph
+from gibcore.runs import control, records
+from gibcore.runs.records import Record
+from gibcore.runs.results import Run, open_run
+from gibcore.ui import monitor, shell, url
+from gibcore.ui.text import plain
+
+MATCHES = 12
+
+
+def describe(record: Record) -> str:
+    state = "" if record.status == "finished" else f" · {record.status}"
+    return f"{record.title} · seed {record.spec.seed} · {record.id}{state}"
+
+
+def remembered() -> str:
+    """The run in the URL, or else the one that this tab last showed."""
+    return st.query_params.get("run") or st.session_state.get("run", "")
+
+
+def remember(run: str) -> None:
+    st.session_state["run"] = run
+    url.put(run=run)
+
+
+def forget() -> None:
+    st.session_state.pop("run", None)
+    url.put(run=None)
+
+
+def run(place: DeltaGenerator) -> Run:
+    """The chosen run. If it has no result, or there is none, the page says what to do and ends here."""
+    found, unreadable = records.listing()
+    known, asked = {record.id: record for record in found}, remembered()
+    if asked and asked not in known:
+        instead = " The newest run is shown instead." if found else ""
+        st.warning(plain(unreadable.get(asked, f"Run {asked} does not exist; it may have been deleted.") + instead))
+        st.query_params.clear()
+        forget()
+    if not found:
+        invite()
+    record = known.get(asked) or next((record for record in found if record.has_result), found[0])
+    remember(record.id)
+    st.session_state["run_picker"] = record.id
+
+    def switch() -> None:
+        chosen = known[st.session_state["run_picker"]]
+        if chosen.spec.fingerprint != record.spec.fingerprint:  # its nodes and labels are others
+            url.put(node=None, label=None, source=None, target=None)
+        remember(chosen.id)
+
+    place.selectbox("Run", list(known), format_func=lambda r: describe(known[r]), key="run_picker", on_change=switch)
+    if not record.has_result:
+        monitor.show(record)
+        st.stop()
+    return open_run(record.id)
+
+
+def invite() -> NoReturn:
+    """End a page that has no run to show."""
+    st.info("There are no runs yet. Train the demo, which takes a few seconds, or choose your own graph.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        demo_button()
+        shell.link("train", "Choose a graph and a method")
+    st.stop()
+
+
+def demo_button() -> None:
+    if st.button("Train the demo", type="primary", icon=":material/play_arrow:"):
+        shell.go("results", run=control.submit(control.specify("demo")).id)
+
+
+def node_in_url(graph: Graph, name: str = "node") -> int | None:
+    text = st.query_params.get(name)
+    if text is None:
+        return None
+    if (node := graph.find(text)) is None:
+        st.warning(plain(f"This graph has no node {text}."))
+        url.put(**{name: None})
+    return node
+
+
+def node_search(graph: Graph, box: DeltaGenerator, results: DeltaGenerator, move: Callable[[int], None]) -> None:
+    """A search box. One match moves there at once; several are offered in `results`."""
+
+    def choose(node: int) -> None:
+        st.session_state["node_search"] = ""
+        move(node)
+
+    def search() -> None:
+        if len(found := graph.search(st.session_state["node_search"], 2)) == 1:
+            choose(found[0])
+
+    text = box.text_input("Find a node", key="node_search", placeholder="Part of its name", on_change=search)
+    if text.strip():
+        found = graph.search(text, MATCHES + 1)
+        with results.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"The first {MATCHES} matches:" if len(found) > MATCHES else f"{len(found)} matches.", width="content")
+            for node in found[:MATCHES]:
+                st.button(plain(graph.node_ids[node]), key=f"match_{node}", on_click=choose, args=(node,))
+
+
+def dataset_titles() -> dict[str, str]:
+    states = {"ready": "", "download": " (to download)", "manual": " (needs your copy)"}
+    return {row.name: row.title + states[row.state] for row in catalogue.listing()}
+
+
+def download_progress() -> Callable[[str, int, int | None], None]:
+    place = st.empty()
+
+    def show(name: str, done: int, total: int | None) -> None:
+        place.progress(min(done / (total or done), 1.0), plain(f"Downloading {name}: {done / 1e6:.1f} MB"))
+
+    return show

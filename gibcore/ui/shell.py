@@ -1,0 +1,69 @@
+"""What every page shares: navigation, its heading, and faults in plain words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from gibcore import storage
+from gibcore.errors import GibError
+from gibcore.ui.text import plain
+
+ASSETS = storage.APP / "assets"
+PAGES = ("home", "datasets", "train", "runs", "results", "edges", "embeddings", "compare", "studies", "export")
+
+
+def navigation() -> Any:
+    st.session_state["routed"] = True
+    return st.navigation([_page(name) for name in PAGES], position="top")
+
+
+def begin(title: str, about: str) -> DeltaGenerator:
+    """Head a page. Returns the place beside its title."""
+    if "routed" not in st.session_state:  # a deep link on a cold server runs the page without app.py
+        navigation()
+        st.rerun()
+    heading, beside = st.columns([3, 2], vertical_alignment="center")
+    with heading.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(about)
+    return beside
+
+
+def go(page: str, **parameters: Any) -> NoReturn:
+    st.switch_page(_page(page), query_params=parameters)
+
+
+def link(page: str, label: str, **parameters: Any) -> None:
+    st.page_link(
+        _page(page), label=label, icon=":material/arrow_forward:", icon_position="right", query_params=parameters
+    )
+
+
+def tabs(names: dict[str, str]) -> tuple[str, DeltaGenerator]:
+    """Tabs of which only the open one is drawn, and kept in the URL. Returns its key and its place."""
+    titles = {title: key for key, title in names.items()}
+    opened = st.query_params.get("tab", "")
+    opened = opened if opened in names else next(iter(names))
+    widget = f"tabs_{'_'.join(names)}"
+    st.session_state[widget] = names[opened]
+
+    def remember() -> None:
+        st.query_params["tab"] = titles[st.session_state[widget]]
+
+    return opened, st.tabs(list(titles), key=widget, on_change=remember)[list(names).index(opened)]
+
+
+@contextmanager
+def faults_shown() -> Iterator[None]:
+    try:
+        yield
+    except (GibError, OSError) as error:
+        st.error(plain(error), icon=":material/error:")
+
+
+def _page(name: str) -> Any:
+    return st.Page(storage.APP / "pages" / f"{name}.py", title=name.capitalize(), default=name == "home")

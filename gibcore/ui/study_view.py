@@ -1,0 +1,98 @@
+"""A study's progress, table and plot."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from gibcore.analysis.glossary import METRICS
+from gibcore.runs import cluster, queue, records, studies, study_tables
+from gibcore.runs.studies import Study
+from gibcore.ui import charts, monitor, study_form, url, widgets
+from gibcore.ui.text import plain
+
+
+def show(study: Study, bar: DeltaGenerator) -> None:
+    runs = study.runs()
+    statuses = _statuses(runs)
+    done, active = statuses.count("finished"), any(status in records.ACTIVE for status in statuses)
+    with bar:
+        if active:
+            st.button("Stop", icon=":material/stop:", on_click=studies.stop, args=(study,))
+        elif done < len(runs):
+            address = study_form.ray_address()
+            if st.button("Resume", icon=":material/resume:"):
+                cluster.start(study, address)
+                st.rerun()
+        if widgets.confirmed("Delete", "Delete this study? Its runs are stopped and kept.", study.id):
+            studies.delete(study)
+            st.rerun()
+    if done < len(runs):
+        st.progress(done / len(runs), f"{done} of {len(runs)} runs have finished{'…' if active else '. The study is stopped.'}")
+        monitor.rerun_on_change(lambda: _statuses(study.runs()), statuses)
+    if "queued" in statuses:
+        queue.wake()
+    for message in {run.error for run in runs if run and run.error}:
+        st.error(plain(f"A run failed: {message}"))
+
+    table = study_tables.results(study)
+    if done:
+        _plots(table, study)
+    shown = study_tables.formatted(table, study.kind)
+    st.dataframe(shown, hide_index=True, column_config=widgets.score_columns(shown), height=widgets.height(len(shown), 25))
+    notes = {
+        "Test scores, as mean ± SD over the seeds.": True,
+        "Rows marked published are the papers' own figures, from their own splits.": table["published"].any(),
+        "Each method's chosen setting is the best on the validation nodes.": study.kind == "grid",
+    }
+    st.caption(" ".join(note for note, applies in notes.items() if applies))
+    widgets.downloads("study", (".csv", ".md", ".tex"), partial(study_tables.to_bytes, table, study.kind))
+
+
+def _statuses(runs: list[records.Record | None]) -> list[str]:
+    return [run.status if run else "" for run in runs]
+
+
+def _plots(table: pd.DataFrame, study: Study) -> None:
+    present = [key for key in METRICS if key in table and table[key].notna().any()]
+    usual = "validation" if study.kind == "grid" and "validation" in present else "accuracy" if "accuracy" in present else None
+    metric = url.choice(st.selectbox, "Score to plot", "score", present, usual, format_func=lambda key: METRICS[key].title, width=260)
+    st.caption(f"{METRICS[metric].about} Bars are one SD over the seeds.")
+    swept = [key for key in dict.fromkeys(k for t in study.trials for k in t.point) if table[key].nunique() > 1]
+    plots = [(metric, swept[0] if len(swept) == 1 else None)]
+    if study.kind == "noise" and "noise_rejection" in present and metric != "noise_rejection":
+        plots.append(("noise_rejection", plots[0][1]))
+    if study.kind == "beta" and "compression" in present:
+        plots.append((metric, "compression"))
+    grid = st.grid(2, min_column_width=380, gap="medium")
+    for number, (dataset, rows) in enumerate(table.groupby("dataset", sort=False)):
+        for index, (y, x) in enumerate(plots):
+            if len(scored := rows.dropna(subset=y)):
+                with grid.container(gap=None):
+                    st.markdown(f"**{plain(dataset)}**")
+                    charts.show(_sweep(scored, x, y) if x else _dots(scored, y), f"study_{number}_{index}")
+
+
+def _sweep(rows: pd.DataFrame, x: str, y: str) -> charts.Figure:
+    rows = rows[~rows["published"]].dropna(subset=x)
+    even = x in ("beta", "layers", "learning_rate", "weight_decay") or not pd.api.types.is_numeric_dtype(rows[x])
+    series = {
+        str(method): (part[x].tolist(), part[y], part[f"{y}_sd"].fillna(0)) for method, part in rows.groupby("method", sort=False)
+    }
+    title = METRICS[x].title if x in METRICS else x.replace("_", " ").capitalize()
+    figure = charts.lines(series, title, METRICS[y].title, 330, xaxis={"type": "category"} if even else {}, showlegend=True)
+    for trace, (_, part) in zip(figure.data, rows.groupby("method", sort=False), strict=True):
+        trace.hovertext = part["setting"].tolist()
+    return figure
+
+
+def _dots(rows: pd.DataFrame, y: str) -> charts.Figure:
+    names = [f"{method} {setting}".strip() for method, setting in zip(rows["method"], rows["setting"], strict=True)]
+    dots = {"type": "scatter", "mode": "markers"}
+    ours = {"x": rows[y].mask(rows["published"]), "error_x": {"array": rows[f"{y}_sd"].fillna(0), "thickness": 1.2}}
+    traces = [dots | ours | {"name": "Measured here", "marker": {"color": charts.BLUE, "size": 9}}]
+    if rows["published"].any():
+        marker = {"color": charts.ORANGE, "size": 9, "symbol": "diamond"}
+        traces.append(dots | {"x": rows[y].where(rows["published"]), "name": "Published", "marker": marker})
+    return charts.rows(names, traces, METRICS[y].title, most=48)

@@ -1,0 +1,48 @@
+"""Whether a run's edge probabilities deserve a look, in plain words."""
+
+import streamlit as st
+
+from gibcore.analysis import trust
+from gibcore.analysis.glossary import VARIANCE
+from gibcore.runs.results import Run
+from gibcore.training.methods import METHODS
+from gibcore.ui import shell
+
+
+def no_weights(run: Run) -> None:
+    st.info(
+        f"{METHODS[run.spec.method].title} learns no weight for each edge, so this page shows only who is next "
+        "to whom. MLGIB, GAT and GIB do learn them."
+    )
+
+
+def warning(run: Run) -> None:
+    if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
+        st.warning(f"Read this run's probabilities with care. They are no better than chance at: {', '.join(failed)}.")
+
+
+def show(run: Run) -> None:
+    grid = st.grid(3, min_column_width=300)
+    badges = {
+        "good": ("Yes", "green"),
+        "weak": ("Only a little", "orange"),
+        "chance": ("No better than chance", "red"),
+        "unknown": ("Cannot be measured", "gray"),
+    }
+    for check in _checks(run):
+        with grid.card(check.question, border=True):
+            st.metric(check.title, check.figure)
+            label, colour = badges[check.grade]
+            st.markdown(f":{colour}-badge[{label}]")
+            st.write(check.finding)
+    st.caption(
+        "All three use the last layer and the test nodes. The probabilities are those that the model used. They "
+        "show what it listened to, which is not proof that two nodes affect each other."
+    )
+    if run.has("variance"):
+        st.markdown(f"**What about the variance?** {VARIANCE}")
+    shell.link("studies", "Test a method on a graph with added random edges", tab="new", kind="noise")
+
+
+def _checks(run: Run) -> list[trust.Check]:
+    return trust.in_words(run.metrics["test"] | run.summary["facts"])

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import streamlit as st
+
+from gibcore.data import catalogue, store
+from gibcore.runs import control
+from gibcore.ui import dataset_view, pickers, shell, upload, url, widgets
+from gibcore.ui.text import plain
+
+shell.begin("Datasets", "Look at a graph before you train on it, or bring your own.")
+tab, place = shell.tabs({"browse": "Browse", "upload": "Upload your own"})
+
+if tab == "upload":
+    with place:
+        if saved := upload.upload_form():
+            url.put(tab=None, dataset=saved)
+            st.rerun()
+    st.stop()
+
+with place:
+    titles = pickers.dataset_titles()
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    name = url.choice(bar.selectbox, "Dataset", "dataset", list(titles), format_func=titles.get, width=360)
+    row = next(row for row in catalogue.listing() if row.name == name)
+    if entry := catalogue.CATALOGUE.get(name):
+        st.markdown(f"{plain(entry.about)}  \n:gray[:small[Credit: {plain(entry.credit)}.]]")
+
+    if row.state != "ready":
+        dataset_view.counts(row.counts)
+        archive = ""
+        if row.state == "manual":
+            st.markdown(f"[Download the zip]({catalogue.DELVE_PAGE}) to the machine that runs this app.")
+            archive = st.text_input("Path of the zip").strip()
+        if not st.button("Load" if row.state == "manual" else "Download", type="primary"):
+            st.stop()
+        with st.spinner("Fetching and checking the files…"):
+            catalogue.fingerprint(name, pickers.download_progress(), Path(archive).expanduser() if archive else None)
+        st.rerun()
+
+    with bar:
+        if st.button("Train on this graph", type="primary", icon=":material/play_arrow:"):
+            shell.go("train", dataset=name)
+        if row.imported and widgets.confirmed("Delete", "Delete this dataset? Its runs keep working.", name):
+            control.delete_dataset(name)
+            st.rerun()
+    with st.spinner("Reading the graph…"):
+        fingerprint = catalogue.fingerprint(name)
+    dataset_view.show(fingerprint)
+    if report := store.index()[name]["report"]:
+        with st.expander("How the files were read"):
+            st.markdown("".join(f"\n- {plain(note)}" for note in report["notes"]))

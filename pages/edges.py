@@ -1,0 +1,11 @@
+from gibcore.ui import edge_overview, node_view, pickers, shell, trust_view
+
+run = pickers.run(shell.begin("Edges", "Which neighbours each prediction rests on."))
+if not run.has("probability"):
+    trust_view.no_weights(run)
+    node_view.show(run)
+else:
+    trust_view.warning(run)
+    tab, place = shell.tabs({"node": "One node", "graph": "Whole graph", "trust": "Can these weights be trusted?"})
+    with place:
+        {"node": node_view, "graph": edge_overview, "trust": trust_view}[tab].show(run)

@@ -1,0 +1,70 @@
+import pandas as pd
+import streamlit as st
+
+from gibcore.analysis.glossary import METRICS
+from gibcore.runs import control, queue, records
+from gibcore.ui import monitor, pickers, shell, widgets
+from gibcore.ui.text import plain
+
+beside = shell.begin("Runs", "Everything trained in this workspace, with its test scores. Tick runs to act on them.")
+found, unreadable = records.listing()
+for run, message in unreadable.items():
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(plain(message))
+        if widgets.confirmed("Delete", "Delete this run's folder for good?", run):
+            control.delete(run)
+            st.rerun()
+if not found:
+    pickers.invite()
+
+if any(record.status in records.ACTIVE for record in found):
+    queue.wake()
+    monitor.rerun_on_change(lambda: [r.status for r in records.listing()[0]], [r.status for r in found])
+words = beside.text_input("Filter", placeholder="Words in the name, dataset, method or status").lower().split()
+found = [r for r in found if all(w in f"{pickers.describe(r)} {r.spec.dataset} {r.spec.method} {r.status}".lower() for w in words)]
+actions = st.container(horizontal=True)
+
+shown = ["run", "name", "status", "dataset", "method", "preset", "seed", "macro_auc", "macro_ap", "accuracy", "seconds"]
+table = pd.DataFrame([record.row() for record in found], columns=shown).dropna(axis=1, how="all")
+table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
+ids, current = [record.id for record in found], pickers.remembered()
+# A selection is row numbers, so it must not outlive the list that it was made in.
+key = f"runs_{hash(tuple(ids))}"
+ticked = st.dataframe(
+    table, hide_index=True, key=key, on_select="rerun", placeholder="–", column_config=widgets.score_columns(table),
+    selection_default={"selection": {"rows": [ids.index(current)] if current in ids else []}},
+    height=widgets.height(len(table), 15),
+)["selection"]["rows"]  # fmt: skip
+chosen = [found[row] for row in ticked]
+one = chosen[0] if len(chosen) == 1 else None
+active, resumable = ([r for r in chosen if r.status in states] for states in (records.ACTIVE, records.RESUMABLE))
+
+with actions:
+    if st.button("Open", type="primary", disabled=not one) and one:
+        shell.go("results", run=one.id)
+    if st.button("Compare", icon=":material/compare_arrows:", disabled=len(chosen) < 2):
+        shell.go("compare", runs=[record.id for record in chosen])
+    if st.button("Repeat with changes", icon=":material/replay:", disabled=not one) and one:
+        shell.go("train", repeat=one.id)
+    with st.popover("Rename", icon=":material/edit:", disabled=not one):
+        name = st.text_input("Name", one.name if one else "", max_chars=100, key=f"name_{one and one.id}")
+        if one and name.strip() != one.name:
+            control.rename(one, name)
+            st.rerun()
+    if st.button("Stop", icon=":material/stop:", disabled=not active, help="Keeps the best epoch so far."):
+        control.stop(*active)
+        st.rerun()
+    if st.button("Resume", icon=":material/resume:", disabled=not resumable):
+        for record in resumable:
+            control.submit(record)
+        st.rerun()
+    question = f"Delete {plain(one.title) if one else f'these {len(chosen)} runs'} for good?"
+    if widgets.confirmed("Delete", question, key, disabled=not chosen):
+        control.delete(*(record.id for record in chosen))
+        if current in {record.id for record in chosen}:
+            pickers.forget()
+        st.rerun()
+if one:
+    pickers.remember(one.id)
+    if one.error:
+        st.error(plain(one.error))

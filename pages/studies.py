@@ -1,0 +1,22 @@
+import streamlit as st
+
+from gibcore.runs import studies
+from gibcore.ui import shell, study_form, study_view, url
+from gibcore.ui.text import plain
+
+shell.begin("Studies", "A set of runs over methods, settings and seeds, summed up in a table and a plot.")
+found, unreadable = studies.listing()
+for message in unreadable.values():
+    st.warning(plain(message))
+
+tab, place = shell.tabs({"results": "Your studies", "new": "New study"} if found else {"new": "New study"})
+with place:
+    if tab == "new":
+        if study := study_form.show():
+            st.query_params.from_dict({"study": study.id})
+            st.rerun()
+    else:
+        known = {study.id: study for study in found}
+        bar = st.container(horizontal=True, vertical_alignment="bottom")
+        chosen = url.choice(bar.selectbox, "Study", "study", list(known), format_func=lambda s: f"{known[s].name} · {s}")
+        study_view.show(known[chosen], bar)

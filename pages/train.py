@@ -1,0 +1,69 @@
+import streamlit as st
+
+from gibcore.data import store
+from gibcore.runs import control, records
+from gibcore.training.methods import METHODS, PRESETS, settings_for
+from gibcore.ui import monitor, pickers, shell, url, widgets
+from gibcore.ui.text import plain
+
+shell.begin("Train", "Pick a graph and a method. The defaults suit most graphs.")
+known = {record.id: record for record in records.listing()[0]}
+form, live = st.columns([2, 3], gap="large")
+
+with form, shell.faults_shown():
+    titles, stored = pickers.dataset_titles(), store.index()
+    earlier = known[st.query_params["repeat"]].spec if st.query_params.get("repeat") in known else None
+    usual = earlier.dataset if earlier else None
+    if earlier and stored.get(earlier.dataset, {}).get("fingerprint") != earlier.fingerprint:
+        usual = f"#{earlier.fingerprint}"  # replaced or deleted since; no dataset can have this name
+        titles[usual] = f"{earlier.dataset}, as that run had it"
+    if earlier:
+        st.info(plain(f"The choices start from run {st.query_params['repeat']}."))
+    dataset = url.choice(st.selectbox, "Dataset", "dataset", list(titles), usual, format_func=titles.get)
+    unlabelled = dataset in stored and stored[dataset]["counts"]["labels"] == 0
+    method = url.choice(
+        st.selectbox, "Method", "method", list(METHODS),
+        earlier.method if earlier else "sgib" if unlabelled else "mlgib",
+        format_func=lambda name: METHODS[name].title,
+    )  # fmt: skip
+    st.caption(METHODS[method].about)
+    with st.container(horizontal=True):
+        preset = url.choice(
+            st.segmented_control, "Preset", "preset", list(PRESETS), earlier.preset if earlier else None,
+            required=True, help="\n\n".join(f"**{name}**: {about}" for name, about in PRESETS.items()),
+        )  # fmt: skip
+        about = "Decides the split into training, validation and test nodes, and every random draw."
+        seed = url.whole("Seed", "seed", earlier.seed if earlier else 0, 0, 2**31 - 1, help=about)
+    same = earlier is not None and (earlier.method, earlier.preset) == (method, preset)
+    start = settings_for(method, preset, earlier.settings if earlier and same else None)
+    with st.expander("More settings"):
+        name = st.text_input("Name of the run", placeholder="Optional", max_chars=100)
+        about = "auto takes a CUDA GPU if there is one. Type cuda:1 for another GPU."
+        device = st.selectbox("Device", ["auto", "cpu", "cuda"], accept_new_options=True, help=about)
+        values = widgets.settings_form(start, f"train_{st.query_params.get('repeat')}_{method}_{preset}")
+    values = settings_for(method, preset, values).model_dump()
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", width="stretch")
+    if not dataset.startswith("#"):
+        st.caption("The same from the command line:")
+        st.code(control.command_line(dataset, method, preset, values, seed, device), "bash", wrap_lines=True)
+    if pressed:
+        with st.spinner("Loading the graph…"):
+            graph = store.load(earlier.fingerprint) if earlier and dataset.startswith("#") else dataset
+            spec = control.specify(graph, method, preset, values, seed, device, pickers.download_progress())
+        pickers.remember(control.submit(spec, name).id)
+        st.rerun()
+
+with live:
+    record = known.get(pickers.remembered())
+    if record is None:
+        st.info("Press **Train**, and the learning curves appear here.")
+        st.stop()
+    pickers.remember(record.id)
+    st.subheader(plain(record.title), anchor=False)
+    if record.has_result:
+        st.success(f"The run {'finished' if record.status == 'finished' else 'was stopped'} after {record.summary['seconds']:.1f} s.")
+        widgets.scores(record.summary["metrics"]["test"], ("macro_auc", "macro_ap", "accuracy", "nmi"))
+        with st.container(horizontal=True):
+            for page in ("results", "edges", "embeddings", "export"):
+                shell.link(page, f"Open {page}", run=record.id)
+    monitor.show(record, columns=2)

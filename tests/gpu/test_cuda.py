@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import gibcore
+from gibcore.data.sampling import Block
+from gibcore.data.sparse import aggregate, edge_dot
+from gibcore.models.ops import row_log_softmax
+from gibcore.runs import what_if
+from gibcore.training import loop
+from gibcore.training.methods import METHODS
+from tests.helpers import make_graph, make_task, train
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns(method):
+    trained = train(make_graph(300), method, device="cuda")
+    assert trained.device.startswith("cuda")
+    assert trained.metrics["test"]["macro_auc"] > 0.7
+
+
+@pytest.mark.parametrize("batch_size", [0, 32])
+@pytest.mark.parametrize("method", ["mlgib", "sgib"])
+def test_the_seed_decides_the_result(graph, method, batch_size):
+    first, again = (train(graph, method, device="cuda", batch_size=batch_size).outcome.arrays for _ in range(2))
+    assert_close(first, again, atol=0, rtol=0)
+
+
+def test_sparse_products_and_their_gradients_match_the_cpus(graph):
+    def results(device):
+        torch.manual_seed(0)
+        block = Block.of(graph, torch.device(device))
+        a, b = (torch.randn(150, 7).to(device).requires_grad_() for _ in range(2))
+        out = aggregate(block, row_log_softmax(block, edge_dot(block, a, b))[0].exp(), a)
+        return out, torch.autograd.grad(out.square().sum(), [a, b])
+
+    assert_close(results("cuda"), results("cpu"), atol=1e-4, rtol=1e-4, check_device=False)
+
+
+@pytest.mark.parametrize("method", ["mlgib", "sgib"])
+def test_a_step_never_waits_for_the_gpu(graph, method):
+    task = make_task(graph, method, device="cuda")
+    optimiser = loop.optimiser_for(task)
+    loop.train_epoch(task, optimiser)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        assert loop.train_epoch(task, optimiser)[0]["loss"].is_cuda
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def test_weights_from_a_gpu_give_the_same_predictions_on_a_cpu(graph):
+    run = gibcore.train(graph, device="cuda", epochs=5)
+    on_cpu = what_if.predictor(run).everything()
+    for name in ("predictions", "probability", "variance"):
+        np.testing.assert_allclose(on_cpu[name], run.array(name), atol=1e-4)

@@ -1,0 +1,90 @@
+"""Graphs, tasks and processes that many tests need."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from gibcore.data.builtin import planted_modules
+from gibcore.data.graph import Graph
+from gibcore.data.splits import make_split
+from gibcore.training.methods import settings_for
+
+ROOT = Path(__file__).parents[1]
+AWKWARD = ["<img src=x>", "**a**", "=1+1", "007", "NA", "a,b", 'say "hi"', "é ü 中", "{b}", ":red[x]", "$x$", "-5"]
+
+
+def make_graph(nodes=150, labels=4, features=8, seed=0, classes=False, names=()):
+    """Learnable labels, some unlabelled nodes, and the last three nodes isolated."""
+    rng = np.random.default_rng(seed)
+    pairs, x, y = planted_modules(nodes, 5 * nodes, max(features, 1), max(labels, 2), rng)
+    if classes:
+        y = np.eye(labels, dtype=bool)[y.argmax(axis=1)]
+    labelled = (rng.random(nodes) < 0.9) & (labels > 0)
+    ids = [*names, *(f"node {i}" for i in range(len(names), nodes))]
+    label_names = [*names, *(f"Label {i}" for i in range(labels))][:labels]
+    pairs, y = pairs[(pairs < nodes - 3).all(axis=1)], y[:, :labels] & labelled[:, None]
+    return Graph.build(ids, pairs, x if features else None, y, label_names, labelled)
+
+
+def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
+    import torch
+
+    from gibcore.training import pipeline
+    from gibcore.training.task import Problem
+
+    torch.manual_seed(0)
+    problem = Problem(graph, make_split(graph, 0), 0, torch.device(device))
+    return pipeline.task_class(method)(problem, settings_for(method, preset, changes))
+
+
+def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=None, **changes):
+    from gibcore.training import pipeline
+
+    return pipeline.train(graph, method, settings_for(method, preset, {"epochs": 3} | changes), seed, device, hooks)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "gibcore", *map(str, arguments)]
+
+
+def cli(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300, check=False, **options)
+
+
+def cli_json(*arguments):
+    done = cli(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def until(condition, seconds=120):
+    """Wait for a true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+def background(home, module="gibcore.runs"):
+    """The detached processes that work on this workspace."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            started = any(word.startswith(module) for word in process.cmdline())
+            if started and process.environ().get("GIBCORE_HOME") == str(home):
+                found.append(process)
+    return found
+
+
+def end_workers(home):
+    while (home / "logs").exists() and (processes := background(home)):
+        for process in processes:
+            with suppress(psutil.Error):
+                process.kill()

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from torch.testing import assert_close
+
+from gibcore.data.splits import Part, make_split
+from gibcore.training import loop
+from gibcore.training.methods import METHODS
+from tests.helpers import make_graph, make_task, train
+
+
+def relabelled(graph, *parts):
+    """With random labels on the nodes of these parts."""
+    changed = np.isin(make_split(graph, 0), parts)[:, None]
+    labels = np.where(changed, np.random.default_rng(1).random(graph.labels.shape) < 0.5, graph.labels)
+    assert (labels != graph.labels).any()
+    return replace(graph, labels=labels)
+
+
+@pytest.mark.parametrize("batch_size", [0, 16])
+@pytest.mark.parametrize(("method", "preset"), [("mlgib", "default"), ("mlgib", "paper"), ("gcn", "default")])
+def test_held_out_labels_change_no_output_of_fixed_steps(graph, method, preset, batch_size):
+    def outputs(graph):
+        task = make_task(graph, method, preset, batch_size=batch_size)
+        optimiser = loop.optimiser_for(task)
+        terms = [loop.train_epoch(task, optimiser) for _ in range(3)]
+        return terms, task.model.state_dict(), task.finish().arrays
+
+    assert_close(outputs(graph), outputs(relabelled(graph, Part.VAL, Part.TEST)), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_test_labels_change_nothing_in_a_whole_run(method, classes):
+    graph = make_graph(classes=classes)
+    first, second = (train(g, method, label_rate=0.8) for g in (graph, relabelled(graph, Part.TEST)))
+    assert_close(first.outcome.arrays, second.outcome.arrays, atol=0, rtol=0)
+    assert first.progress.best_epoch == second.progress.best_epoch
+    assert first.metrics["test"] != second.metrics["test"]
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_labels_do_not_affect_the_sgib_embedding(graph, preset):
+    bare = replace(graph, labels=graph.labels[:, :0], labelled=np.zeros(150, bool), label_names=())
+    others = (bare, relabelled(graph, Part.TRAIN, Part.VAL, Part.TEST))
+    expected = train(graph, "sgib", preset).outcome.arrays["embeddings"]
+    for other in others:
+        np.testing.assert_array_equal(train(other, "sgib", preset).outcome.arrays["embeddings"], expected)
+
+
+def test_a_training_node_is_predicted_without_seeing_its_own_labels():
+    graph = make_graph(400)
+    noise = replace(graph, labels=relabelled(graph, Part.TRAIN, Part.VAL, Part.TEST).labels)
+    arrays = train(noise, epochs=10).outcome.arrays
+    rows = arrays["split"] == Part.TRAIN
+    assert ((arrays["predictions"][rows] > 0.5) == noise.labels[rows]).mean() < 0.62
