@@ -15,7 +15,9 @@ alike = [run for run, record in found.items() if record.spec.fingerprint == curr
 usual = list(dict.fromkeys([current.id, *alike]))[:2]
 chosen = url.several("Runs", "runs", list(found), usual, format_func=lambda run: pickers.describe(found[run]))
 if len(chosen) < 2:
-    st.info("Choose at least two runs. A baseline such as GCN, on the same graph and seed, makes a fair comparison.")
+    st.info(
+        "Choose at least two runs. A baseline such as GCN, on the same graph and seed, makes a fair comparison."
+    )
     shell.link("train", "Train a GCN on this graph", repeat=current.id, method="gcn")
     st.stop()
 
@@ -35,9 +37,13 @@ with left:
     st.subheader("Learning curves", anchor=False)
     histories = {name: run.history() for name, run in runs.items()}
     if curves := [curve for curve in CURVES if any(curve in history for history in histories.values())]:
-        curve = url.choice(st.selectbox, "Curve", "curve", curves, format_func=lambda name: CURVES[name].title)
+        curve = url.choice(
+            st.selectbox, "Curve", "curve", curves, format_func=lambda name: CURVES[name].title
+        )
         st.caption(CURVES[curve].about)
-        series = {name: (history.get("epoch", []), history.get(curve, [])) for name, history in histories.items()}
+        series = {
+            name: (history.get("epoch", []), history.get(curve, [])) for name, history in histories.items()
+        }
         charts.show(charts.lines(series, "Epoch", CURVES[curve].title, 320), "curves")
     else:
         st.caption("None of these methods trains in epochs.")
@@ -54,15 +60,21 @@ with right:
         st.stop()
     with st.container(horizontal=True):
         a, b = st.selectbox("This run", scored), st.selectbox("minus this one", scored, 1)
-        metric = url.choice(st.segmented_control, "Score", "score", ["auc", "ap"], format_func=str.upper, required=True)
+        metric = url.choice(
+            st.segmented_control, "Score", "score", ["auc", "ap"], format_func=str.upper, required=True
+        )
     paired = compare.label_differences(runs[a], runs[b], metric)
     if paired.empty or runs[a].graph.label_names != runs[b].graph.label_names:
         st.caption("These two runs have no scored labels in common.")
         st.stop()
     gain = paired["difference"]
-    st.caption(f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels, by {gain.mean():+.3f} on average.")
+    st.caption(
+        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels, by {gain.mean():+.3f} on average."
+    )
     page = widgets.paged(paired, "paired_page")
     colours = [charts.BLUE if value >= 0 else charts.ORANGE for value in page["difference"]]
     bars = [{"x": page["difference"], "marker": {"color": colours}}]
-    charts.show(charts.rows(page["label"].tolist(), bars, f"Difference in test {metric.upper()}"), "label_differences")
+    charts.show(
+        charts.rows(page["label"].tolist(), bars, f"Difference in test {metric.upper()}"), "label_differences"
+    )
     widgets.table_downloads("label-differences", paired)

@@ -34,7 +34,9 @@ with place:
         if not st.button("Load" if row.state == "manual" else "Download", type="primary"):
             st.stop()
         with st.spinner("Fetching and checking the files…"):
-            catalogue.fingerprint(name, pickers.download_progress(), Path(archive).expanduser() if archive else None)
+            catalogue.fingerprint(
+                name, pickers.download_progress(), Path(archive).expanduser() if archive else None
+            )
         st.rerun()
 
     with bar:

@@ -6,6 +6,8 @@ if not run.has("probability"):
     node_view.show(run)
 else:
     trust_view.warning(run)
-    tab, place = shell.tabs({"node": "One node", "graph": "Whole graph", "trust": "Can these weights be trusted?"})
+    tab, place = shell.tabs(
+        {"node": "One node", "graph": "Whole graph", "trust": "Can these weights be trusted?"}
+    )
     with place:
         {"node": node_view, "graph": edge_overview, "trust": trust_view}[tab].show(run)

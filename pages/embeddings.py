@@ -10,15 +10,28 @@ from gibcore.ui import colouring, embedding_view, pickers, selection_view, shell
 run = pickers.run(shell.begin("Embeddings", "Nodes that the model finds alike lie close together."))
 bar, matches = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
 kind = url.choice(
-    bar.segmented_control, "Projection", "kind", list(projection.NAMES), format_func=projection.NAMES.get, required=True
+    bar.segmented_control,
+    "Projection",
+    "kind",
+    list(projection.NAMES),
+    format_func=projection.NAMES.get,
+    required=True,
 )
 colours = colouring.choose(run, bar)
 pickers.node_search(run.graph, bar, matches, partial(selection_view.choose_node, run))
 with bar.popover("Options", icon=":material/tune:"):
     usual = projection.Projection(kind=kind)
-    how = projections.checked(kind=kind, **widgets.settings_form(usual, f"projection_{kind}", projection.SETTINGS[kind]))
+    how = projections.checked(
+        kind=kind, **widgets.settings_form(usual, f"projection_{kind}", projection.SETTINGS[kind])
+    )
     others = {r.id: pickers.describe(r) for r in records.listing()[0] if r.has_result and r.id != run.id}
-    other = url.choice(st.selectbox, "Side by side with", "beside", ["", *others], format_func=lambda r: others.get(r, "No other run"))
+    other = url.choice(
+        st.selectbox,
+        "Side by side with",
+        "beside",
+        ["", *others],
+        format_func=lambda r: others.get(r, "No other run"),
+    )
 
 selection = selection_view.current(run, colours.clusters)
 left, right = st.columns([1, 1] if other else [7, 5], gap="medium")

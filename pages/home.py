@@ -4,7 +4,10 @@ from gibcore.runs import records
 from gibcore.ui import pickers, shell
 from gibcore.ui.text import plain
 
-shell.begin("Which other nodes carry this label?", "And how far can you trust that, and which neighbours does it rest on?")
+shell.begin(
+    "Which other nodes carry this label?",
+    "And how far can you trust that, and which neighbours does it rest on?",
+)
 st.write(
     "GIB Studio trains graph information bottleneck models on a network. **MLGIB** predicts the labels that "
     "your nodes are missing, and shows which neighbours it listened to. **SGIB** needs no labels, and gives "
@@ -17,7 +20,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 STEPS = (
     ("1. Bring a graph", "Upload an edge list with any labels and features you have, or pick a benchmark.",
      "datasets", "Upload a graph", {"tab": "upload"}),
-    ("2. Find candidates", "See how well each label is predicted, and which nodes probably carry it.",
+    ("2. Find candidates", "See how well each label is predicted, and which of your other nodes probably carry it.",
      "results", "Results", {}),
     ("3. See why", "Follow a prediction to the edges behind it, with a check of whether they mean anything.",
      "edges", "Edges", {}),

@@ -5,12 +5,18 @@ from gibcore.data.splits import Part
 from gibcore.training.methods import METHODS
 from gibcore.ui import pickers, result_views, shell, widgets
 
-run = pickers.run(shell.begin("Results", "How well each label is predicted, and which nodes probably carry it."))
+run = pickers.run(
+    shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")
+)
 if run.record.status == "stopped":
-    st.info(f"This run was stopped early. These are the results of its best epoch, number {run.summary['best_epoch']}.")
+    st.info(
+        f"This run was stopped early. These are the results of its best epoch, number {run.summary['best_epoch']}."
+    )
 
 if not run.has("predictions"):
-    st.info("This graph has no training labels, so there is nothing to score. Its clusters are on the Embeddings page.")
+    st.info(
+        "This graph has no training labels, so there is nothing to score. Its clusters are on the Embeddings page."
+    )
     shell.link("embeddings", "Explore the embeddings", run=run.id)
     result_views.training(run)
     st.stop()

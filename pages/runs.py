@@ -6,7 +6,9 @@ from gibcore.runs import control, queue, records
 from gibcore.ui import monitor, pickers, shell, widgets
 from gibcore.ui.text import plain
 
-beside = shell.begin("Runs", "Everything trained in this workspace, with its test scores. Tick runs to act on them.")
+beside = shell.begin(
+    "Runs", "Everything trained in this workspace, with its test scores. Tick runs to act on them."
+)
 found, unreadable = records.listing()
 for run, message in unreadable.items():
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -20,11 +22,29 @@ if not found:
 if any(record.status in records.ACTIVE for record in found):
     queue.wake()
     monitor.rerun_on_change(lambda: [r.status for r in records.listing()[0]], [r.status for r in found])
-words = beside.text_input("Filter", placeholder="Words in the name, dataset, method or status").lower().split()
-found = [r for r in found if all(w in f"{pickers.describe(r)} {r.spec.dataset} {r.spec.method} {r.status}".lower() for w in words)]
+words = (
+    beside.text_input("Filter", placeholder="Words in the name, dataset, method or status").lower().split()
+)
+found = [
+    r
+    for r in found
+    if all(w in f"{pickers.describe(r)} {r.spec.dataset} {r.spec.method} {r.status}".lower() for w in words)
+]
 actions = st.container(horizontal=True)
 
-shown = ["run", "name", "status", "dataset", "method", "preset", "seed", "macro_auc", "macro_ap", "accuracy", "seconds"]
+shown = [
+    "run",
+    "name",
+    "status",
+    "dataset",
+    "method",
+    "preset",
+    "seed",
+    "macro_auc",
+    "macro_ap",
+    "accuracy",
+    "seconds",
+]
 table = pd.DataFrame([record.row() for record in found], columns=shown).dropna(axis=1, how="all")
 table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
 ids, current = [record.id for record in found], pickers.remembered()
@@ -37,7 +57,9 @@ ticked = st.dataframe(
 )["selection"]["rows"]  # fmt: skip
 chosen = [found[row] for row in ticked]
 one = chosen[0] if len(chosen) == 1 else None
-active, resumable = ([r for r in chosen if r.status in states] for states in (records.ACTIVE, records.RESUMABLE))
+active, resumable = (
+    [r for r in chosen if r.status in states] for states in (records.ACTIVE, records.RESUMABLE)
+)
 
 with actions:
     if st.button("Open", type="primary", disabled=not one) and one:

@@ -18,5 +18,7 @@ with place:
     else:
         known = {study.id: study for study in found}
         bar = st.container(horizontal=True, vertical_alignment="bottom")
-        chosen = url.choice(bar.selectbox, "Study", "study", list(known), format_func=lambda s: f"{known[s].name} · {s}")
+        chosen = url.choice(
+            bar.selectbox, "Study", "study", list(known), format_func=lambda s: f"{known[s].name} · {s}"
+        )
         study_view.show(known[chosen], bar)

@@ -16,7 +16,20 @@ from gibcore.data.splits import make_split
 from gibcore.training.methods import settings_for
 
 ROOT = Path(__file__).parents[1]
-AWKWARD = ["<img src=x>", "**a**", "=1+1", "007", "NA", "a,b", 'say "hi"', "é ü 中", "{b}", ":red[x]", "$x$", "-5"]
+AWKWARD = [
+    "<img src=x>",
+    "**a**",
+    "=1+1",
+    "007",
+    "NA",
+    "a,b",
+    'say "hi"',
+    "é ü 中",
+    "{b}",
+    ":red[x]",
+    "$x$",
+    "-5",
+]
 
 
 def make_graph(nodes=150, labels=4, features=8, seed=0, classes=False, names=()):
@@ -46,7 +59,9 @@ def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
 def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=None, **changes):
     from gibcore.training import pipeline
 
-    return pipeline.train(graph, method, settings_for(method, preset, {"epochs": 3} | changes), seed, device, hooks)
+    return pipeline.train(
+        graph, method, settings_for(method, preset, {"epochs": 3} | changes), seed, device, hooks
+    )
 
 
 def command(*arguments):
@@ -54,7 +69,9 @@ def command(*arguments):
 
 
 def cli(*arguments, **options):
-    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300, check=False, **options)
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=300, check=False, **options
+    )
 
 
 def cli_json(*arguments):

@@ -12,7 +12,11 @@ SEVEN = {"macro_auc", "micro_auc", "ranking_loss", "hamming_loss", "macro_ap", "
 
 
 def test_import_train_list_and_export(tmp_path):
-    files = [word for role in ("edges", "labels", "features", "split") for word in (f"--{role}", SAMPLES / f"{role}.csv")]
+    files = [
+        word
+        for role in ("edges", "labels", "features", "split")
+        for word in (f"--{role}", SAMPLES / f"{role}.csv")
+    ]
     counts = cli_json("import", "my net", *files)
     assert [counts[key] for key in ("nodes", "edges", "labels", "labelled")] == [150, 552, 4, 120]
     assert cli_json("datasets")["datasets"][0]["name"] == "my net"
@@ -61,7 +65,10 @@ def test_the_shown_command_keeps_a_name_as_text():
     ("code", "unwanted"),
     [
         ("import gibcore.cli", {"torch", "pandas", "numpy", "streamlit"}),
-        ("import gibcore.api, gibcore.runs.execute", {"streamlit", "plotly", "ray", "umap", "torch_geometric"}),
+        (
+            "import gibcore.api, gibcore.runs.execute",
+            {"streamlit", "plotly", "ray", "umap", "torch_geometric"},
+        ),
         (
             "import pkgutil, gibcore.ui as ui\nfor m in pkgutil.iter_modules(ui.__path__): __import__('gibcore.ui.' + m.name)",
             {"torch", "umap", "sklearn", "ray"},
@@ -70,6 +77,8 @@ def test_the_shown_command_keeps_a_name_as_text():
     ids=["command line", "training", "app"],
 )
 def test_slow_imports_stay_lazy(code, unwanted):
-    loaded = subprocess.check_output([sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], text=True)
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], text=True
+    )
     assert "gibcore" in loaded.split()
     assert unwanted.isdisjoint(loaded.split())

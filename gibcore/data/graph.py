@@ -133,7 +133,9 @@ class Graph:
         """The node of exactly this name, or else those whose names contain it in any letter case."""
         if (exact := self.find(text.strip())) is not None:
             return [exact]
-        return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[:most].tolist()
+        return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[
+            :most
+        ].tolist()
 
     def labels_of(self, node: int) -> list[str]:
         return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]

@@ -4,7 +4,7 @@ Full-graph training, mini-batches and chunked prediction differ only in their bl
 code path. Everything here stays on the device.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
@@ -20,7 +20,6 @@ class Block(Pattern):
 
     attr: Tensor  # (E, A) what is known about each edge
     scale: Tensor | None = None  # (E,) how many of the graph's edges each sampled one stands for
-    memo: dict[object, tuple[Tensor, ...]] = field(default_factory=dict)  # layers' constants for this block
 
     @classmethod
     def of(cls, graph: Graph, device: torch.device) -> "Block":

@@ -5,7 +5,7 @@ products carry their own backward passes.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Pattern:
     rowptr: Tensor  # (T + 1,)
     source: Tensor  # (E,)
     num_sources: int
+    memo: dict[object, tuple[Any, ...]] = field(default_factory=dict, kw_only=True)  # constants made from it
 
     @property
     def num_targets(self) -> int:
@@ -74,6 +75,22 @@ class Sparse:
     def T(self) -> "Sparse":
         pattern, order = self.pattern.transposed
         return Sparse(pattern, self.values[order])
+
+    def relabelled(self, order: Tensor) -> "Sparse":
+        """The matrix M with M @ x = self @ x[order], which spares copying x."""
+        return Sparse(Pattern(self.pattern.rowptr, order[self.pattern.source], self.shape[1]), self.values)
+
+    def spaced_rows(self, most: int) -> "Sparse":
+        """`most` evenly spaced rows, or with 0 all of them."""
+        pattern = self.pattern
+        if not 0 < most < pattern.num_targets:
+            return self
+        if ("spaced", most) not in pattern.memo:
+            rows = torch.arange(most, device=self.values.device) * pattern.num_targets // most
+            rowptr, entries = pattern.entries_of(rows)
+            pattern.memo["spaced", most] = Pattern(rowptr, pattern.source[entries], self.shape[1]), entries
+        chosen, entries = pattern.memo["spaced", most]
+        return Sparse(chosen, self.values[entries])
 
     def to_torch(self) -> Tensor:
         """As a CSR tensor, for PyG's layers and PyTorch's own sparse products."""

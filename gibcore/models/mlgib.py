@@ -75,7 +75,7 @@ class Vote(nn.Module):
 
     def __init__(self, prior: Tensor) -> None:
         super().__init__()
-        self.register_buffer("prior", prior)
+        self.register_buffer("prior", prior, persistent=False)  # the classifier stores it
         self.mix_gain = nn.Parameter(torch.zeros(3, 4))
 
     def forward(self, state: State, block: Block, probability: Tensor, support: Tensor) -> Tensor:

@@ -8,9 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gibcore.data.sparse import Sparse
+from gibcore.models.fused import dot_and_rows, prelu
 from gibcore.models.ops import xavier
 
-PAIRS = 1024  # the most nodes from which a step estimates the node–node term
+PAIRS = 512  # the most nodes from which a step estimates the node–node term
 
 
 def jsd(positive: Tensor, negative: Tensor) -> Tensor:
@@ -33,7 +34,7 @@ class Encoder(nn.Module):
         return h @ self.weights[depth]
 
     def spread(self, depth: int, projected: Tensor, view: Sparse) -> Tensor:
-        return F.prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
+        return prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
 
     def forward(self, projected: Tensor, views: Sequence[Sparse]) -> Tensor:
         """(S, H) X·W of the first view's sources → (T, H) for the last view's targets."""
@@ -71,21 +72,28 @@ class SGIB(nn.Module):
         views: Sequence[Sequence[Sparse]],
         order: Tensor,
         pairs: Tensor,
+        negatives: int = 0,
     ) -> dict[str, Tensor]:
         """The loss terms, given each view's features and layers.
 
         `order` relabels the sources for the negatives. `pairs` picks targets, in random order, for the
-        node–node term; each is a negative for the next.
+        node–node term; each is a negative for the next. The node–graph term takes `negatives` evenly
+        spaced targets, or with 0 all of them: they may be the same in each step, since `order` is not.
         """
         real, fake = [], []
         for encoder, x, view in zip(self.encoders, inputs, views, strict=True):
             projected = encoder.project(0, x)  # permuting the rows of X permutes the rows of X·W
             real.append(encoder(projected, view))
-            fake.append(encoder(projected.index_select(0, order), view))
-        summaries = [self.node_graph @ z.mean(dim=0).sigmoid() for z in real]
-        node_graph = sum(jsd(real[i] @ summaries[1 - i], fake[i] @ summaries[1 - i]) for i in range(2))
+            nearest, *further = *view[:-1], view[-1].spaced_rows(negatives)
+            fake.append(encoder(projected, [nearest.relabelled(order), *further]))
+        summaries = [self.node_graph @ (z.sum(dim=0) / len(z)).sigmoid() for z in real]
+        node_graph, chosen = 0, []
+        for z, shuffled, summary in zip(real, fake, summaries[::-1], strict=True):
+            scores, rows = dot_and_rows(z, summary, pairs)
+            node_graph += jsd(scores, shuffled @ summary)
+            chosen.append(rows)
 
-        first, second = (z.index_select(0, pairs) for z in real)
+        first, second = chosen
         critic = _Reversed.apply(self.node_node)
         positive, negative = (
             (first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0))

@@ -69,7 +69,8 @@ class Record:
 
     @property
     def title(self) -> str:
-        return self.name or f"{self.spec.method} on {self.spec.dataset}"
+        preset = f" ({self.spec.preset})" * (self.spec.preset != "default")
+        return self.name or f"{self.spec.method}{preset} on {self.spec.dataset}"
 
     def row(self) -> dict[str, Any]:
         """For lists of runs, with the test metrics."""

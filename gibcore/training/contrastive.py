@@ -97,7 +97,7 @@ class SGIB(Contrastive):
     def step(self, xs: list[Tensor | Sparse], views: list[list[Sparse]]) -> dict[str, Tensor]:
         sources, targets = views[0][0].shape[1], views[0][-1].shape[0]
         order, pairs = (torch.randperm(n, device=self.problem.device) for n in (sources, targets))
-        terms = self.model(xs, views, order, pairs[: sgib.PAIRS])
+        terms = self.model(xs, views, order, pairs[: sgib.PAIRS], self.settings.negatives)
         return {"loss": self.settings.beta * terms["node_node"] - terms["node_graph"], **terms}
 
     def validate(self, terms: dict[str, float]) -> dict[str, float]:

@@ -39,7 +39,8 @@ METHODS = {
         "SGIB", "Learns an embedding of every node without looking at labels.",
         s.SGIBSettings, "contrastive:SGIB", needs_labels=False,
         default={**_DGI, "epochs": 25},
-        paper={**_DGI, **_UNSMOOTHED, "patience": 30, "drop_edges": 0.2, "orthogonal_start": False}),
+        paper={**_DGI, **_UNSMOOTHED, "patience": 30, "drop_edges": 0.2, "orthogonal_start": False,
+               "negatives": 0}),
     "vote": Method(
         "Neighbour vote", "Baseline: the share of a node's neighbours that carry each training label.",
         s.Settings, "propagation:NeighbourVote"),

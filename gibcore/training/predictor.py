@@ -32,8 +32,8 @@ class Predictor:
         """`predictions` (N, C), `embeddings` (N, H), and if the layers have them `probability` and
         `variance` (L, directed edges), on the CPU.
 
-        Each node, with the edges into it, comes from the pass that hides its own labels. Training nodes
-        are so predicted and embedded as fairly as the rest.
+        Each node, with the edges into it, comes from the pass that hides its own labels, so no node's
+        labels are an input to its own prediction.
         """
         self.model.eval()
         out: dict[str, Tensor] = {}

@@ -87,6 +87,7 @@ class ViewSettings(NetworkSettings):
 
 class SGIBSettings(ViewSettings):
     beta: float = Field(0.5, ge=0, description="β, the weight of the node–node bottleneck term.")
+    negatives: int = Field(512, ge=0, description="Shuffled nodes to tell from the real ones; 0 takes all.")
     orthogonal_start: bool = Field(
         True, description="Start both encoders from one map that keeps the distances between the inputs."
     )

@@ -58,7 +58,12 @@ def named_axis(names: Iterable[object], down: bool = False, most: int = 28) -> d
     """An axis with a name at 0, 1, 2, …, so that names which look like numbers or dates stay as they are."""
     text = [in_chart(clipped(str(name), most)) for name in names]
     ends = [-0.6, len(text) - 0.4]
-    return {"tickvals": list(range(len(text))), "ticktext": text, "range": ends[::-1] if down else ends, "zeroline": False}
+    return {
+        "tickvals": list(range(len(text))),
+        "ticktext": text,
+        "range": ends[::-1] if down else ends,
+        "zeroline": False,
+    }
 
 
 def lines(series: Mapping[str, Series], x: str, y: str, height: int = 300, **layout: Any) -> go.Figure:

@@ -12,7 +12,13 @@ from gibcore.runs.results import Run
 from gibcore.ui import url
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
-BACKGROUND = {SEVERAL: "#6b7079", LACKING: "#8b909a", NONE: "#9a8f80", UNLABELLED: "#c4c8cf", "unlabelled": "#c4c8cf"}
+BACKGROUND = {
+    SEVERAL: "#6b7079",
+    LACKING: "#8b909a",
+    NONE: "#9a8f80",
+    UNLABELLED: "#c4c8cf",
+    "unlabelled": "#c4c8cf",
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,9 @@ class Colouring:
     def of(self, run: Run, nodes: np.ndarray) -> pd.Series:
         """A category or a number for each node, named for the legend. NaN where there is none."""
         graph, by = run.graph, self.by
-        if by not in options(run) or (by in ("One label", "Probability") and self.label not in graph.label_names):
+        if by not in options(run) or (
+            by in ("One label", "Probability") and self.label not in graph.label_names
+        ):
             by = options(run)[0]  # a second run, of another kind
         if by == "Cluster":
             names = [f"Cluster {i}" for i in range(self.clusters)]
@@ -35,7 +43,9 @@ class Colouring:
             parts = part_names(run.array("split")[nodes], graph.labelled[nodes])
             return pd.Series(pd.Categorical(parts, ["train", "val", "test", "unused", "unlabelled"]))
         if by == "Error":
-            return pd.Series(node_errors(graph, run.array("predictions"), nodes), name="Largest error over the labels")
+            return pd.Series(
+                node_errors(graph, run.array("predictions"), nodes), name="Largest error over the labels"
+            )
         if by == "Probability":
             column = graph.label_names.index(self.label)
             return pd.Series(run.array("predictions")[nodes, column], name=f"Probability of {self.label}")
@@ -44,14 +54,29 @@ class Colouring:
             codes = np.where(graph.labels[nodes, graph.label_names.index(self.label)], 0, 1)
         else:
             # The space keeps a user's label apart from the three groups that we name.
-            names, count = [*(f"{name} " for name in graph.label_names), SEVERAL, NONE], graph.labels[nodes].sum(axis=1)
-            codes = np.select([count == 1, count > 1], [graph.labels[nodes].argmax(axis=1), len(names) - 2], len(names) - 1)
-        return pd.Series(pd.Categorical.from_codes(np.where(graph.labelled[nodes], codes, len(names)), [*names, UNLABELLED]))
+            names, count = (
+                [*(f"{name} " for name in graph.label_names), SEVERAL, NONE],
+                graph.labels[nodes].sum(axis=1),
+            )
+            codes = np.select(
+                [count == 1, count > 1], [graph.labels[nodes].argmax(axis=1), len(names) - 2], len(names) - 1
+            )
+        return pd.Series(
+            pd.Categorical.from_codes(
+                np.where(graph.labelled[nodes], codes, len(names)), [*names, UNLABELLED]
+            )
+        )
 
 
 def options(run: Run) -> list[str]:
     labelled, predicted = run.graph.num_labels > 0, run.has("predictions")
-    return [*["Class", "One label"] * labelled, *["Probability", "Error"] * predicted, "Cluster", "Degree", *["Split"] * labelled]
+    return [
+        *["Class", "One label"] * labelled,
+        *["Probability", "Error"] * predicted,
+        "Cluster",
+        "Degree",
+        *["Split"] * labelled,
+    ]
 
 
 def choose(run: Run, bar: DeltaGenerator) -> Colouring:

@@ -9,7 +9,10 @@ from gibcore.analysis.profile import commonest_labels
 from gibcore.runs.results import Run
 from gibcore.ui import charts, edge_view, node_view, widgets
 
-GROUPINGS = {"overlap": ("label overlap", "Jaccard index of the two ends' labels"), "degree": ("degree", "Neighbours of the source")}
+GROUPINGS = {
+    "overlap": ("label overlap", "Jaccard index of the two ends' labels"),
+    "degree": ("degree", "Neighbours of the source"),
+}
 VALUES = {"lift": ("Probability", "Probability over uniform"), "variance": ("Variance", "Variance")}
 QUARTILES = "Medians, with bars over the middle half"
 
@@ -23,26 +26,48 @@ def show(run: Run) -> None:
             if len(rows):
                 with grid.container(gap=None):
                     charts.heading(f"{name} against {against}", f"{QUARTILES} of the edges into test nodes.")
-                    figure = charts.lines(_quartiles(rows, "bin"), about, axis, 270, xaxis={"type": "category"}, yaxis={"rangemode": "tozero"})
+                    figure = charts.lines(
+                        _quartiles(rows, "bin"),
+                        about,
+                        axis,
+                        270,
+                        xaxis={"type": "category"},
+                        yaxis={"rangemode": "tozero"},
+                    )
                     if value == "lift":
                         charts.rule(figure, y=1)
                     charts.show(figure, f"{value}_by_{by}")
     with grid.container(gap=None):
-        charts.heading("Selectivity by layer", f"0: a node hears all alike. 1: it hears just one. {QUARTILES} of the nodes.")
+        charts.heading(
+            "Selectivity by layer",
+            f"0: a node hears all alike. 1: it hears just one. {QUARTILES} of the nodes.",
+        )
         layout = {"xaxis": {"type": "category"}, "yaxis": {"rangemode": "tozero"}}
-        charts.show(charts.lines(_quartiles(run.selectivity(), "layer"), "Layer", "Selectivity", **layout), "selectivity")
+        charts.show(
+            charts.lines(_quartiles(run.selectivity(), "layer"), "Layer", "Selectivity", **layout),
+            "selectivity",
+        )
     if run.has("dictionary") and run.graph.num_labels > 1:
         with grid.container(gap=None):
-            charts.heading("The label dictionary", "Labels that occur together in training get similar embeddings.")
+            charts.heading(
+                "The label dictionary", "Labels that occur together in training get similar embeddings."
+            )
             common = commonest_labels(run.graph)
-            unit, names = unit_rows(run.array("dictionary")[common]), [run.graph.label_names[c] for c in common]
-            figure = charts.heatmap(unit @ unit.T, names, "Cosine similarity", colorscale="RdBu", zmin=-1, zmax=1)
+            unit, names = (
+                unit_rows(run.array("dictionary")[common]),
+                [run.graph.label_names[c] for c in common],
+            )
+            figure = charts.heatmap(
+                unit @ unit.T, names, "Cosine similarity", colorscale="RdBu", zmin=-1, zmax=1
+            )
             charts.show(figure, "label_dictionary")
     _extremes(run, layer)
 
 
 def _quartiles(rows: pd.DataFrame, x: str) -> dict[str, charts.Series]:
-    return {"": (rows[x].tolist(), rows["median"], rows["median"] - rows["low"], rows["high"] - rows["median"])}
+    return {
+        "": (rows[x].tolist(), rows["median"], rows["median"] - rows["low"], rows["high"] - rows["median"])
+    }
 
 
 def _extremes(run: Run, layer: int) -> None:
@@ -51,9 +76,14 @@ def _extremes(run: Run, layer: int) -> None:
         rows = table[(table["layer"] == layer) & (table["trusted"] == trusted)]
         with place:
             title, side = ("Most", "above") if trusted else ("Least", "below")
-            charts.heading(f"{title} trusted edges", f"Furthest {side} uniform, into nodes with {FEWEST_NEIGHBOURS} neighbours or more.")
+            charts.heading(
+                f"{title} trusted edges",
+                f"Furthest {side} uniform, into nodes with {FEWEST_NEIGHBOURS} neighbours or more.",
+            )
             shown = run.edge_values.named(rows).assign(lift=rows["probability"] / rows["uniform"])
-            columns = {k: v for k, v in edge_view.edge_columns(run).items() if k not in ("uniform", "variance")}
+            columns = {
+                k: v for k, v in edge_view.edge_columns(run).items() if k not in ("uniform", "variance")
+            }
             if (row := widgets.table(shown, columns, f"extremes_{trusted}", "Open", most=8)) is not None:
                 source, target = rows[["source", "target"]].iloc[row]
                 node_view.move(run.graph, target)

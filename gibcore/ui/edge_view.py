@@ -46,14 +46,20 @@ def _labels(graph: Graph, source: int, target: int) -> None:
     both = graph.labelled[[source, target]].all()
     lines = {"Shared labels": [name for name in ours if name in theirs] or ["none" if both else "unknown"]}
     for node, own, other in ((source, ours, theirs), (target, theirs, ours)):
-        only = [name for name in own if name not in other] or ["none" if graph.labelled[node] else "unlabelled"]
+        only = [name for name in own if name not in other] or [
+            "none" if graph.labelled[node] else "unlabelled"
+        ]
         lines[f"Only {graph.node_ids[node]}"] = only
-    st.markdown("  \n".join(f"**{plain(title)}:** {plain(', '.join(names))}" for title, names in lines.items()))
+    st.markdown(
+        "  \n".join(f"**{plain(title)}:** {plain(', '.join(names))}" for title, names in lines.items())
+    )
 
 
 def _probabilities(run: Run, source: int, target: int) -> None:
     graph, values = run.graph, run.edge_values
-    positions = np.array(list(dict.fromkeys([graph.position(source, target), graph.position(target, source)])))
+    positions = np.array(
+        list(dict.fromkeys([graph.position(source, target), graph.position(target, source)]))
+    )
     table = values.named(pd.concat([values.at(positions, layer) for layer in range(1, values.layers + 1)]))
     columns = {"layer": "Layer", **edge_columns(run)}
     widgets.table(table.assign(lift=table["probability"] / table["uniform"]), columns, "edge_probabilities")
@@ -72,11 +78,18 @@ def edge_columns(run: Run) -> dict[str, object]:
 
 def _effect(run: Run, target: int, without: np.ndarray) -> None:
     before = run.array("predictions")[target]
-    table = pd.DataFrame({"label": run.graph.label_names, "with": before, "without": without, "change": without - before})
+    table = pd.DataFrame(
+        {"label": run.graph.label_names, "with": before, "without": without, "change": without - before}
+    )
     charts.heading(
         f"{plain(run.graph.node_ids[target])}'s prediction without this edge",
         "The model is run again with no message on the edge. Inputs made from the whole graph stay as they were.",
     )
-    columns = {"label": "Label", "with": number("With"), "without": number("Without"), "change": number("Change", form="%+.3f")}
+    columns = {
+        "label": "Label",
+        "with": number("With"),
+        "without": number("Without"),
+        "change": number("Change", form="%+.3f"),
+    }
     rows = table.sort_values("change", key=np.abs, ascending=False)
     widgets.table(rows, columns, "edge_effect", most=4)

@@ -19,10 +19,14 @@ from gibcore.ui.text import clipped, in_chart, plain
 Layer = tuple[np.ndarray, dict[str, Any]]  # rows of the picture, and how they are drawn
 
 
-def show(run: Run, how: Projection, colours: Colouring, selection: Selection | None, main: bool, titled: bool) -> None:
+def show(
+    run: Run, how: Projection, colours: Colouring, selection: Selection | None, main: bool, titled: bool
+) -> None:
     if titled:
         st.markdown(f"**{plain(pickers.describe(run.record))}**")
-    picture = projections.compute(run.record, how) if how.kind == "pca" else projections.cached(run.record, how)
+    picture = (
+        projections.compute(run.record, how) if how.kind == "pca" else projections.cached(run.record, how)
+    )
     if picture is None:
         _wait(run, how)
         return
@@ -33,7 +37,15 @@ def show(run: Run, how: Projection, colours: Colouring, selection: Selection | N
         layers += _highlight(run, nodes, selection, size)
     hover = _hover(run.spec.fingerprint, how.points, how.seed, run, nodes)
     traces = [
-        {"type": "scattergl", "mode": "markers", "x": xy[rows, 0], "y": xy[rows, 1], "hovertext": hover[rows], "hoverinfo": "text"} | look
+        {
+            "type": "scattergl",
+            "mode": "markers",
+            "x": xy[rows, 0],
+            "y": xy[rows, 1],
+            "hovertext": hover[rows],
+            "hoverinfo": "text",
+        }
+        | look
         for rows, look in layers
     ]
     name, key = NAMES[how.kind], "embedding" if main else "second_embedding"
@@ -59,7 +71,9 @@ def show(run: Run, how: Projection, colours: Colouring, selection: Selection | N
         content = partial(exports.to_bytes, run, "coordinates", **settings)
         widgets.downloads(f"{run.id}-{how.kind}", (".csv", ".parquet"), content, "Coordinates and clusters:")
         content = partial(exports.to_bytes, run, "embeddings")
-        widgets.downloads(f"{run.id}-embeddings", (".csv", ".parquet", ".npz", ".zip"), content, "Full embeddings:")
+        widgets.downloads(
+            f"{run.id}-embeddings", (".csv", ".parquet", ".npz", ".zip"), content, "Full embeddings:"
+        )
 
 
 def _layers(values: pd.Series, size: float) -> list[Layer]:
@@ -69,7 +83,9 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
         bar = {"title": {"text": in_chart(clipped(str(values.name), 60)), "side": "right"}, "thickness": 12}
         scale = {"color": values.to_numpy()[rows], "colorscale": "Viridis", "colorbar": bar}
         blank = {"marker": marker | {"color": BACKGROUND["Unlabelled"]}, "name": "Unlabelled"}
-        return [(np.flatnonzero(missing), blank)] * bool(missing.any()) + [(rows, {"marker": marker | scale, "showlegend": False, "name": " "})]
+        return [(np.flatnonzero(missing), blank)] * bool(missing.any()) + [
+            (rows, {"marker": marker | scale, "showlegend": False, "name": " "})
+        ]
     layers = []
     for name, rows in values.groupby(values, observed=True).indices.items():
         index = values.cat.categories.get_loc(name)
@@ -81,7 +97,12 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
 
 def _highlight(run: Run, nodes: np.ndarray, selection: Selection, size: float) -> list[Layer]:
     rows = np.flatnonzero(np.isin(nodes, selection.members))
-    marker = {"symbol": "circle-open", "color": "#e8262d", "size": size + (12 if len(selection.members) == 1 else 3), "line": {"width": 3 if len(selection.members) == 1 else 1}}
+    marker = {
+        "symbol": "circle-open",
+        "color": "#e8262d",
+        "size": size + (12 if len(selection.members) == 1 else 3),
+        "line": {"width": 3 if len(selection.members) == 1 else 1},
+    }
     return [(rows, {"marker": marker, "name": "Selected", "legendrank": 5000})] if len(rows) else []
 
 
@@ -90,7 +111,10 @@ def _hover(fingerprint: str, points: int, seed: int, _run: Run, _nodes: np.ndarr
     graph = _run.graph
     names = [in_chart(name) for name in graph.node_ids[_nodes].tolist()]
     if graph.num_labels:
-        names = [f"{name}<br>{in_chart(clipped(known, 80))}" for name, known in zip(names, label_lists(graph, _nodes), strict=True)]
+        names = [
+            f"{name}<br>{in_chart(clipped(known, 80))}"
+            for name, known in zip(names, label_lists(graph, _nodes), strict=True)
+        ]
     return np.array(names, object)
 
 
@@ -110,8 +134,16 @@ def _wait(run: Run, how: Projection) -> None:
         _progress(run, how)
         return
     else:
-        st.info(f"{NAMES[how.kind]} has not been computed with these options. It runs in the background, and is kept with the run.")
-    st.button(f"Compute {NAMES[how.kind]}", type="primary", key=f"compute_{run.id}", on_click=projections.start, args=(run.record, how))
+        st.info(
+            f"{NAMES[how.kind]} has not been computed with these options. It runs in the background, and is kept with the run."
+        )
+    st.button(
+        f"Compute {NAMES[how.kind]}",
+        type="primary",
+        key=f"compute_{run.id}",
+        on_click=projections.start,
+        args=(run.record, how),
+    )
 
 
 @st.fragment(run_every=1)

@@ -25,7 +25,9 @@ def show(record: Record, columns: int = 4) -> None:
         _live(record.id, columns)
         return
     if not record.has_result:
-        (st.error if record.status == "failed" else st.warning)(plain(f"{ENDINGS[record.status]} {record.error}"))
+        (st.error if record.status == "failed" else st.warning)(
+            plain(f"{ENDINGS[record.status]} {record.error}")
+        )
         with st.container(horizontal=True, vertical_alignment="center"):
             resume_button(record)
             shell.link("train", "Repeat with changes", repeat=record.id)
@@ -73,7 +75,11 @@ def _live(run: str, columns: int) -> None:
     if record.status == "queued":
         with shell.faults_shown():
             queue.wake()
-        ahead = sum(other.queued_at < record.queued_at for other in records.listing()[0] if other.status in records.ACTIVE)
+        ahead = sum(
+            other.queued_at < record.queued_at
+            for other in records.listing()[0]
+            if other.status in records.ACTIVE
+        )
         text = f"Queued, with {ahead} ahead of it." if ahead else "Starting…"
     elif history and progress["stage"] == "Training":
         left = (epochs - len(history)) * history[-1]["seconds"] / len(history)
@@ -83,6 +89,12 @@ def _live(run: str, columns: int) -> None:
         share = 1.0
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(share, text)
-        st.button("Stop", icon=":material/stop:", help="Keeps the best epoch so far.", on_click=control.stop, args=(record,))
+        st.button(
+            "Stop",
+            icon=":material/stop:",
+            help="Keeps the best epoch so far.",
+            on_click=control.stop,
+            args=(record,),
+        )
     st.caption("Training goes on if you reload or close this page.")
     curves(pd.DataFrame(history), columns)

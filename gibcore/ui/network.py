@@ -9,7 +9,8 @@ import pandas as pd
 from gibcore.ui.charts import GREY
 from gibcore.ui.text import clipped, in_label, in_tooltip
 
-HEIGHT = 600
+HEIGHT = 560
+RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole units
 WIDEST = 9.0
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 NAMED = 32  # with more nodes, only the first ring is named
@@ -30,13 +31,19 @@ def option(
     rings = max(int(nodes["hop"].max()), 1)
     data = [_node(row, kinds, row.Index in shown, crowded, rings) for row in nodes.itertuples()]
     # Unseen corners fix the frame, so that hiding edges or a lopsided sample cannot move or stretch it.
-    data += [{"x": side * rings, "y": side * rings, "symbolSize": 0, "label": {"show": False}} for side in (-1, 1)]
+    data += [
+        {"x": side * RADIUS, "y": side * RADIUS, "symbolSize": 0, "label": {"show": False}} for side in (-1, 1)
+    ]
     pairs = set(zip(edges["source"], edges["target"], strict=True))
     links = []
     for edge in edges.itertuples():
         source, target = nodes["name"][edge.source], nodes["name"][edge.target]
         width = _width(edge.probability / most_probable) if pd.notna(edge.probability) else 1.5
-        values = [f"{name} {value:.3g}" for name in ("probability", "variance") if pd.notna(value := getattr(edge, name))]
+        values = [
+            f"{name} {value:.3g}"
+            for name in ("probability", "variance")
+            if pd.notna(value := getattr(edge, name))
+        ]
         links.append(
             {
                 "source": row_of[edge.source],
@@ -47,7 +54,9 @@ def option(
                     "color": _colour(np.interp(edge.variance, variances, (0, 1))) if variances else GREY,
                     "curveness": 0.12 * ((edge.target, edge.source) in pairs),
                 },
-                "tooltip": {"formatter": f"{in_tooltip(source)} → {in_tooltip(target)}<br>{', '.join(values)}"},
+                "tooltip": {
+                    "formatter": f"{in_tooltip(source)} → {in_tooltip(target)}<br>{', '.join(values)}"
+                },
             }
         )
     series = {
@@ -57,8 +66,8 @@ def option(
         "preserveAspect": True,
         "top": 44,
         "bottom": 112,
-        "left": 100,
-        "right": 100,
+        "left": 135,
+        "right": 135,
         "selectedMode": "single",
         "edgeSymbol": ["none", "arrow"],
         "lineStyle": {"opacity": 0.9},
@@ -73,21 +82,33 @@ def option(
 
 def _node(row: Any, kinds: dict[str, str], shown: bool, crowded: bool, rings: int) -> dict[str, Any]:
     seen = "The model saw these labels." if row.visible else "The model did not see its labels."
-    side = "right" if row.x > 0.2 * row.hop else "left" if row.x < -0.2 * row.hop else "top" if row.y < 0 else "bottom"
-    text = clipped(row.name, 20) + ("" if crowded or not row.labels else f"\n{clipped(row.labels, 22)}")
+    side = (
+        "right"
+        if row.x > 0.2 * row.hop
+        else "left"
+        if row.x < -0.2 * row.hop
+        else "top"
+        if row.y < 0
+        else "bottom"
+    )
+    text = clipped(row.name, 20) + ("" if crowded or not row.labels else f"\n{clipped(row.labels, 21)}")
     return {
-        "x": row.x,
-        "y": row.y,
+        "x": row.x * RADIUS / rings,
+        "y": row.y * RADIUS / rings,
         "symbol": "circle" if row.visible else "diamond",
         "symbolSize": shown * (34 if row.hop == 0 else 10 if crowded and row.hop > 1 else 20),
         "itemStyle": {"color": kinds[row.kind]},
         "label": {
             "show": bool(shown and 0 < row.hop <= (1 if crowded else rings)),
             "position": side,
-            "fontSize": 11,
+            "fontSize": 12,
+            "lineHeight": 14,
+            "textBorderWidth": 0,
             "formatter": in_label(text),
         },
-        "tooltip": {"formatter": f"<b>{in_tooltip(row.name)}</b><br>{in_tooltip(clipped(row.labels, 200))}<br>{seen}"},
+        "tooltip": {
+            "formatter": f"<b>{in_tooltip(row.name)}</b><br>{in_tooltip(clipped(row.labels, 200))}<br>{seen}"
+        },
     }
 
 
@@ -113,7 +134,11 @@ def _node_legend(kinds: dict[str, str]) -> dict[str, Any]:
     def mark(colour: str, round_: bool = True) -> dict[str, Any]:
         if round_:
             return {"type": "circle", "shape": {"cx": 6, "r": 6}, "style": {"fill": colour}}
-        return {"type": "polygon", "shape": {"points": [[0, 0], [7, 7], [14, 0], [7, -7]]}, "style": {"fill": colour}}
+        return {
+            "type": "polygon",
+            "shape": {"points": [[0, 0], [7, 7], [14, 0], [7, -7]]},
+            "style": {"fill": colour},
+        }
 
     colours = _line(48, [(mark(colour), 17, clipped(kind, 36)) for kind, colour in kinds.items()])
     shapes = [(mark(GREY), 17, "The model saw its labels"), (mark(GREY, False), 19, "It did not")]
@@ -124,12 +149,18 @@ def _node_legend(kinds: dict[str, str]) -> dict[str, Any]:
 
 def _edge_legend(most_probable: float, variances: tuple[float, float] | None) -> dict[str, Any]:
     def bar(length: int, width: float, fill: Any) -> dict[str, Any]:
-        return {"type": "rect", "shape": {"y": -width / 2, "width": length, "height": width}, "style": {"fill": fill}}
+        return {
+            "type": "rect",
+            "shape": {"y": -width / 2, "width": length, "height": width},
+            "style": {"fill": fill},
+        }
 
     items: list[tuple[dict[str, Any] | None, int, str]] = []
     if pd.notna(most_probable):
         items.append((None, 0, "Probability"))
-        items += [(bar(22, _width(share), GREY), 27, f"{share * most_probable:.2g}") for share in (1, 0.25, 0.04)]
+        items += [
+            (bar(22, _width(share), GREY), 27, f"{share * most_probable:.2g}") for share in (1, 0.25, 0.04)
+        ]
     if variances:
         stops = [{"offset": share, "color": _colour(share)} for share in (0, 0.5, 1)]
         ramp = {"type": "linear", "x": 0, "y": 0, "x2": 1, "y2": 0, "colorStops": stops}

@@ -43,8 +43,12 @@ def show(run: Run) -> None:
         _picture(run, subgraph, edges, view)
         st.caption(_left_out(run, node, subgraph, edges, view.layer))
         with st.container(horizontal=True, vertical_alignment="center"):
-            content = partial(exports.graphml, run, sampling.Subgraph(subgraph.nodes, edges, subgraph.available))
-            st.download_button("GraphML", content, "subgraph.graphml", icon=":material/download:", on_click="ignore")
+            content = partial(
+                exports.graphml, run, sampling.Subgraph(subgraph.nodes, edges, subgraph.available)
+            )
+            st.download_button(
+                "GraphML", content, "subgraph.graphml", icon=":material/download:", on_click="ignore"
+            )
             st.caption("This subgraph, for Cytoscape and Gephi.")
     with beside:
         _labels(run, node, view.label)
@@ -64,8 +68,12 @@ def _choose_node(run: Run) -> int:
     graph, lists = run.graph, run.node_lists()
     names = [name for name in ("Most selective", "Worst errors", "Hubs", "Random") if name in lists]
     bar, matches = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
-    trail = st.session_state["trail"] = [n for n in st.session_state.get("trail", [])[-20:] if graph.find(n) is not None]
-    bar.button("Back", icon=":material/arrow_back:", disabled=not trail, on_click=lambda: url.put(node=trail.pop()))
+    trail = st.session_state["trail"] = [
+        n for n in st.session_state.get("trail", [])[-20:] if graph.find(n) is not None
+    ]
+    bar.button(
+        "Back", icon=":material/arrow_back:", disabled=not trail, on_click=lambda: url.put(node=trail.pop())
+    )
     pickers.node_search(graph, bar, matches, partial(move, graph))
     about = (
         "Most selective: nodes that listen to few of their neighbours. Worst errors: test nodes furthest from "
@@ -97,7 +105,11 @@ def _controls(run: Run) -> View:
     with bar:
         fanout = url.whole("Fan-out", "fanout", 12, 1, 60, help="Most edges drawn into each node.", width=130)
     seed, threshold, label = None, 0.0, ""
-    if not layers or url.choice(bar.selectbox, "Draw edges", "draw", ["Most probable", "At random"], width=160) == "At random":
+    if (
+        not layers
+        or url.choice(bar.selectbox, "Draw edges", "draw", ["Most probable", "At random"], width=160)
+        == "At random"
+    ):
         with bar:
             seed = url.whole("Seed", "seed", 0, 0, 10**9, width=130)
     if layers:
@@ -198,7 +210,9 @@ def _neighbours(run: Run, node: int, layer: int) -> None:
     )
     columns = {"name": "Neighbour"}
     if run.has("probability"):
-        columns["probability"] = number("Prob.", "The share of the node's attention that this neighbour gets.")
+        columns["probability"] = number(
+            "Prob.", "The share of the node's attention that this neighbour gets."
+        )
     if run.has("variance"):
         columns["variance"] = number("Var.", "The message's variance, averaged over its dimensions.", "%.2f")
     if graph.num_labels:

@@ -43,7 +43,9 @@ def run(place: DeltaGenerator) -> Run:
     known, asked = {record.id: record for record in found}, remembered()
     if asked and asked not in known:
         instead = " The newest run is shown instead." if found else ""
-        st.warning(plain(unreadable.get(asked, f"Run {asked} does not exist; it may have been deleted.") + instead))
+        st.warning(
+            plain(unreadable.get(asked, f"Run {asked} does not exist; it may have been deleted.") + instead)
+        )
         st.query_params.clear()
         forget()
     if not found:
@@ -58,7 +60,9 @@ def run(place: DeltaGenerator) -> Run:
             url.put(node=None, label=None, source=None, target=None)
         remember(chosen.id)
 
-    place.selectbox("Run", list(known), format_func=lambda r: describe(known[r]), key="run_picker", on_change=switch)
+    place.selectbox(
+        "Run", list(known), format_func=lambda r: describe(known[r]), key="run_picker", on_change=switch
+    )
     if not record.has_result:
         monitor.show(record)
         st.stop()
@@ -89,7 +93,9 @@ def node_in_url(graph: Graph, name: str = "node") -> int | None:
     return node
 
 
-def node_search(graph: Graph, box: DeltaGenerator, results: DeltaGenerator, move: Callable[[int], None]) -> None:
+def node_search(
+    graph: Graph, box: DeltaGenerator, results: DeltaGenerator, move: Callable[[int], None]
+) -> None:
     """A search box. One match moves there at once; several are offered in `results`."""
 
     def choose(node: int) -> None:
@@ -104,7 +110,10 @@ def node_search(graph: Graph, box: DeltaGenerator, results: DeltaGenerator, move
     if text.strip():
         found = graph.search(text, MATCHES + 1)
         with results.container(horizontal=True, vertical_alignment="center"):
-            st.caption(f"The first {MATCHES} matches:" if len(found) > MATCHES else f"{len(found)} matches.", width="content")
+            st.caption(
+                f"The first {MATCHES} matches:" if len(found) > MATCHES else f"{len(found)} matches.",
+                width="content",
+            )
             for node in found[:MATCHES]:
                 st.button(plain(graph.node_ids[node]), key=f"match_{node}", on_click=choose, args=(node,))
 

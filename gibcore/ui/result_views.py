@@ -25,7 +25,9 @@ def labels(run: Run) -> None:
     scored = table.dropna(subset="auc")
     if len(scored):
         beaten = int((scored["auc"] > scored["vote_auc"]).sum())
-        st.markdown(f"The model beats a plain neighbour vote on **{beaten} of {len(scored)}** labels.", help=VOTE)
+        st.markdown(
+            f"The model beats a plain neighbour vote on **{beaten} of {len(scored)}** labels.", help=VOTE
+        )
         _label_charts(widgets.paged(scored, "label_page"))
     interval = [
         "undefined" if pd.isna(low) else f"{low:.2f} to {high:.2f}"
@@ -34,7 +36,9 @@ def labels(run: Run) -> None:
     columns = {
         "label": "Label",
         "auc": number("AUC", "How often a node with this label outscores one without. 0.5 is chance."),
-        "interval": st.column_config.TextColumn("95% interval", help="Undefined if all test nodes or none carry it."),
+        "interval": st.column_config.TextColumn(
+            "95% interval", help="Undefined if all test nodes or none carry it."
+        ),
         "vote_auc": number("Neighbour vote's AUC", VOTE),
         "ap": number("AP", "Average precision of the ranking. Chance is the prevalence."),
         "prevalence": number("Prevalence", "Share of the test nodes that carry the label."),
@@ -52,7 +56,11 @@ def candidates(run: Run) -> None:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=320)
     only = not graph.labelled.all() and "Unlabelled nodes" == url.choice(
-        bar.segmented_control, "Among", "among", ["All nodes without the label", "Unlabelled nodes"], required=True
+        bar.segmented_control,
+        "Among",
+        "among",
+        ["All nodes without the label", "Unlabelled nodes"],
+        required=True,
     )
     listed, curves = st.columns([3, 2], gap="medium")
     with listed:
@@ -88,10 +96,16 @@ def slices(run: Run) -> None:
         st.segmented_control, "Score", "score", ["macro_auc", "lrap"], required=True,
         format_func=lambda name: METRICS[name].title,
     )  # fmt: skip
-    st.caption(f"{METRICS[metric].about} Under each group is its number of test nodes; small groups are noisy.")
+    st.caption(
+        f"{METRICS[metric].about} Under each group is its number of test nodes; small groups are noisy."
+    )
     kinds = {
         "degree": ("By degree", "Do nodes with few neighbours suffer?", "Neighbours"),
-        "jaccard": ("By neighbours' label Jaccard", "At 0 a node shares no label with any neighbour.", "Jaccard index"),
+        "jaccard": (
+            "By neighbours' label Jaccard",
+            "At 0 a node shares no label with any neighbour.",
+            "Jaccard index",
+        ),
     }
     for place, (by, (title, about, axis)) in zip(st.columns(2, gap="medium"), kinds.items(), strict=True):
         rows = table[table["by"] == by]
@@ -112,7 +126,9 @@ def training(run: Run) -> None:
     batches = f", in mini-batches of {size:,}" if (size := summary["facts"]["batch_size"]) else ""
     versions = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
     st.caption(plain(f"{summary['seconds']:.1f} s on {summary['device']}{batches}, with {versions}."))
-    command = control.command_line(spec.dataset, spec.method, spec.preset, spec.settings, spec.seed, spec.device)
+    command = control.command_line(
+        spec.dataset, spec.method, spec.preset, spec.settings, spec.seed, spec.device
+    )
     st.code(command, "bash", wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.record.status == "stopped":
@@ -123,13 +139,24 @@ def training(run: Run) -> None:
 def _label_charts(table: pd.DataFrame) -> None:
     names, auc = table["label"].tolist(), table["auc"]
     dots = {"type": "scatter", "mode": "markers"}
-    interval = {"array": table["auc_high"] - auc, "arrayminus": auc - table["auc_low"], "thickness": 1.2, "width": 0}
+    interval = {
+        "array": table["auc_high"] - auc,
+        "arrayminus": auc - table["auc_low"],
+        "thickness": 1.2,
+        "width": 0,
+    }
     left, right = st.columns(2, gap="medium")
     with left.container(gap=None):
         charts.heading("AUC of each label", "With its 95% interval. The dotted line is chance.")
         traces = [
-            dots | {"x": auc, "name": "Model", "error_x": interval, "marker": {"color": charts.BLUE, "size": 9}},
-            dots | {"x": table["vote_auc"], "name": "Neighbour vote", "marker": {"color": charts.ORANGE, "symbol": "diamond", "size": 8}},
+            dots
+            | {"x": auc, "name": "Model", "error_x": interval, "marker": {"color": charts.BLUE, "size": 9}},
+            dots
+            | {
+                "x": table["vote_auc"],
+                "name": "Neighbour vote",
+                "marker": {"color": charts.ORANGE, "symbol": "diamond", "size": 8},
+            },
         ]
         figure = charts.rows(names, traces, "AUC on the test nodes")
         charts.rule(figure, x=0.5)
@@ -138,7 +165,12 @@ def _label_charts(table: pd.DataFrame) -> None:
         charts.heading("Average precision of each label", "Guessing would score the label's prevalence.")
         traces = [
             {"x": table["ap"], "name": "Model"},
-            dots | {"x": table["prevalence"], "name": "Prevalence", "marker": {"color": charts.ORANGE, "symbol": "square", "size": 8}},
+            dots
+            | {
+                "x": table["prevalence"],
+                "name": "Prevalence",
+                "marker": {"color": charts.ORANGE, "symbol": "square", "size": 8},
+            },
         ]
         charts.show(charts.rows(names, traces, "AP on the test nodes"), "label_ap")
 
@@ -159,10 +191,15 @@ def _curves(run: Run, label: int) -> None:
         )
         roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
         figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)
-        figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"color": charts.GREY, "dash": "dot", "width": 1.5})
+        figure.add_shape(
+            type="line", x0=0, y0=0, x1=1, y1=1, line={"color": charts.GREY, "dash": "dot", "width": 1.5}
+        )
         charts.show(figure, "roc")
     with st.container(gap=None):
-        charts.heading(f"Precision and recall: AP {scores['ap']:.3f}", f"The dotted line is the prevalence, {scores['prevalence']:.3f}.")
+        charts.heading(
+            f"Precision and recall: AP {scores['ap']:.3f}",
+            f"The dotted line is the prevalence, {scores['prevalence']:.3f}.",
+        )
         figure = charts.lines({"": (curve["recall"], curve["precision"])}, "Recall", "Precision", 240, **unit)
         charts.rule(figure, y=scores["prevalence"])
         charts.show(figure, "precision_recall")

@@ -46,14 +46,22 @@ def current(run: Run, k: int) -> Selection:
 def show(run: Run, selection: Selection, k: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = ["", *map(str, range(k))]
-        url.choice(st.selectbox, "Pick a k-means cluster", "cluster", names, format_func=lambda c: f"Cluster {c}" if c else "None")
+        url.choice(
+            st.selectbox,
+            "Pick a k-means cluster",
+            "cluster",
+            names,
+            format_func=lambda c: f"Cluster {c}" if c else "None",
+        )
         st.button("Clear selection", on_click=_clear, disabled=not selection.kind)
     if selection.kind == "node":
         _nearest(run, selection.members[0])
     elif selection.kind:
         _group(run.graph, selection.members)
     else:
-        st.info("Click a point to list its nearest nodes. Draw around a group, or pick a cluster, to see which labels are enriched in it.")
+        st.info(
+            "Click a point to list its nearest nodes. Draw around a group, or pick a cluster, to see which labels are enriched in it."
+        )
 
 
 def _clear() -> None:
@@ -76,7 +84,9 @@ def _nearest(run: Run, node: int) -> None:
     charts.heading("Nearest nodes", "By cosine similarity in the full embedding, not in the picture.")
     nodes, similarity = projection.nearest(run.array("embeddings"), node)
     table = _members(graph, nodes).assign(similarity=similarity)
-    columns = {"node": "Node", "similarity": number("Similarity")} | ({"labels": "Labels"} if graph.num_labels else {})
+    columns = {"node": "Node", "similarity": number("Similarity")} | (
+        {"labels": "Labels"} if graph.num_labels else {}
+    )
     if (row := widgets.table(table, columns, "nearest", "Select")) is not None:
         choose_node(run, nodes[row])
         st.rerun()
@@ -85,17 +95,29 @@ def _nearest(run: Run, node: int) -> None:
 def _group(graph: Graph, members: np.ndarray) -> None:
     st.subheader(f"{len(members):,} nodes selected", anchor=False)
     if graph.labelled[members].any():
-        charts.heading("Enriched labels", f"Among the {graph.labelled[members].sum():,} labelled members, against all labelled nodes.")
+        charts.heading(
+            "Enriched labels",
+            f"Among the {graph.labelled[members].sum():,} labelled members, against all labelled nodes.",
+        )
         columns = {
             "label": "Label",
             "share": number("Here", "Share of the labelled members that carry it.", "%.2f"),
             "expected": number("Overall", "Its share among all labelled nodes.", "%.2f"),
             "fold": number("Fold", "Here over overall.", "%.1f"),
-            "q": number("q", "Hypergeometric p-value, corrected for the number of labels. It flatters a group that was picked by its labels.", "%.1e"),
+            "q": number(
+                "q",
+                "Hypergeometric p-value, corrected for the number of labels. It flatters a group that was picked by its labels.",
+                "%.1e",
+            ),
         }
         table = clusters.enrichment(graph, members)
         widgets.table(table, columns, "enrichment", most=6)
-    widgets.downloads("members", (".csv", ".parquet"), lambda ending: tables.to_bytes(_members(graph, members), ending), "Members:")
+    widgets.downloads(
+        "members",
+        (".csv", ".parquet"),
+        lambda ending: tables.to_bytes(_members(graph, members), ending),
+        "Members:",
+    )
     table = _members(graph, members[:LISTED])
     widgets.table(table, {name: name.capitalize() for name in table}, "members", most=6)
     if len(members) > LISTED:

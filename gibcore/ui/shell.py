@@ -13,7 +13,18 @@ from gibcore.errors import GibError
 from gibcore.ui.text import plain
 
 ASSETS = storage.APP / "assets"
-PAGES = ("home", "datasets", "train", "runs", "results", "edges", "embeddings", "compare", "studies", "export")
+PAGES = (
+    "home",
+    "datasets",
+    "train",
+    "runs",
+    "results",
+    "edges",
+    "embeddings",
+    "compare",
+    "studies",
+    "export",
+)
 
 
 def navigation() -> Any:
@@ -39,7 +50,11 @@ def go(page: str, **parameters: Any) -> NoReturn:
 
 def link(page: str, label: str, **parameters: Any) -> None:
     st.page_link(
-        _page(page), label=label, icon=":material/arrow_forward:", icon_position="right", query_params=parameters
+        _page(page),
+        label=label,
+        icon=":material/arrow_forward:",
+        icon_position="right",
+        query_params=parameters,
     )
 
 

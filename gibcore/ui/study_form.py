@@ -12,7 +12,9 @@ from gibcore.ui import pickers, url
 def show() -> studies.Study | None:
     """Returns the study in the run in which it is started."""
     kinds = studies.KINDS
-    kind = url.choice(st.segmented_control, "Kind", "kind", list(kinds), format_func=lambda k: kinds[k].title, required=True)
+    kind = url.choice(
+        st.segmented_control, "Kind", "kind", list(kinds), format_func=lambda k: kinds[k].title, required=True
+    )
     st.caption(kinds[kind].about)
     titles = pickers.dataset_titles()
     variants = {
@@ -25,34 +27,53 @@ def show() -> studies.Study | None:
     with left:
         datasets = st.multiselect("Datasets", list(titles), next(iter(titles)), titles.__getitem__)
         about = "A method marked (paper) is as published, on the raw features. The others get our default's inputs."
-        methods = st.multiselect("Methods", list(variants), kinds[kind].methods, variants.__getitem__, help=about, key=f"methods_{kind}")
+        methods = st.multiselect(
+            "Methods",
+            list(variants),
+            kinds[kind].methods,
+            variants.__getitem__,
+            help=about,
+            key=f"methods_{kind}",
+        )
         seeds = st.number_input("Seeds", 1, 100, 3, help="Each seed gives another split and another start.")
         name = st.text_input("Name", placeholder="Optional", max_chars=100)
     with right:
-        known = list(dict.fromkeys(key for m in methods for key in METHODS[m.partition(":")[0]].settings.model_fields))
+        known = list(
+            dict.fromkeys(key for m in methods for key in METHODS[m.partition(":")[0]].settings.model_fields)
+        )
         usual = [key for key in kinds[kind].sweep if key in known]
         about = "Every combination of the values is run. Give a single value to fix a setting for all runs."
         grid = {}
         for key in st.multiselect("Settings to vary or fix", known, usual, help=about, key=f"vary_{kind}"):
             values = ", ".join(f"{value:g}" for value in kinds[kind].sweep.get(key, ()))
-            text = st.text_input(f"Values of `{key}`", values, placeholder="With commas between", key=f"values_{kind}_{key}")
+            text = st.text_input(
+                f"Values of `{key}`", values, placeholder="With commas between", key=f"values_{kind}_{key}"
+            )
             grid[key] = [value.strip() for value in text.split(",") if value.strip()]
         address = ray_address()
     words = [kind, *datasets, "--method", ",".join(methods), "--seeds", str(seeds)]
     words += [word for key, values in grid.items() for word in ("--grid", f"{key}={','.join(values)}")]
-    pressed = st.button("Start the study", type="primary", icon=":material/play_arrow:", disabled=not (datasets and methods))
+    pressed = st.button(
+        "Start the study", type="primary", icon=":material/play_arrow:", disabled=not (datasets and methods)
+    )
     st.caption("Finished runs with the same settings are reused. The same from the command line:")
-    st.code(shlex.join(["gibcore", "study", *words, *["--ray", address] * bool(address)]), "bash", wrap_lines=True)
+    st.code(
+        shlex.join(["gibcore", "study", *words, *["--ray", address] * bool(address)]), "bash", wrap_lines=True
+    )
     if not pressed:
         return None
     if address:
         cluster.require_ray()
     with st.spinner("Loading the graphs…"):
-        study = studies.plan(kind, datasets, methods, seeds, None, grid, name, progress=pickers.download_progress())
+        study = studies.plan(
+            kind, datasets, methods, seeds, None, grid, name, progress=pickers.download_progress()
+        )
         cluster.start(study, address)
     return study
 
 
 def ray_address() -> str:
     about = "Leave it empty to train on this machine. The cluster needs the same release of GIB Studio."
-    return st.text_input("Ray cluster", placeholder="Optional: host:6379", help=about, key="ray", persist_state="session").strip()
+    return st.text_input(
+        "Ray cluster", placeholder="Optional: host:6379", help=about, key="ray", persist_state="session"
+    ).strip()

@@ -29,7 +29,10 @@ def show(study: Study, bar: DeltaGenerator) -> None:
             studies.delete(study)
             st.rerun()
     if done < len(runs):
-        st.progress(done / len(runs), f"{done} of {len(runs)} runs have finished{'…' if active else '. The study is stopped.'}")
+        st.progress(
+            done / len(runs),
+            f"{done} of {len(runs)} runs have finished{'…' if active else '. The study is stopped.'}",
+        )
         monitor.rerun_on_change(lambda: _statuses(study.runs()), statuses)
     if "queued" in statuses:
         queue.wake()
@@ -40,7 +43,12 @@ def show(study: Study, bar: DeltaGenerator) -> None:
     if done:
         _plots(table, study)
     shown = study_tables.formatted(table, study.kind)
-    st.dataframe(shown, hide_index=True, column_config=widgets.score_columns(shown), height=widgets.height(len(shown), 25))
+    st.dataframe(
+        shown,
+        hide_index=True,
+        column_config=widgets.score_columns(shown),
+        height=widgets.height(len(shown), 25),
+    )
     notes = {
         "Test scores, as mean ± SD over the seeds.": True,
         "Rows marked published are the papers' own figures, from their own splits.": table["published"].any(),
@@ -56,10 +64,26 @@ def _statuses(runs: list[records.Record | None]) -> list[str]:
 
 def _plots(table: pd.DataFrame, study: Study) -> None:
     present = [key for key in METRICS if key in table and table[key].notna().any()]
-    usual = "validation" if study.kind == "grid" and "validation" in present else "accuracy" if "accuracy" in present else None
-    metric = url.choice(st.selectbox, "Score to plot", "score", present, usual, format_func=lambda key: METRICS[key].title, width=260)
+    usual = (
+        "validation"
+        if study.kind == "grid" and "validation" in present
+        else "accuracy"
+        if "accuracy" in present
+        else None
+    )
+    metric = url.choice(
+        st.selectbox,
+        "Score to plot",
+        "score",
+        present,
+        usual,
+        format_func=lambda key: METRICS[key].title,
+        width=260,
+    )
     st.caption(f"{METRICS[metric].about} Bars are one SD over the seeds.")
-    swept = [key for key in dict.fromkeys(k for t in study.trials for k in t.point) if table[key].nunique() > 1]
+    swept = [
+        key for key in dict.fromkeys(k for t in study.trials for k in t.point) if table[key].nunique() > 1
+    ]
     plots = [(metric, swept[0] if len(swept) == 1 else None)]
     if study.kind == "noise" and "noise_rejection" in present and metric != "noise_rejection":
         plots.append(("noise_rejection", plots[0][1]))
@@ -76,21 +100,31 @@ def _plots(table: pd.DataFrame, study: Study) -> None:
 
 def _sweep(rows: pd.DataFrame, x: str, y: str) -> charts.Figure:
     rows = rows[~rows["published"]].dropna(subset=x)
-    even = x in ("beta", "layers", "learning_rate", "weight_decay") or not pd.api.types.is_numeric_dtype(rows[x])
+    even = x in ("beta", "layers", "learning_rate", "weight_decay") or not pd.api.types.is_numeric_dtype(
+        rows[x]
+    )
     series = {
-        str(method): (part[x].tolist(), part[y], part[f"{y}_sd"].fillna(0)) for method, part in rows.groupby("method", sort=False)
+        str(method): (part[x].tolist(), part[y], part[f"{y}_sd"].fillna(0))
+        for method, part in rows.groupby("method", sort=False)
     }
     title = METRICS[x].title if x in METRICS else x.replace("_", " ").capitalize()
-    figure = charts.lines(series, title, METRICS[y].title, 330, xaxis={"type": "category"} if even else {}, showlegend=True)
+    figure = charts.lines(
+        series, title, METRICS[y].title, 330, xaxis={"type": "category"} if even else {}, showlegend=True
+    )
     for trace, (_, part) in zip(figure.data, rows.groupby("method", sort=False), strict=True):
         trace.hovertext = part["setting"].tolist()
     return figure
 
 
 def _dots(rows: pd.DataFrame, y: str) -> charts.Figure:
-    names = [f"{method} {setting}".strip() for method, setting in zip(rows["method"], rows["setting"], strict=True)]
+    names = [
+        f"{method} {setting}".strip() for method, setting in zip(rows["method"], rows["setting"], strict=True)
+    ]
     dots = {"type": "scatter", "mode": "markers"}
-    ours = {"x": rows[y].mask(rows["published"]), "error_x": {"array": rows[f"{y}_sd"].fillna(0), "thickness": 1.2}}
+    ours = {
+        "x": rows[y].mask(rows["published"]),
+        "error_x": {"array": rows[f"{y}_sd"].fillna(0), "thickness": 1.2},
+    }
     traces = [dots | ours | {"name": "Measured here", "marker": {"color": charts.BLUE, "size": 9}}]
     if rows["published"].any():
         marker = {"color": charts.ORANGE, "size": 9, "symbol": "diamond"}

@@ -18,7 +18,9 @@ def no_weights(run: Run) -> None:
 
 def warning(run: Run) -> None:
     if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
-        st.warning(f"Read this run's probabilities with care. They are no better than chance at: {', '.join(failed)}.")
+        st.warning(
+            f"Read this run's probabilities with care. They are no better than chance at: {', '.join(failed)}."
+        )
 
 
 def show(run: Run) -> None:

@@ -22,7 +22,12 @@ def put(**values: object) -> None:
 
 
 def choice(
-    widget: Callable[..., Any], label: str, name: str, options: Sequence[T], default: T | None = None, **more: Any
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    options: Sequence[T],
+    default: T | None = None,
+    **more: Any,
 ) -> T:
     """One of `options`, from a select box, segmented control or select slider. The default is the first."""
     by_text = {str(option): option for option in options}

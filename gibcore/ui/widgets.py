@@ -27,9 +27,15 @@ PAGE_ROWS = 40
 ROW = 33  # pixels
 
 
-def settings_form(start: BaseModel, key: str, names: Iterable[str] | None = None, columns: int = 2) -> dict[str, Any]:
+def settings_form(
+    start: BaseModel, key: str, names: Iterable[str] | None = None, columns: int = 2
+) -> dict[str, Any]:
     """A widget for each setting, with its description as help. The caller checks the values."""
-    fields, grid, values = type(start).model_fields, st.grid(columns, min_column_width=120, vertical_alignment="bottom"), {}
+    fields, grid, values = (
+        type(start).model_fields,
+        st.grid(columns, min_column_width=120, vertical_alignment="bottom"),
+        {},
+    )
     for name in fields if names is None else names:
         value, field = getattr(start, name), fields[name]
         label = name.upper() if name in ("aib", "hib") else name.replace("_", " ").capitalize()
@@ -42,16 +48,18 @@ def settings_form(start: BaseModel, key: str, names: Iterable[str] | None = None
             values[name] = grid.number_input(label, value=value, **common)
         else:
             step = 0.1 if value == 0 or value >= 0.1 else value / 2
-            values[name] = grid.number_input(label, value=float(value), step=float(step), format="%g", **common)
+            values[name] = grid.number_input(
+                label, value=float(value), step=float(step), format="%g", **common
+            )
     return values
 
 
 def scores(values: Mapping[str, float | None], names: Iterable[str]) -> None:
-    grid = st.grid(min_column_width=125)
-    for name in names:
-        if name in values:
-            shown = "undefined" if values[name] is None else f"{values[name]:.3f}"
-            grid.metric(METRICS[name].title, shown, help=METRICS[name].about, border=True)
+    present = [name for name in names if name in values]
+    grid = st.grid(max(len(present), 3) if len(present) < 8 else (len(present) + 1) // 2, min_column_width=140)
+    for name in present:
+        shown = "undefined" if values[name] is None else f"{values[name]:.3f}"
+        grid.metric(METRICS[name].title, shown, help=METRICS[name].about, border=True)
 
 
 def number(label: str, about: str | None = None, form: str = "%.3f") -> Any:
@@ -67,7 +75,9 @@ def layer_switch(place: DeltaGenerator, layers: int) -> int:
     if layers < 2:
         return 1
     about = "Each layer chooses neighbours anew. The last one's choice bears most directly on the prediction."
-    widget = partial(place.segmented_control, required=True) if layers < 5 else partial(place.selectbox, width=90)
+    widget = (
+        partial(place.segmented_control, required=True) if layers < 5 else partial(place.selectbox, width=90)
+    )
     return url.choice(widget, "Layer", "layer", range(1, layers + 1), layers, help=about)
 
 
@@ -82,13 +92,24 @@ def score_columns(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def table(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, action: str = "", most: int = 10) -> int | None:
+def table(
+    rows: pd.DataFrame, columns: Mapping[str, Any], key: str, action: str = "", most: int = 10
+) -> int | None:
     """A sortable table of the named columns, `most` rows high. Returns the row whose `action` was just clicked."""
     shown, columns = rows[list(columns)], dict(columns)
     if action:
         shown = shown.assign(action=action)
-        columns["action"] = st.column_config.ButtonColumn("", type="secondary", pinned=True, key=f"{key}_click")
-    st.dataframe(shown, hide_index=True, column_config=columns, key=key, placeholder="–", height=height(len(rows), most))
+        columns["action"] = st.column_config.ButtonColumn(
+            "", type="secondary", pinned=True, key=f"{key}_click"
+        )
+    st.dataframe(
+        shown,
+        hide_index=True,
+        column_config=columns,
+        key=key,
+        placeholder="–",
+        height=height(len(rows), most),
+    )
     click = st.session_state.get(f"{key}_click")
     return click.row if click else None
 

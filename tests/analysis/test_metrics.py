@@ -76,7 +76,7 @@ def test_candidates_carry_the_precision_of_test_nodes_that_score_as_high():
 
 
 def test_neighbour_vote_and_jaccard_by_hand():
-    graph = Graph.build("abcd", [[0, 1], [0, 2], [0, 3]], None, [[1, 1], [1, 0], [1, 1], [0, 0]])
+    graph = Graph.build([*"abcd"], [[0, 1], [0, 2], [0, 3]], None, [[1, 1], [1, 0], [1, 1], [0, 0]])
     split = np.array([Part.TEST, Part.TRAIN, Part.TRAIN, Part.NONE])
     assert labels.neighbour_vote(graph, split)[0].tolist() == [1, 0.5]
     np.testing.assert_allclose(slices.neighbour_jaccard(graph, np.arange(4)), [0.75, 0.5, 1, np.nan])
@@ -104,8 +104,14 @@ def test_enrichment_ignores_unlabelled_members():
     ("found", "grades"),
     [
         ({}, ["unknown"] * 3),
-        ({"agreement": 0.56, "agreement_error": 0.04, "top_removal": 1, "random_removal": 1}, ["chance", "chance", "unknown"]),
-        ({"agreement": 0.58, "agreement_error": 0.01, "top_removal": 3, "random_removal": 1}, ["weak", "good", "unknown"]),
+        (
+            {"agreement": 0.56, "agreement_error": 0.04, "top_removal": 1, "random_removal": 1},
+            ["chance", "chance", "unknown"],
+        ),
+        (
+            {"agreement": 0.58, "agreement_error": 0.01, "top_removal": 3, "random_removal": 1},
+            ["weak", "good", "unknown"],
+        ),
     ],
 )
 def test_weights_at_chance_are_called_so(found, grades):

@@ -38,7 +38,12 @@ def test_benchmarks_have_their_published_counts(benchmark_folder, name, counts, 
 def test_built_in_graphs_need_no_files(monkeypatch):
     monkeypatch.delenv("GIBCORE_DATA", raising=False)
     demo, digits = catalogue.load("demo"), catalogue.load("digits")
-    assert (demo.num_nodes, demo.single_label, digits.num_nodes, digits.single_label) == (2000, False, 1797, True)
+    assert (demo.num_nodes, demo.single_label, digits.num_nodes, digits.single_label) == (
+        2000,
+        False,
+        1797,
+        True,
+    )
     assert demo.noise.mean() == pytest.approx(0.2, abs=0.01)
 
 
@@ -77,7 +82,10 @@ def served(monkeypatch):
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-    source = {"url": f"http://127.0.0.1:{server.server_port}/f", "checksum": f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"}
+    source = {
+        "url": f"http://127.0.0.1:{server.server_port}/f",
+        "checksum": f"sha256:{hashlib.sha256(CONTENT).hexdigest()}",
+    }
     monkeypatch.setattr(download, "sources", lambda: {"set": {"f": source}})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield server
@@ -85,7 +93,11 @@ def served(monkeypatch):
     server.server_close()
 
 
-@pytest.mark.parametrize(("body", "message"), [(CONTENT[:1000], "Could not download"), (CONTENT[::-1], "checksum")], ids=["cut", "altered"])
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [(CONTENT[:1000], "Could not download"), (CONTENT[::-1], "checksum")],
+    ids=["cut", "altered"],
+)
 def test_a_bad_download_leaves_nothing_and_can_be_tried_again(served, home, body, message):
     served.body = body
     with pytest.raises(GibError, match=message):

@@ -25,7 +25,9 @@ def test_every_method_learns(method):
 @pytest.mark.parametrize("batch_size", [0, 32])
 @pytest.mark.parametrize("method", ["mlgib", "sgib"])
 def test_the_seed_decides_the_result(graph, method, batch_size):
-    first, again = (train(graph, method, device="cuda", batch_size=batch_size).outcome.arrays for _ in range(2))
+    first, again = (
+        train(graph, method, device="cuda", batch_size=batch_size).outcome.arrays for _ in range(2)
+    )
     assert_close(first, again, atol=0, rtol=0)
 
 

@@ -98,7 +98,9 @@ def test_skip_gram_loss_matches(classes):
     graph = make_graph(60, 5, classes=classes)
     labels, dictionary = torch.as_tensor(graph.labels).float(), torch.randn(5, 7)
     fast = label_dictionary.skip_gram_loss(dictionary, *label_dictionary.pair_weights(labels))
-    assert_close(fast, plain.skip_gram(dictionary, [row.nonzero()[0].tolist() for row in graph.labels]), **CLOSE)
+    assert_close(
+        fast, plain.skip_gram(dictionary, [row.nonzero()[0].tolist() for row in graph.labels]), **CLOSE
+    )
 
 
 def test_dictionary_joins_labels_that_occur_together_and_parts_classes():

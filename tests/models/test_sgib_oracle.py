@@ -31,10 +31,11 @@ def setting(layers, sparse=False):
 
 
 @pytest.mark.parametrize(("layers", "sparse"), [(1, False), (1, True), (3, True)])
-def test_terms_gradients_and_embedding_match(layers, sparse):
+@pytest.mark.parametrize("negatives", [0, 10])
+def test_terms_gradients_and_embedding_match(layers, sparse, negatives):
     task, fast, slow = setting(layers, sparse)
     model = task.model
-    ours, theirs = model(*fast), plain.terms(model, *slow)
+    ours, theirs = model(*fast, negatives), plain.terms(model, *slow, slice(0, 50, 5 if negatives else 1))
     assert_close(ours, theirs, **CLOSE)
     weights = [*model.encoders.parameters(), model.node_graph]
     assert_close(*(torch.autograd.grad(sum(terms.values()), weights) for terms in (ours, theirs)), **CLOSE)
@@ -55,5 +56,7 @@ def test_the_critic_raises_the_bottleneck_term_and_the_encoders_lower_it(part, d
     task, fast, _ = setting(1)
     before = task.model(*fast)["node_node"]
     before.backward()
-    torch.optim.SGD([task.model.node_node] if part == "critic" else task.model.encoders.parameters(), 0.01).step()
+    torch.optim.SGD(
+        [task.model.node_node] if part == "critic" else task.model.encoders.parameters(), 0.01
+    ).step()
     assert direction * (task.model(*fast)["node_node"] - before) > 0

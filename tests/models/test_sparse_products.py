@@ -15,7 +15,7 @@ CPU = torch.device("cpu")
 @pytest.fixture
 def block():
     """0 – 1 – 2, and 3 alone."""
-    return Block.of(Graph.build("abcd", [[1, 0], [1, 2], [2, 1], [3, 3]]), CPU)
+    return Block.of(Graph.build([*"abcd"], [[1, 0], [1, 2], [2, 1], [3, 3]]), CPU)
 
 
 def test_each_target_hears_itself_first(block):
@@ -24,7 +24,9 @@ def test_each_target_hears_itself_first(block):
 
 
 def test_products_and_their_gradients(block):
-    weight, a, b = (torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in (8, (4, 3), (4, 3)))
+    weight, a, b = (
+        torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in (8, (4, 3), (4, 3))
+    )
     dense = torch.zeros(4, 4, dtype=torch.double).index_put((block.target, block.source), weight)
     assert_close(aggregate(block, weight, a), dense @ a)
     assert_close(edge_dot(block, a, b), (a @ b.T)[block.target, block.source])

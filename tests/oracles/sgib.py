@@ -17,7 +17,7 @@ def jsd(positive, negative):
     return (-F.softplus(-positive)).mean() - F.softplus(negative).mean()  # Eq. 22
 
 
-def terms(model, x, views, order, pairs):
+def terms(model, x, views, order, pairs, negatives=slice(None)):
     """The two bounds, with no gradient reversal. `views` holds two `edge_index` without self edges."""
     z = [encode(encoder, x, view) for encoder, view in zip(model.encoders, views, strict=True)]
     shuffled = [encode(encoder, x[order], view) for encoder, view in zip(model.encoders, views, strict=True)]
@@ -29,6 +29,8 @@ def terms(model, x, views, order, pairs):
     def node_node(first, second):
         return (first * second * model.node_node[1:]).sum(dim=1) + model.node_node[0]
 
-    across = [jsd(node_graph(z[a], c[b]), node_graph(shuffled[a], c[b])) for a, b in ((0, 1), (1, 0))]
+    across = [
+        jsd(node_graph(z[a], c[b]), node_graph(shuffled[a][negatives], c[b])) for a, b in ((0, 1), (1, 0))
+    ]
     same, other = node_node(z[0][pairs], z[1][pairs]), node_node(z[0][pairs], z[1][pairs.roll(1)])
     return {"node_graph": sum(across) / 2, "node_node": jsd(same, other)}

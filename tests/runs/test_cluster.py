@@ -25,9 +25,13 @@ sys.stdin.read()
 def head(tmp_path, monkeypatch):
     """A one-slot cluster on loopback. Its workspace is another than ours, so it cannot read our files."""
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # the switch for loopback only, on any system
+    monkeypatch.setenv(
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+    )  # the switch for loopback only, on any system
     env = os.environ | {"GIBCORE_HOME": str(tmp_path / "elsewhere")}
-    with subprocess.Popen([sys.executable, "-c", HEAD], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", HEAD], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
         yield psutil.Process(process.pid), process.stdout.readline().decode().strip()
 
 
@@ -42,7 +46,21 @@ def test_a_study_runs_on_ray_and_outlives_a_worker(head, tmp_path):
     process, address = head
     assert address.startswith("127.0.0.1:")
     store.register("small", make_graph())
-    study = subprocess.Popen(command("study", "methods", "small", "--method", "mlgib", "--seeds", 2, "--set", "epochs=3", "--ray", address))
+    study = subprocess.Popen(
+        command(
+            "study",
+            "methods",
+            "small",
+            "--method",
+            "mlgib",
+            "--seeds",
+            2,
+            "--set",
+            "epochs=3",
+            "--ray",
+            address,
+        )
+    )
     until(lambda: training(process)).kill()
     assert study.wait(300) == 0
     found, _ = records.listing()

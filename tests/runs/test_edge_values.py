@@ -26,29 +26,40 @@ def transcribed(run, target, without=None):
     """The plain equations on a shuffled edge list: the target's predictions, and the values by pair and layer."""
     predictor = what_if.predictor(run)
     block, order = predictor.graph, torch.randperm(len(predictor.graph.source))
-    order = order[(block.source[order] != (-1 if without is None else without)) | (block.target[order] != target)]
+    order = order[
+        (block.source[order] != (-1 if without is None else without)) | (block.target[order] != target)
+    ]
     edge_index = torch.stack([block.source, block.target])[:, order]
     rows = predictor.inputs.rows(torch.arange(60), int(predictor.inputs.fold[target]))
     dictionary = torch.as_tensor(run.array("dictionary"))
     logits, _, layers = plain.forward(predictor.model.eval(), rows, edge_index, dictionary, block.attr[order])
     pairs = list(map(tuple, edge_index.T.tolist()))
-    return logits[target].sigmoid().numpy(), [dict(zip(pairs, zip(*values, strict=True), strict=True)) for values in layers]
+    return logits[target].sigmoid().numpy(), [
+        dict(zip(pairs, zip(*values, strict=True), strict=True)) for values in layers
+    ]
 
 
 @pytest.mark.parametrize("layer", [1, 2])
 def test_each_drawn_edge_shows_the_models_value_for_its_source_and_target(run, layer):
     sample = subgraph.sample(run.edge_values, 0, layer, hops=2, fanout=4)
     names = run.graph.node_ids[sample.nodes.index]
-    nodes = subgraph.radial_layout(sample).assign(hop=sample.nodes["hop"], name=names, labels="", visible=False, kind="k")
+    nodes = subgraph.radial_layout(sample).assign(
+        hop=sample.nodes["hop"], name=names, labels="", visible=False, kind="k"
+    )
     most = sample.edges["probability"].max()
     (series,) = network.option(nodes, sample.edges, {"k": "red"}, most, (0, 1))["series"]
     assert len(series["links"]) == len(sample.edges) > 4
     for link in series["links"]:
         source, target = (nodes.index[link[end]] for end in ("source", "target"))
         probability, variance = transcribed(run, target)[1][layer - 1][source, target]
-        assert series["data"][link["source"]]["label"]["formatter"].replace("\u2060", "") == run.graph.node_ids[source]
+        assert (
+            series["data"][link["source"]]["label"]["formatter"].replace("\u2060", "")
+            == run.graph.node_ids[source]
+        )
         assert link["lineStyle"]["width"] == pytest.approx(network._width(probability / most), rel=1e-3)
-        shown = [float(part.split()[-1]) for part in link["tooltip"]["formatter"].split("<br>")[-1].split(",")]
+        shown = [
+            float(part.split()[-1]) for part in link["tooltip"]["formatter"].split("<br>")[-1].split(",")
+        ]
         assert shown == pytest.approx([probability, variance.mean()], rel=0.01)
 
 

@@ -14,7 +14,12 @@ from gibcore.errors import GibError
 from gibcore.runs import exports, tables
 from tests.helpers import AWKWARD, make_graph
 
-TABLES = [(what, ending) for what, endings in exports.FORMATS.items() for ending in endings if ending in (".csv", ".parquet")]
+TABLES = [
+    (what, ending)
+    for what, endings in exports.FORMATS.items()
+    for ending in endings
+    if ending in (".csv", ".parquet")
+]
 
 
 @pytest.fixture
@@ -39,7 +44,9 @@ def test_every_table_reads_back(run, tmp_path):
         "history": run.history(),
     }
     for what, ending in TABLES:
-        (path,) = run.export(what, tmp_path / f"{what}{ending}", **({"label": "=1+1"} if what == "candidates" else {}))
+        (path,) = run.export(
+            what, tmp_path / f"{what}{ending}", **({"label": "=1+1"} if what == "candidates" else {})
+        )
         expected = frames[what]
         if ending == ".csv":
             expected = expected.replace("=1+1", "'=1+1").rename(columns={"=1+1": "'=1+1"})
@@ -69,7 +76,10 @@ def test_projector_files(run, tmp_path):
     rows = [line.split("\t") for line in metadata.read_text(encoding="utf-8").splitlines()]
     assert (len(rows), rows[0], rows[1][0]) == (61, ["node", "labels"], "<img src=x>")
     archive = zipfile.ZipFile(run.export("embeddings", tmp_path / "z.zip")[0])
-    assert (archive.read("vectors.tsv"), archive.read("metadata.tsv")) == (vectors.read_bytes(), metadata.read_bytes())
+    assert (archive.read("vectors.tsv"), archive.read("metadata.tsv")) == (
+        vectors.read_bytes(),
+        metadata.read_bytes(),
+    )
 
 
 def test_weights_and_metrics_carry_their_settings(run, tmp_path):
@@ -87,7 +97,9 @@ def test_graphml_holds_the_models_values(run):
     assert "<img src=x>" in network
     assert network.number_of_edges() == len(sample.edges) > 0
     for source, target, values in network.edges(data=True):
-        assert [values["probability"], values["variance"]] == pytest.approx(edges.loc[source, target].iloc[1:].tolist())
+        assert [values["probability"], values["variance"]] == pytest.approx(
+            edges.loc[source, target].iloc[1:].tolist()
+        )
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "-1+1"])
@@ -114,14 +126,23 @@ def test_a_refused_export_leaves_the_old_file(tmp_path):
 def test_ids_survive_from_import_through_training_to_export(seed, tmp_path):
     rng = np.random.default_rng(seed)
     graph = make_graph(40, seed=seed, names=rng.permutation(AWKWARD).tolist())
-    edges = pd.DataFrame(graph.node_ids.to_numpy()[rng.permutation(graph.edges)], columns=["source", "target"])
+    edges = pd.DataFrame(
+        graph.node_ids.to_numpy()[rng.permutation(graph.edges)], columns=["source", "target"]
+    )
     nodes, labels = np.nonzero(graph.labels)
     known = pd.DataFrame({"node": graph.node_ids[nodes], "label": np.array(["w", "x", "y", "z"])[labels]})
     for name, table in (("edges", edges), ("labels", known)):
-        table.to_csv(tmp_path / f"{name}.csv", index=False, sep=",;\t"[seed % 3], encoding=["utf-8", "utf-16"][seed % 2])
+        table.to_csv(
+            tmp_path / f"{name}.csv",
+            index=False,
+            sep=",;\t"[seed % 3],
+            encoding=["utf-8", "utf-16"][seed % 2],
+        )
     gibcore.import_graph("mine", tmp_path / "edges.csv", tmp_path / "labels.csv")
     run = gibcore.train("mine", epochs=1)
     found = pd.read_parquet(run.export("edges", tmp_path / "out.parquet")[0]).query("source != target")
-    assert set(map(frozenset, found[["source", "target"]].to_numpy())) == set(map(frozenset, edges.to_numpy()))
+    assert set(map(frozenset, found[["source", "target"]].to_numpy())) == set(
+        map(frozenset, edges.to_numpy())
+    )
     predictions = pd.read_parquet(run.export("predictions", tmp_path / "p.parquet")[0])
     assert set(predictions.query("split != 'unlabelled'")["node"]) == set(known["node"])

@@ -78,7 +78,9 @@ def test_a_run_killed_while_it_saves_shows_no_result_and_resumes():
 def test_runs_started_at_once_all_finish():
     options = ["--set", "epochs=2", "--json"]
     ways = (["--queue"], ["--queue"], [])
-    processes = [subprocess.Popen(command("train", "small", *options, *way), stdout=subprocess.PIPE) for way in ways]
+    processes = [
+        subprocess.Popen(command("train", "small", *options, *way), stdout=subprocess.PIPE) for way in ways
+    ]
     ids = {submit().id, *(json.loads(process.communicate()[0])["run"] for process in processes)}
     assert len(ids) == 4
     until(lambda: {record.status for record in records.listing()[0]} == {"finished"})

@@ -34,7 +34,9 @@ def test_a_study_stops_resumes_and_reuses_finished_runs():
     assert runs["status"].tolist() == ["finished"] * 4
     assert earlier.id in {run.id for run in study.runs()}
     scores = runs.query("method == 'gcn'")["macro_auc"]
-    assert table.loc["GCN", ["macro_auc", "macro_auc_sd"]].tolist() == pytest.approx([scores.mean(), scores.std()])
+    assert table.loc["GCN", ["macro_auc", "macro_auc_sd"]].tolist() == pytest.approx(
+        [scores.mean(), scores.std()]
+    )
 
 
 def test_ablations_switch_off_one_part_each():
@@ -56,7 +58,9 @@ def test_a_grid_is_chosen_on_validation():
     assert len(table) == 4
     assert set(table.loc[table["chosen"], "validation"]) == {table["validation"].max()}
     run = gibcore.open_run(records.listing()[0][0].id)
-    assert table["validation"].iloc[-1] == (run.metrics["val"]["macro_auc"] + run.metrics["val"]["macro_ap"]) / 2
+    assert (
+        table["validation"].iloc[-1] == (run.metrics["val"]["macro_auc"] + run.metrics["val"]["macro_ap"]) / 2
+    )
 
 
 def test_noise_and_beta_studies_report_their_second_measure():
@@ -80,7 +84,9 @@ def test_a_misspelt_setting_stops_a_study_before_it_is_stored():
 
 
 def test_comparison_warns_when_splits_differ():
-    first, same, other = (gibcore.train("small", m, seed=s, epochs=1) for m, s in (("vote", 0), ("gcn", 0), ("vote", 1)))
+    first, same, other = (
+        gibcore.train("small", m, seed=s, epochs=1) for m, s in (("vote", 0), ("gcn", 0), ("vote", 1))
+    )
     assert compare.mismatch(first, same) is None
     assert "different splits" in compare.mismatch(first, other)
     assert compare.differences({"a": first, "b": other})["Setting"].tolist() == ["seed"]

@@ -15,7 +15,18 @@ FACTORIES = {
     *("arange", "as_tensor", "empty", "eye", "full", "linspace", "ones", "rand", "randint", "randn"),
     *("randperm", "sparse_csr_tensor", "tensor", "zeros"),
 }
-WAITS = {"item", "tolist", "cpu", "numpy", "nonzero", "unique", "__bool__", "__int__", "__float__", "bincount"}
+WAITS = {
+    "item",
+    "tolist",
+    "cpu",
+    "numpy",
+    "nonzero",
+    "unique",
+    "__bool__",
+    "__int__",
+    "__float__",
+    "bincount",
+}
 
 
 class Watch(TorchFunctionMode):
@@ -25,7 +36,9 @@ class Watch(TorchFunctionMode):
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         caller, kwargs = sys._getframe(1), kwargs or {}
-        if caller.f_globals["__name__"].startswith("gibcore") and self.forbidden(function.__name__, kwargs, caller):
+        if caller.f_globals["__name__"].startswith("gibcore") and self.forbidden(
+            function.__name__, kwargs, caller
+        ):
             self.found.add(f"{function.__name__} at {caller.f_code.co_filename}:{caller.f_lineno}")
         return function(*args, **kwargs)
 

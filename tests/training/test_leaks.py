@@ -49,9 +49,9 @@ def test_labels_do_not_affect_the_sgib_embedding(graph, preset):
         np.testing.assert_array_equal(train(other, "sgib", preset).outcome.arrays["embeddings"], expected)
 
 
-def test_a_training_node_is_predicted_without_seeing_its_own_labels():
-    graph = make_graph(400)
-    noise = replace(graph, labels=relabelled(graph, Part.TRAIN, Part.VAL, Part.TEST).labels)
-    arrays = train(noise, epochs=10).outcome.arrays
-    rows = arrays["split"] == Part.TRAIN
-    assert ((arrays["predictions"][rows] > 0.5) == noise.labels[rows]).mean() < 0.62
+def test_a_nodes_inputs_say_nothing_of_its_own_labels():
+    task = make_task(relabelled(make_graph(600), Part.TRAIN))
+    for hiding, nodes in enumerate(task.folds):
+        rows = task.predictor.inputs.rows(nodes, hiding)
+        assert not rows.labels.any()
+        assert abs(np.corrcoef(rows.guess.ravel(), task.labels[nodes].ravel())[0, 1]) < 0.2

@@ -15,7 +15,9 @@ from gibcore.training.methods import METHODS
 from tests.helpers import make_graph, train
 
 ODD_GRAPHS = {
-    "five nodes": Graph.build("abcde", [[0, 1], [1, 2], [3, 4]], None, np.eye(5, 2) + np.eye(5, 2, -2) + np.eye(5, 2, -4)),
+    "five nodes": Graph.build(
+        [*"abcde"], [[0, 1], [1, 2], [3, 4]], None, np.eye(5, 2) + np.eye(5, 2, -2) + np.eye(5, 2, -4)
+    ),
     "no edges": replace(make_graph(40), edges=np.empty((0, 2), np.int32)),
     "no edges or features": replace(make_graph(40, features=0), edges=np.empty((0, 2), np.int32)),
     "one label": make_graph(40, labels=1),
@@ -55,7 +57,9 @@ def test_a_resumed_run_equals_an_unbroken_one(graph, method, batch_size, tmp_pat
     seen, path = [], tmp_path / "checkpoint"
     train(graph, method, hooks=Hooks(checkpoint=path), epochs=2, batch_size=batch_size)
     hooks = Hooks(on_epoch=lambda history: seen.append(len(history)), checkpoint=path)
-    resumed, unbroken = (train(graph, method, hooks=h, epochs=5, batch_size=batch_size) for h in (hooks, None))
+    resumed, unbroken = (
+        train(graph, method, hooks=h, epochs=5, batch_size=batch_size) for h in (hooks, None)
+    )
     assert seen == [3, 4, 5]
     assert_close(resumed.outcome.arrays, unbroken.outcome.arrays, atol=0, rtol=0)
 

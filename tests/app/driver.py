@@ -1,0 +1,94 @@
+"""A real server and a real Chromium, for the browser tests and the browser benchmark."""
+
+import shutil
+import socket
+import subprocess
+import urllib.request
+from contextlib import contextmanager, suppress
+
+from tests.helpers import command, until
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+class Server:
+    def __init__(self, start=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url, self.start = f"http://127.0.0.1:{self.port}", start or command("app")
+
+    def __enter__(self):
+        self.process = subprocess.Popen(
+            [*self.start, "--server.port", str(self.port), "--server.headless", "true"]
+        )
+        until(self._healthy)
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def _healthy(self):
+        with suppress(OSError):
+            return (
+                urllib.request.build_opener(urllib.request.ProxyHandler({}))
+                .open(f"{self.url}/_stcore/health")
+                .read()
+            )
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("google-chrome")
+        browser = playwright.chromium.launch(
+            executable_path=path, args=[*QUIET, "--enable-unsafe-swiftshader"]
+        )
+        yield browser
+        browser.close()
+
+
+def new_page(browser, height=900, **options):
+    page = browser.new_page(viewport={"width": 1280, "height": height}, **options)
+    page.set_default_timeout(90_000)
+    return page
+
+
+def settle(page):
+    """Wait until the script has run and its elements are drawn."""
+    page.wait_for_function(
+        """() => {
+            const idle = document.querySelector('[data-test-script-state="notRunning"] h1')
+                && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
+            window.calm = idle ? (window.calm || 0) + 1 : 0;
+            return window.calm > 5 && !(window.calm = 0);
+        }""",
+        polling=100,
+    )
+    assert page.get_by_test_id("stException").count() == 0, page.get_by_test_id(
+        "stException"
+    ).first.inner_text()
+
+
+def go(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(visible=True).first.click()
+    page.get_by_role("heading", name=title, level=1).wait_for()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).first.click()
+
+
+def click_row_button(page, table, row=0):
+    """Tables are drawn on a canvas. Their buttons stand in the first column."""
+    page.locator(f".st-key-{table} .dvn-scroller").click(position={"x": 36, "y": 33 * row + 50}, delay=60)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path()
