@@ -69,7 +69,7 @@ with right:
         st.stop()
     gain = paired["difference"]
     st.caption(
-        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels, by {gain.mean():+.3f} on average."
+        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels. Mean difference: {gain.mean():+.3f}."
     )
     page = widgets.paged(paired, "paired_page")
     colours = [charts.BLUE if value >= 0 else charts.ORANGE for value in page["difference"]]

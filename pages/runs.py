@@ -32,20 +32,10 @@ found = [
 ]
 actions = st.container(horizontal=True)
 
-shown = [
-    "run",
-    "name",
-    "status",
-    "dataset",
-    "method",
-    "preset",
-    "seed",
-    "macro_auc",
-    "macro_ap",
-    "accuracy",
-    "seconds",
-]
-table = pd.DataFrame([record.row() for record in found], columns=shown).dropna(axis=1, how="all")
+shown = ["run", "name", "status", "dataset", "method", "preset", "changes", "seed"]
+shown += ["macro_auc", "macro_ap", "accuracy", "seconds"]
+table = pd.DataFrame([record.row() | {"changes": pickers.changes(record)} for record in found], columns=shown)
+table = table.loc[:, table.replace("", None).notna().any()]
 table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
 ids, current = [record.id for record in found], pickers.remembered()
 # A selection is row numbers, so it must not outlive the list that it was made in.

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import psutil
 
 from gibcore.data.builtin import planted_modules
 from gibcore.data.graph import Graph
-from gibcore.data.splits import make_split
+from gibcore.data.splits import Part, make_split
 from gibcore.training.methods import settings_for
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,19 @@ def make_graph(nodes=150, labels=4, features=8, seed=0, classes=False, names=())
     label_names = [*names, *(f"Label {i}" for i in range(labels))][:labels]
     pairs, y = pairs[(pairs < nodes - 3).all(axis=1)], y[:, :labels] & labelled[:, None]
     return Graph.build(ids, pairs, x if features else None, y, label_names, labelled)
+
+
+ODD_GRAPHS = {
+    "five nodes": Graph.build(
+        [*"abcde"], [[0, 1], [1, 2], [3, 4]], None, np.eye(5, 2) + np.eye(5, 2, -2) + np.eye(5, 2, -4)
+    ),
+    "no edges": replace(make_graph(40), edges=np.empty((0, 2), np.int32)),
+    "no edges or features": replace(make_graph(40, features=0), edges=np.empty((0, 2), np.int32)),
+    "one label": make_graph(40, labels=1),
+    "no labels": make_graph(40, labels=0, features=0),
+    "constant features": replace(make_graph(40), features=np.ones((40, 3), np.float32)),
+    "only training nodes": replace(make_graph(40), split=np.full(40, Part.TRAIN, np.int8)),
+}
 
 
 def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):

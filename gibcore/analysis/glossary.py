@@ -48,4 +48,7 @@ CURVES = {
 }
 # fmt: on
 
-VARIANCE = "TBD"
+VARIANCE = (
+    "It is the noise that the bottleneck puts on a message in training. On our benchmarks it tracked neither "
+    "shared labels nor wrong predictions, so don't read it as confidence."
+)

@@ -73,7 +73,7 @@ def _ranking(found: Mapping[str, float], name: str, question: str, event: str, l
 
 
 def _removal(found: Mapping[str, float]) -> Check:
-    title, question = "Effect of the top edges", "Do the predictions rest on the most probable edges?"
+    title, question = "Effect of the top edges", "Do the top edges matter most?"
     if not found.get("random_removal"):
         why = "No test node has three neighbours, or removing edges changes nothing."
         return Check(title, question, "–", "unknown", why)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from gibcore.errors import unknown, validated
@@ -33,8 +34,8 @@ METHODS = {
     "mlgib": Method(
         "MLGIB", "Predicts labels, and shows which neighbours each prediction rests on. Needs some labels.",
         s.MLGIBSettings, "supervised:MLGIB",
-        paper={**_PLAIN, "learning_rate": 0.001, "scoring": "dictionary", "vote": False, "width": 128,
-               "message_width": 32, "samples": 16, "epochs": 600, "patience": 100}),
+        paper={**_PLAIN, "learning_rate": 0.005, "scoring": "dictionary", "vote": False, "layers": 1,
+               "message_width": 32, "samples": 16}),
     "sgib": Method(
         "SGIB", "Learns an embedding of every node without looking at labels.",
         s.SGIBSettings, "contrastive:SGIB", needs_labels=False,
@@ -96,5 +97,10 @@ def settings_for(name: str, preset: str = "default", changes: Mapping[str, Any] 
 
 def changed(name: str, preset: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that differ from the preset's."""
-    base = settings_for(name, preset).model_dump()
+    base = _preset(name, preset)
     return {key: value for key, value in values.items() if value != base.get(key)}
+
+
+@cache
+def _preset(name: str, preset: str) -> dict[str, Any]:
+    return settings_for(name, preset).model_dump()

@@ -24,7 +24,7 @@ class NetworkSettings(Settings):
     learning_rate: float = Field(0.005, gt=0, description="Step size of the Adam optimiser.")
     weight_decay: float = Field(0.0, ge=0, description="Shrinks the weights a little at every step.")
     layers: int = Field(2, ge=1, le=32, description="Graph layers, and so how many hops a node can see.")
-    width: int = Field(64, ge=2, le=4096, description="Size of a node's state and of its embedding.")
+    width: int = Field(64, ge=2, le=4096, description="Size of a node's hidden state.")
     batch_size: int = Field(
         0, ge=0, description="Nodes in a mini-batch. 0 trains on the whole graph if that fits in memory."
     )

@@ -124,6 +124,7 @@ class Supervised(NetworkTask):
         self._kept.clear()
         arrays = {name: value.numpy() for name, value in self.predictor.everything().items()}
         if self.predictor.inputs.passes > 1:
+            arrays["embeddings"] = with_beliefs(arrays["embeddings"], arrays["predictions"])
             arrays["fold"] = self.derived["fold"].cpu().numpy().astype(np.int8)
         facts = {}
         if "probability" in arrays:
@@ -158,6 +159,18 @@ class Supervised(NetworkTask):
         torch.manual_seed(self.problem.seed)  # the same neighbours in every epoch, so that scores compare
         for nodes in self.val.split(self.batch_size):
             yield self._batch(nodes, last, 4 * self.settings.fanout)
+
+
+def with_beliefs(hidden: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """(N, H + C) a node's whole state, centred. The beliefs spread twice as far as the hidden part.
+
+    With rich inputs the hidden part only corrects a first guess, and alone would miss much that is known.
+    """
+    state = np.concatenate([hidden, np.sqrt(predictions)], axis=1)
+    state -= state.mean(axis=0, dtype=np.float64).astype(np.float32)
+    for part, spread in zip(np.split(state, [hidden.shape[1]], axis=1), (1, 2), strict=True):
+        part *= spread / max(np.einsum("ij,ij->i", part, part).mean() ** 0.5, 1e-6)
+    return state
 
 
 class MLGIB(Supervised):

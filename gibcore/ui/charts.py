@@ -73,6 +73,8 @@ def lines(series: Mapping[str, Series], x: str, y: str, height: int = 300, **lay
         if reach:
             trace["error_y"] = {"arrayminus": reach[0], "array": reach[-1], "thickness": 1.2, "width": 3}
         traces.append(trace | {"mode": "lines+markers" if len(xs) <= 20 else "lines"})
+    if x == "Epoch" and all(len(trace["x"]) < 7 for trace in traces):
+        layout["xaxis"] = {"dtick": 1}  # no half epochs
     return figure(traces, x, y, height, **layout)
 
 

@@ -1,5 +1,6 @@
 """A run's edge probabilities and variances over the whole graph."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -57,9 +58,8 @@ def show(run: Run) -> None:
                 unit_rows(run.array("dictionary")[common]),
                 [run.graph.label_names[c] for c in common],
             )
-            figure = charts.heatmap(
-                unit @ unit.T, names, "Cosine similarity", colorscale="RdBu", zmin=-1, zmax=1
-            )
+            similarity = np.where(np.eye(len(unit)), np.nan, unit @ unit.T)
+            figure = charts.heatmap(similarity, names, "Cosine similarity", colorscale="RdBu", zmid=0)
             charts.show(figure, "label_dictionary")
     _extremes(run, layer)
 

@@ -21,7 +21,7 @@ def show(run: Run, source: int, target: int) -> None:
     with shell.faults_shown():
         graph = run.graph
         graph.position(source, target)
-        st.subheader(f"{plain(graph.node_ids[source])} → {plain(graph.node_ids[target])}", anchor=False)
+        st.header(f"{plain(graph.node_ids[source])} → {plain(graph.node_ids[target])}", anchor=False)
         if graph.num_labels:
             _labels(graph, source, target)
         if not run.has("probability"):

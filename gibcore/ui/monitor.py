@@ -13,6 +13,7 @@ from gibcore.runs.records import Record
 from gibcore.ui import charts, shell
 from gibcore.ui.text import plain
 
+KEPT = "It has the best mean of validation macro-AUC and macro-AP, with ties going to the lower BCE."
 ENDINGS = {
     "failed": "This run failed.",
     "interrupted": "This run was interrupted: its process ended before it did. It can go on from its last checkpoint.",
@@ -52,7 +53,9 @@ def curves(history: pd.DataFrame, columns: int = 4, best: int | None = None) -> 
                 charts.rule(figure, x=best)
             charts.show(figure, f"curve_{name}")
     if names and best:
-        st.caption(f"The dotted line marks epoch {best}, the one that was kept.")
+        st.caption(
+            f"The dotted line marks epoch {best}, which was kept. {KEPT * ('val_macro_ap' in history)}"
+        )
 
 
 @st.fragment(run_every=2)

@@ -11,7 +11,6 @@ from gibcore.ui.text import clipped, in_label, in_tooltip
 
 HEIGHT = 560
 RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole units
-WIDEST = 9.0
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 NAMED = 32  # with more nodes, only the first ring is named
 _TEXT = {"fill": GREY, "fontSize": 12, "verticalAlign": "middle"}
@@ -28,17 +27,19 @@ def option(
     row_of = {node: row for row, node in enumerate(nodes.index)}
     shown = set(edges["source"]) | set(edges["target"]) | {nodes.index[0]}
     crowded = len(nodes) > NAMED
+    widest, margin = (5.0, 20) if crowded else (9.0, 135)
     rings = max(int(nodes["hop"].max()), 1)
     data = [_node(row, kinds, row.Index in shown, crowded, rings) for row in nodes.itertuples()]
     # Unseen corners fix the frame, so that hiding edges or a lopsided sample cannot move or stretch it.
     data += [
-        {"x": side * RADIUS, "y": side * RADIUS, "symbolSize": 0, "label": {"show": False}} for side in (-1, 1)
+        {"x": side * RADIUS, "y": side * RADIUS, "symbolSize": 0, "label": {"show": False}}
+        for side in (-1, 1)
     ]
     pairs = set(zip(edges["source"], edges["target"], strict=True))
     links = []
     for edge in edges.itertuples():
         source, target = nodes["name"][edge.source], nodes["name"][edge.target]
-        width = _width(edge.probability / most_probable) if pd.notna(edge.probability) else 1.5
+        width = _width(edge.probability / most_probable, widest) if pd.notna(edge.probability) else 1.5
         values = [
             f"{name} {value:.3g}"
             for name in ("probability", "variance")
@@ -48,7 +49,7 @@ def option(
             {
                 "source": row_of[edge.source],
                 "target": row_of[edge.target],
-                "symbolSize": 7 + 1.3 * width,
+                "symbolSize": 5 + 1.5 * width,
                 "lineStyle": {
                     "width": width,
                     "color": _colour(np.interp(edge.variance, variances, (0, 1))) if variances else GREY,
@@ -64,10 +65,10 @@ def option(
         "layout": "none",
         "roam": "move",
         "preserveAspect": True,
-        "top": 44,
-        "bottom": 112,
-        "left": 135,
-        "right": 135,
+        "top": 20 if crowded else 44,
+        "bottom": 88 if crowded else 112,
+        "left": margin,
+        "right": margin,
         "selectedMode": "single",
         "edgeSymbol": ["none", "arrow"],
         "lineStyle": {"opacity": 0.9},
@@ -76,7 +77,7 @@ def option(
         "links": links,
     }
     used = {kind: colour for kind, colour in kinds.items() if kind in set(nodes["kind"])}
-    legend = [_node_legend(used), _edge_legend(most_probable, variances)]
+    legend = [_node_legend(used), _edge_legend(most_probable, widest, variances)]
     return {"animation": False, "tooltip": {"confine": True}, "series": [series], "graphic": legend}
 
 
@@ -103,7 +104,6 @@ def _node(row: Any, kinds: dict[str, str], shown: bool, crowded: bool, rings: in
             "position": side,
             "fontSize": 12,
             "lineHeight": 14,
-            "textBorderWidth": 0,
             "formatter": in_label(text),
         },
         "tooltip": {
@@ -112,8 +112,8 @@ def _node(row: Any, kinds: dict[str, str], shown: bool, crowded: bool, rings: in
     }
 
 
-def _width(share: float) -> float:
-    return float(max(0.7, WIDEST * share**0.5))
+def _width(share: float, widest: float) -> float:
+    return float(max(0.7, widest * share**0.5))
 
 
 def _colour(share: float) -> str:
@@ -147,7 +147,9 @@ def _node_legend(kinds: dict[str, str]) -> dict[str, Any]:
     return colours | {"bottom": 26}
 
 
-def _edge_legend(most_probable: float, variances: tuple[float, float] | None) -> dict[str, Any]:
+def _edge_legend(
+    most_probable: float, widest: float, variances: tuple[float, float] | None
+) -> dict[str, Any]:
     def bar(length: int, width: float, fill: Any) -> dict[str, Any]:
         return {
             "type": "rect",
@@ -159,7 +161,8 @@ def _edge_legend(most_probable: float, variances: tuple[float, float] | None) ->
     if pd.notna(most_probable):
         items.append((None, 0, "Probability"))
         items += [
-            (bar(22, _width(share), GREY), 27, f"{share * most_probable:.2g}") for share in (1, 0.25, 0.04)
+            (bar(22, _width(share, widest), GREY), 27, f"{share * most_probable:.2g}")
+            for share in (1, 0.25, 0.04)
         ]
     if variances:
         stops = [{"offset": share, "color": _colour(share)} for share in (0, 0.5, 1)]

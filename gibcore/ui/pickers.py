@@ -11,15 +11,25 @@ from gibcore.data.graph import Graph
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run
+from gibcore.training.methods import changed
 from gibcore.ui import monitor, shell, url
-from gibcore.ui.text import plain
+from gibcore.ui.text import clipped, plain
 
 MATCHES = 12
 
 
 def describe(record: Record) -> str:
-    state = "" if record.status == "finished" else f" · {record.status}"
-    return f"{record.title} · seed {record.spec.seed} · {record.id}{state}"
+    state = record.status * (record.status != "finished")
+    parts = [record.title, f"seed {record.spec.seed}", clipped(changes(record), 40), state, record.id]
+    return " · ".join(filter(None, parts))
+
+
+def changes(record: Record) -> str:
+    """The settings that are not the preset's."""
+    spec = record.spec
+    return ", ".join(
+        f"{key}={value}" for key, value in changed(spec.method, spec.preset, spec.settings).items()
+    )
 
 
 def remembered() -> str:

@@ -55,12 +55,16 @@ def candidates(run: Run) -> None:
     graph = run.graph
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=320)
-    only = not graph.labelled.all() and "Unlabelled nodes" == url.choice(
-        bar.segmented_control,
-        "Among",
-        "among",
-        ["All nodes without the label", "Unlabelled nodes"],
-        required=True,
+    only = (
+        not graph.labelled.all()
+        and url.choice(
+            bar.segmented_control,
+            "Among",
+            "among",
+            ["All nodes without the label", "Unlabelled nodes"],
+            required=True,
+        )
+        == "Unlabelled nodes"
     )
     listed, curves = st.columns([3, 2], gap="medium")
     with listed:

@@ -107,7 +107,7 @@ def _group(graph: Graph, members: np.ndarray) -> None:
             "q": number(
                 "q",
                 "Hypergeometric p-value, corrected for the number of labels. It flatters a group that was picked by its labels.",
-                "%.1e",
+                "%.2g",
             ),
         }
         table = clusters.enrichment(graph, members)

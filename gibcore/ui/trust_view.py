@@ -27,7 +27,7 @@ def show(run: Run) -> None:
     grid = st.grid(3, min_column_width=300)
     badges = {
         "good": ("Yes", "green"),
-        "weak": ("Only a little", "orange"),
+        "weak": ("Somewhat", "orange"),
         "chance": ("No better than chance", "red"),
         "unknown": ("Cannot be measured", "gray"),
     }

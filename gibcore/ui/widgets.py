@@ -56,7 +56,9 @@ def settings_form(
 
 def scores(values: Mapping[str, float | None], names: Iterable[str]) -> None:
     present = [name for name in names if name in values]
-    grid = st.grid(max(len(present), 3) if len(present) < 8 else (len(present) + 1) // 2, min_column_width=140)
+    grid = st.grid(
+        max(len(present), 3) if len(present) < 8 else (len(present) + 1) // 2, min_column_width=140
+    )
     for name in present:
         shown = "undefined" if values[name] is None else f"{values[name]:.3f}"
         grid.metric(METRICS[name].title, shown, help=METRICS[name].about, border=True)

@@ -92,3 +92,23 @@ def downloaded(page, button):
     with page.expect_download() as download:
         button.click()
     return download.value.path()
+
+
+def click_in_network(page, reach):
+    """Click on the way from the centre (0) to its most probable neighbour (1), which is straight above it."""
+    chart = page.locator(".st-key-network svg").filter(has_text="The model saw")
+    chart.scroll_into_view_if_needed()
+    box = chart.bounding_box()
+    radius = min(box["width"] - 270, box["height"] - 156) / 2
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + (box["height"] - 68) / 2 - reach * radius)
+
+
+def point(page, x, y):
+    """Where a point of the embedding's plot is on the screen."""
+    return page.locator(".st-key-embedding .js-plotly-plot").evaluate(
+        """(plot, [x, y]) => {
+            const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
+            return [box.left + xaxis._offset + xaxis.l2p(x), box.top + yaxis._offset + yaxis.l2p(y)];
+        }""",
+        [float(x), float(y)],
+    )

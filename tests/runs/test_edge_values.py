@@ -56,7 +56,7 @@ def test_each_drawn_edge_shows_the_models_value_for_its_source_and_target(run, l
             series["data"][link["source"]]["label"]["formatter"].replace("\u2060", "")
             == run.graph.node_ids[source]
         )
-        assert link["lineStyle"]["width"] == pytest.approx(network._width(probability / most), rel=1e-3)
+        assert link["lineStyle"]["width"] == pytest.approx(network._width(probability / most, 9), rel=1e-3)
         shown = [
             float(part.split()[-1]) for part in link["tooltip"]["formatter"].split("<br>")[-1].split(",")
         ]

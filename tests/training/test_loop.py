@@ -1,30 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
-from gibcore.data.graph import Graph
-from gibcore.data.splits import Part
+import gibcore
 from gibcore.errors import GibError
 from gibcore.runs import control
 from gibcore.training import loop, task
 from gibcore.training.loop import Hooks
 from gibcore.training.methods import METHODS
-from tests.helpers import make_graph, train
-
-ODD_GRAPHS = {
-    "five nodes": Graph.build(
-        [*"abcde"], [[0, 1], [1, 2], [3, 4]], None, np.eye(5, 2) + np.eye(5, 2, -2) + np.eye(5, 2, -4)
-    ),
-    "no edges": replace(make_graph(40), edges=np.empty((0, 2), np.int32)),
-    "no edges or features": replace(make_graph(40, features=0), edges=np.empty((0, 2), np.int32)),
-    "one label": make_graph(40, labels=1),
-    "no labels": make_graph(40, labels=0, features=0),
-    "constant features": replace(make_graph(40), features=np.ones((40, 3), np.float32)),
-    "only training nodes": replace(make_graph(40), split=np.full(40, Part.TRAIN, np.int8)),
-}
+from tests.helpers import ODD_GRAPHS, make_graph, train
 
 
 @pytest.mark.parametrize("batch_size", [0, 32])
@@ -103,11 +88,9 @@ def test_depth_32_trains(graph, method):
 @pytest.mark.parametrize("method", ["mlgib", "sgib"])
 @pytest.mark.parametrize("name", ODD_GRAPHS)
 def test_odd_graphs_train_or_are_refused_in_plain_words(name, method, preset):
-    import gibcore
-
     graph = ODD_GRAPHS[name]
     if (name, method) == ("no labels", "mlgib"):
-        with pytest.raises(GibError, match="has none. Use SGIB"):
+        with pytest.raises(GibError, match="Use SGIB"):
             gibcore.train(graph, method, preset=preset)
         return
     run = gibcore.train(graph, method, preset=preset, epochs=3)

@@ -1,0 +1,49 @@
+import shutil
+
+import pytest
+
+import gibcore
+from gibcore.data import store
+from gibcore.runs import control, records, studies
+from gibcore.runs.execute import train_here
+from gibcore.training.methods import METHODS
+from tests.helpers import AWKWARD, ODD_GRAPHS, make_graph
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory):
+    """A folder with a run of every kind, each named after its kind, and a study of every kind."""
+    folder = tmp_path_factory.mktemp("workspace")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIBCORE_HOME", str(folder))
+        graphs = {"multi-label": make_graph(names=AWKWARD), "classes": make_graph(classes=True), **ODD_GRAPHS}
+        for name, graph in graphs.items():
+            store.register(name, graph, {"notes": ["Read <img src=x> as **a**."]})
+        for method in METHODS:
+            gibcore.train("multi-label", method, name=method, epochs=2)
+        for name in list(graphs)[1:]:
+            gibcore.train(name, "sgib" if name == "no labels" else "mlgib", name=name, epochs=2)
+        gibcore.train("classes", "sgib", name="sgib on classes", epochs=2)
+        gibcore.train("multi-label", name="paper", preset="paper", epochs=2)
+        gibcore.train("multi-label", name="ablated", aib=False, hib=False, epochs=2)
+        with control.claimed(control.specify("multi-label"), name="interrupted"):
+            pass
+        control.stop(control.submit(control.specify("multi-label"), "never started", wake=False))
+        with pytest.raises(gibcore.GibError):
+            gibcore.train("multi-label", name="failed", learning_rate=1e30)
+        train_here(
+            control.specify("multi-label"), "stopped", lambda *_: control.stop(records.find("stopped"))
+        )
+        for kind, about in studies.KINDS.items():
+            grid = {key: values[:2] for key, values in about.sweep.items()} or {
+                "width": [8, 16][: 1 + (kind == "grid")]
+            }
+            study = studies.plan(kind, ["classes"], about.methods[:2], 2, {"epochs": 1}, grid, kind)
+            for run in study.to_do()[:3]:
+                train_here(run)
+    return folder
+
+
+@pytest.fixture
+def filled(workspace, home):
+    shutil.copytree(workspace, home)

@@ -1,0 +1,220 @@
+"""The main paths through the app, in a real Chromium against a real server."""
+
+import shutil
+import sys
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import networkx as nx
+import pandas as pd
+import psutil
+import pytest
+
+import gibcore
+from gibcore.runs import records
+from gibcore.ui.shell import PAGES
+from tests.app.driver import (
+    Server,
+    choose,
+    chromium,
+    click_in_network,
+    click_row_button,
+    downloaded,
+    go,
+    new_page,
+    point,
+    settle,
+)
+from tests.helpers import ROOT, until
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("chromium") or shutil.which("google-chrome")), reason="needs Chromium on PATH"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    page = new_page(browser, height=1100)
+    yield page
+    page.close()
+
+
+def in_url(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def shown_in_url(page, name, other_than=None):
+    page.wait_for_url(lambda url: dict(parse_qsl(urlsplit(url).query)).get(name, other_than) != other_than)
+    settle(page)
+    return in_url(page)[name]
+
+
+def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
+    server = Server([sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")])
+    with server:
+        listening = psutil.Process(server.process.pid).net_connections()
+        assert {c.laddr.ip for c in listening if c.status == "LISTEN"} == {"127.0.0.1"}
+        page.goto(f"{server.url}/train")
+        page.get_by_text("More settings").click()
+        for name in ("Epochs", "Patience"):
+            page.get_by_role("spinbutton", name=name).fill("9000")
+            page.keyboard.press("Enter")
+        page.get_by_text("patience=9000").wait_for()
+        page.get_by_role("button", name="Train").click()
+        page.get_by_text("of at most 9000").wait_for()
+        run = in_url(page)["run"]
+        page.reload()
+        page.locator(".st-key-curve_hib .scatterlayer path").first.wait_for(state="attached")
+    epochs = len(records.read(run).progress()["history"])
+    until(lambda: len(records.read(run).progress()["history"]) > epochs)
+    with server:
+        page.reload()
+        page.get_by_role("button", name="Stop").click()
+        page.get_by_text("The run was stopped").wait_for()
+        go(page, "Results")
+        page.locator(".st-key-label_auc").get_by_text("DNA repair").wait_for()
+        assert shown_in_url(page, "run") == run
+        go(page, "Edges")
+        page.locator(".st-key-network").get_by_text("Variance").wait_for()
+        go(page, "Export")
+        found = pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV").first))
+        pd.testing.assert_frame_equal(found, gibcore.open_run(run).embeddings(), check_dtype=False)
+
+
+def test_one_click_then_label_candidate_node_edge_and_export(page):
+    with Server() as server:
+        page.goto(server.url)
+        page.get_by_role("button", name="Train the demo").click()
+        page.get_by_text("beats a plain neighbour vote").wait_for()
+        settle(page)
+        run = gibcore.open_run(in_url(page)["run"])
+        click_row_button(page, "label_table")
+        label = shown_in_url(page, "label")
+        assert label == run.label_scores().set_index("label")["auc"].idxmax()
+        click_row_button(page, "candidate_table")
+        candidate = shown_in_url(page, "node")
+        assert candidate == run.candidates(label)["node"].iloc[0]
+
+        edges = (
+            run.edges().query("layer == 2 and source != target").sort_values("probability", ascending=False)
+        )
+        click_in_network(page, 1)
+        neighbour = shown_in_url(page, "node", candidate)
+        assert neighbour == edges[edges["target"] == candidate]["source"].iloc[0]
+        click_in_network(page, 0.6)
+        source = shown_in_url(page, "source")
+        assert source == edges[edges["target"] == neighbour]["source"].iloc[0]
+        page.reload()
+        page.get_by_role("dialog").get_by_text(f"{neighbour}'s prediction without this edge").wait_for()
+        page.get_by_role("dialog").get_by_role("button", name="Close").click()
+        page.wait_for_url(lambda url: "source=" not in url)
+        settle(page)
+        network = nx.read_graphml(downloaded(page, page.get_by_role("button", name="GraphML")))
+        expected = edges.set_index(["source", "target"]).loc[source, neighbour]
+        assert network.edges[source, neighbour]["probability"] == pytest.approx(expected["probability"])
+        click_in_network(page, 1)
+        shown_in_url(page, "node", neighbour)
+        page.get_by_role("button", name="Back").click()
+        assert shown_in_url(page, "node", source) == neighbour
+
+
+def test_projection_selection_and_download(page):
+    run = gibcore.train("digits", "sgib", epochs=2, width=32)
+    with Server() as server:
+        page.goto(f"{server.url}/embeddings")
+        page.get_by_role("radio", name="t-SNE").click()
+        page.get_by_role("button", name="Compute t-SNE").click()
+        page.get_by_text("gaps between them mean little").wait_for()
+        settle(page)
+        coordinates = pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV").first)).set_index(
+            "node"
+        )
+        assert coordinates["x"].to_numpy() == pytest.approx(run.coordinates("tsne")["x"])
+
+        low, high = coordinates[["x", "y"]].quantile([0.1, 0.7]).to_numpy()
+        corners = [point(page, x, y) for x, y in (low, (low[0], high[1]), high, (high[0], low[1]))]
+        page.mouse.move(*corners[0])
+        page.mouse.down()
+        for corner in corners[1:]:
+            page.mouse.move(*corner, steps=4)
+        page.mouse.up()
+        page.get_by_text("Enriched labels").wait_for()
+        settle(page)
+        members = set(
+            pd.read_csv(downloaded(page, page.locator(".st-key-download_members-csv button:visible")))["node"]
+        )
+        inside = set(
+            coordinates.index[
+                ((coordinates[["x", "y"]] > low) & (coordinates[["x", "y"]] < high)).all(axis=1)
+            ]
+        )
+        assert len(members & inside) > 0.85 * len(members | inside)
+
+        outermost = coordinates.loc[coordinates["x"].idxmax()]
+        page.mouse.move(*point(page, outermost["x"], outermost["y"]), steps=3)
+        page.locator(".hovertext").get_by_text("Digit").wait_for()
+        page.mouse.click(*point(page, outermost["x"], outermost["y"]), delay=50)
+        clicked = coordinates.loc[shown_in_url(page, "node")]
+        assert clicked[["x", "y"]].tolist() == pytest.approx(outermost[["x", "y"]].tolist(), abs=1)
+        page.get_by_text("See this node's edges").click()
+        page.get_by_text("learns no weight for each edge").wait_for()
+        assert in_url(page)["node"] == clicked.name
+
+
+def test_from_upload_to_candidates(page):
+    with Server() as server:
+        page.goto(f"{server.url}/datasets?tab=upload")
+        for role in ("edges", "labels", "features"):
+            page.locator(f".st-key-upload_{role} input").set_input_files(
+                ROOT / "assets" / "samples" / f"{role}.csv"
+            )
+            page.get_by_role("tab", name=f"{role.capitalize()} preview").wait_for()
+        page.get_by_role("textbox", name="Dataset name").fill("my network")
+        page.get_by_role("button", name="Save dataset").click()
+        page.get_by_role("button", name="Train on this graph").click()
+        page.get_by_text("gibcore train 'my network'").wait_for()
+        page.get_by_role("button", name="Train").click()
+        page.get_by_text("Open results").click()
+        page.get_by_role("tab", name="Candidates").click()
+        label = gibcore.load("my network").label_names[2]
+        choose(page, "Label", label)
+        page.get_by_text(f"Candidates for {label}").wait_for()
+        page.get_by_role("radio", name="Unlabelled nodes").click()
+        shown_in_url(page, "among")
+        candidates = pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV")))
+        assert (len(candidates), set(candidates["split"])) == (30, {"unlabelled"})
+        assert candidates["node"].str.startswith("SYN").all()
+
+
+def test_users_text_stays_text(filled, page):
+    run, requests = gibcore.open_run("mlgib"), []
+    page.on("request", lambda request: requests.append(request.url))
+    with Server() as server:
+        for name in ("<img src=x>", "**a**", "=1+1"):
+            neighbour = run.graph.node_ids[run.graph.adjacency[[run.graph.find(name)]].indices[0]]
+            views = {
+                "edges": ({"node": neighbour, "fanout": 30}, ".st-key-network"),
+                "embeddings": ({"node": name}, "h3"),
+                "results": ({"tab": "labels" if name == "**a**" else "candidates", "label": name}, ".stTabs"),
+            }
+            for path, (parameters, place) in views.items():
+                page.goto(f"{server.url}/{path}?{urlencode({'run': run.id, **parameters})}")
+                page.locator(place).get_by_text(name).first.wait_for()
+        page.goto(f"{server.url}/datasets?dataset=multi-label")
+        page.locator(".st-key-label_frequency").get_by_text("<img src=x>").wait_for()
+    assert all(url.startswith((server.url, "data:", "blob:")) and not url.endswith("/x") for url in requests)
+
+
+@pytest.mark.parametrize("name", PAGES[1:])
+def test_a_deep_link_on_a_cold_server(filled, page, name):
+    with Server() as server:
+        page.goto(f"{server.url}/{name}?run={records.find('mlgib').id}")
+        page.get_by_test_id("stTopNavLink").first.wait_for()
+        settle(page)
+        assert page.get_by_role("heading", level=1).inner_text() == name.capitalize()
+        assert in_url(page)["run"] == records.find("mlgib").id

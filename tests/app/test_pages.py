@@ -1,0 +1,151 @@
+"""Every page for every kind of run, without a browser."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import gibcore
+from gibcore.data import store
+from gibcore.runs import control, records, studies
+from gibcore.training.methods import METHODS
+from gibcore.ui.shell import PAGES
+from tests.helpers import ODD_GRAPHS, ROOT
+
+WITHOUT_RESULT = {
+    "interrupted": "was interrupted",
+    "never started": "before it had a result",
+    "failed": "diverged",
+}
+KINDS = [*METHODS, *ODD_GRAPHS, "classes", "sgib on classes", "paper", "ablated", "stopped"]
+VIEWS = [
+    *((page, {}) for page in ("train", "results", "edges", "embeddings", "compare", "export")),
+    *(("results", {"tab": tab}) for tab in ("candidates", "slices", "training")),
+    *(("edges", {"tab": tab}) for tab in ("graph", "trust")),
+]
+
+
+def opened(page, errors=0, **parameters):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=120).switch_page(f"pages/{page}.py")
+    app.query_params.update(parameters)
+    return checked(app, errors)
+
+
+def checked(app, errors=0):
+    app.run()
+    assert [error.stack_trace for error in app.exception] == []
+    assert len(app.error) == errors, [error.value for error in app.error]
+    return app
+
+
+def said(app):
+    return " ".join(part.value for part in (*app.info, *app.warning, *app.error)).replace("\\", "")
+
+
+def button(app, label):
+    return next(button for button in app.button if button.label == label)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_an_empty_page_offers_a_next_step(page):
+    labels = {button.label for button in opened(page).button}
+    assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_view_opens_for_every_kind_of_run(filled, kind):
+    run = gibcore.open_run(kind)
+    for page, parameters in VIEWS:
+        assert opened(page, run=run.id, **parameters).title[0].value == page.capitalize()
+    for source, target in run.graph.node_ids.to_numpy()[run.graph.edges[:1]]:
+        app = opened("edges", run=run.id, node=target, source=source, target=target, hops="3", threshold="1")
+        assert len(app.header) == 1
+    assert (
+        opened("embeddings", run=run.id, cluster="1", colour="Error").subheader[0].value.endswith("selected")
+    )
+
+
+@pytest.mark.parametrize("kind", WITHOUT_RESULT)
+def test_a_run_without_a_result_says_why_and_can_resume(filled, kind):
+    for page in ("train", "results", "edges", "embeddings", "export"):
+        app = opened(page, errors=kind == "failed", run=records.find(kind).id)
+        assert WITHOUT_RESULT[kind] in said(app)
+        assert button(app, "Resume")
+
+
+def test_every_colouring_and_a_second_run(filled):
+    for other in ("sgib", "no labels", "classes"):
+        for colour in ("Class", "One label", "Probability", "Cluster", "Degree", "Split"):
+            runs = {"run": records.find("mlgib").id, "beside": records.find(other).id}
+            app = opened("embeddings", **runs, colour=colour, node="=1+1")
+            assert len(app.get("plotly_chart")) == 2
+
+
+def test_every_dataset_and_study_opens(filled):
+    for name in store.index():
+        assert opened("datasets", dataset=name).metric[0].label == "Nodes"
+    for study in studies.listing()[0]:
+        assert opened("studies", study=study.id).get("plotly_chart")
+        assert study.kind in opened("studies", tab="new", kind=study.kind).code[0].value
+
+
+def test_all_runs_compare_with_a_warning_about_their_splits(filled):
+    app = opened("compare", runs=[records.find(kind).id for kind in KINDS])
+    assert len(app.dataframe[0].value) == len(KINDS)
+    assert "different datasets" in said(app)
+
+
+def test_a_stale_url_lands_on_something_sensible(filled):
+    assert "does not exist" in said(opened("edges", run="../gone", node="gone"))
+    stale = {"node": "gone", "layer": "9", "fanout": "-1", "label": "gone", "tab": "gone", "cluster": "99"}
+    for page in ("edges", "embeddings"):
+        assert "no node gone" in said(opened(page, run=records.find("mlgib").id, **stale))
+
+
+def test_a_run_deleted_while_on_screen(filled):
+    run = records.find("mlgib").id
+    app = opened("results", run=run)
+    control.delete(run)
+    assert "may have been deleted" in said(checked(app))
+    assert app.metric
+
+
+def test_a_damaged_run_gives_one_message_and_the_rest_opens(filled):
+    cut, newer = records.find("mlgib"), records.find("gcn")
+    (cut.folder / "result" / "predictions.npy").write_bytes(b"\x93NUMPY")
+    (newer.folder / "run.json").write_text('{"format": 99}')
+    assert "damaged" in said(opened("results", errors=1, run=cut.id, tab="candidates"))
+    assert "Upgrade GIB Studio" in said(opened("runs"))
+    assert opened("results", run=records.find("gat").id).metric
+
+
+def test_runs_are_renamed_and_deleted_from_their_page(filled):
+    run = records.find("gcn").id
+    app = opened("runs", run=run)
+    next(box for box in app.text_input if box.label == "Name").set_value("**mine**")
+    checked(app)
+    assert records.read(run).name == "**mine**"
+    count = len(records.listing()[0])
+    button(app, "Yes, delete").click()
+    checked(app)
+    assert [record.id for record in records.listing()[0]].count(run) == 0
+    assert len(records.listing()[0]) == count - 1
+
+
+def test_repeating_a_run_keeps_its_settings_and_its_own_graph(filled, monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    earlier = records.find("ablated")
+    control.delete_dataset("multi-label")
+    app = opened("train", repeat=earlier.id, seed="4")
+    button(app, "Train").click()
+    checked(app)
+    spec = records.listing()[0][0].spec
+    assert (spec.fingerprint, spec.settings, spec.seed) == (
+        earlier.spec.fingerprint,
+        earlier.spec.settings,
+        4,
+    )
+
+
+def test_a_bad_setting_is_refused_on_the_form():
+    app = opened("train")
+    next(box for box in app.number_input if box.label == "Layers").set_value(33)
+    assert "Cannot set layers to 33" in said(checked(app, errors=1))
