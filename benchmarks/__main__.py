@@ -9,6 +9,7 @@ import pandas as pd
 
 SUITES = {
     "peers": "steps and whole runs beside plain PyG",
+    "gpu": "the CUDA tests, then peers on the GPU",
     "scale": "a generated graph of Delve's size and a tenth of it",
     "features": "the command line, exports, projections and long lists",
     "browser": "the app in Chromium",

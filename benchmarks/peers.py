@@ -18,21 +18,21 @@ from gibcore.data.graph import Graph
 from gibcore.data.splits import Part, make_split
 from gibcore.errors import GibError
 from gibcore.training import devices, loop, pipeline
-from gibcore.training.methods import settings_for
+from gibcore.training.methods import PRESETS, settings_for
 from gibcore.training.task import Problem
 from tests.oracles import mlgib as plain
 
-Step = Callable[[], object]
-ALL_EDGES = {"width": 128, "message_width": 128, "samples": 10**6, "batch_size": 0}
+Step = Callable[[], int]  # returns how many steps it took
+ALL_EDGES = {"layers": 2, "width": 128, "message_width": 128, "samples": 10**6, "batch_size": 0}
 
 
 def run(device_name: str) -> Iterator[dict[str, Any]]:
     device = devices.resolve(device_name)
 
-    def row(what: str, dataset: str, ours: float, peer: str, theirs: float) -> dict[str, Any]:
+    def row(what: str, ours: float, peer: str, theirs: float) -> dict[str, Any]:
         return {
             "what": what,
-            "graph": dataset,
+            "graph": name,
             "ours s": ours,
             "peer": peer,
             "peer s": theirs,
@@ -40,20 +40,22 @@ def run(device_name: str) -> Iterator[dict[str, Any]]:
         }
 
     name, graph = load("pcg")
-    transcription = seconds(transcription_step(graph, device), device)
-    for what, preset, changes in (("all edges, width 128", "paper", ALL_EDGES), ("default", "default", {})):
-        ours = our_step(graph, "mlgib", preset, changes, device)
-        yield row(f"MLGIB step, {what}", name, ours, "transcription", transcription)
-    for name, graph in map(load, ("pcg", "blogcatalog")):
-        theirs = 200 * seconds(gat_step(graph, device), device)
-        yield row("MLGIB run", name, our_run(graph, "mlgib", device), "200 GAT steps", theirs)
-    for name, graph in map(load, ("cora", "citeseer", "coauthor-cs")):
-        theirs = seconds(dgi_step(graph, device), device)
-        for preset in ("default", "paper"):
-            yield row(
-                f"SGIB step, {preset}", name, our_step(graph, "sgib", preset, {}, device), "DGI step", theirs
-            )
-        yield row("SGIB run", name, our_run(graph, "sgib", device), "200 DGI steps", 200 * theirs)
+    forms = {"all edges, width 128": ("paper", ALL_EDGES), "default": ("default", {})}
+    steps = [our_step(graph, "mlgib", *form, device) for form in forms.values()]
+    theirs, *times = seconds([transcription_step(graph, device), *steps], device)
+    for what, ours in zip(forms, times, strict=True):
+        yield row(f"MLGIB step, {what}", ours, "transcription", theirs)
+    for dataset in ("pcg", "blogcatalog"):
+        name, graph = load(dataset)
+        (theirs,) = seconds([gat_step(graph, device)], device)
+        yield row("MLGIB run", our_run(graph, "mlgib", device), "200 GAT steps", 200 * theirs)
+    for dataset in ("cora", "citeseer", "coauthor-cs"):
+        name, graph = load(dataset)
+        steps = [our_step(graph, "sgib", preset, {}, device) for preset in PRESETS]
+        theirs, *times = seconds([dgi_step(graph, device), *steps], device)
+        for preset, ours in zip(PRESETS, times, strict=True):
+            yield row(f"SGIB step, {preset}", ours, "DGI step", theirs)
+        yield row("SGIB run", our_run(graph, "sgib", device), "200 DGI steps", 200 * theirs)
 
 
 def load(name: str) -> tuple[str, Graph]:
@@ -67,16 +69,21 @@ def load(name: str) -> tuple[str, Graph]:
         return f"generated, {name} size", Graph.build(range(nodes), pairs, x, y)
 
 
-def seconds(step: Step, device: torch.device, budget: float = 4.0) -> float:
-    """The median time of a call after a warm-up, over `budget` seconds and at least three calls."""
-    times: list[float] = []
-    while len(times) < 4 or sum(times[1:]) < budget:
-        start = time.perf_counter()
-        step()
+def seconds(steps: list[Step], device: torch.device) -> list[float]:
+    """Each one's median time for a step, after a warm-up. They take turns, so that a machine's drift hits all."""
+
+    def timed(step: Step) -> float:
+        start, count = time.perf_counter(), step()
         if device.type == "cuda":
             torch.cuda.synchronize(device)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+        return (time.perf_counter() - start) / count
+
+    turns = [max(1, min(20, round(0.5 / timed(step)))) for step in steps]
+    times: list[list[float]] = [[] for _ in steps]
+    for _ in range(5):
+        for step, calls, found in zip(steps, turns, times, strict=True):
+            found += [timed(step) for _ in range(calls)]
+    return [statistics.median(found) for found in times]
 
 
 def our_run(graph: Graph, method: str, device: torch.device) -> float:
@@ -86,12 +93,15 @@ def our_run(graph: Graph, method: str, device: torch.device) -> float:
     )
 
 
-def our_step(graph: Graph, method: str, preset: str, changes: dict[str, Any], device: torch.device) -> float:
-    with devices.repeatable(device):
-        task = make_task(graph, method, preset, changes, device)
-        optimiser = loop.optimiser_for(task)
-        steps = len(loop.train_epoch(task, optimiser))
-        return seconds(lambda: loop.train_epoch(task, optimiser), device) / steps
+def our_step(graph: Graph, method: str, preset: str, changes: dict[str, Any], device: torch.device) -> Step:
+    task = make_task(graph, method, preset, changes, device)
+    optimiser = loop.optimiser_for(task)
+
+    def epoch() -> int:
+        with devices.repeatable(device):
+            return len(loop.train_epoch(task, optimiser))
+
+    return epoch
 
 
 def make_task(graph: Graph, method: str, preset: str, changes: dict[str, Any], device: torch.device) -> Any:
@@ -104,10 +114,11 @@ def make_task(graph: Graph, method: str, preset: str, changes: dict[str, Any], d
 def stepper(model: nn.Module, loss: Callable[[], Tensor]) -> Step:
     optimiser = torch.optim.Adam(model.parameters(), lr=0.001)
 
-    def step() -> None:
+    def step() -> int:
         optimiser.zero_grad()
         loss().backward()
         optimiser.step()
+        return 1
 
     return step
 

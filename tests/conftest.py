@@ -5,6 +5,8 @@ import pytest
 
 from tests.helpers import end_workers, make_graph
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and their graphs are small
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):

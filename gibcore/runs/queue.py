@@ -47,6 +47,8 @@ def give_way() -> None:
     """Lower this process's priority, so that pages stay quick while it computes."""
     if hasattr(os, "nice"):
         os.nice(10)
+    with suppress(OSError):  # Linux shares the CPU between sessions first, and this process has its own
+        Path("/proc/self/autogroup").write_text("10")
 
 
 def _dispatch() -> None:

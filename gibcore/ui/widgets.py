@@ -104,7 +104,7 @@ def table(
         columns["action"] = st.column_config.ButtonColumn(
             "", type="secondary", pinned=True, key=f"{key}_click"
         )
-    st.dataframe(
+    st.container(key=key).dataframe(
         shown,
         hide_index=True,
         column_config=columns,

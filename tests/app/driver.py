@@ -6,8 +6,11 @@ import subprocess
 import urllib.request
 from contextlib import contextmanager, suppress
 
+import psutil
+
 from tests.helpers import command, until
 
+BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -29,6 +32,11 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def addresses(self):
+        return {
+            c.laddr.ip for c in psutil.Process(self.process.pid).net_connections() if c.status == "LISTEN"
+        }
+
     def _healthy(self):
         with suppress(OSError):
             return (
@@ -43,9 +51,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("google-chrome")
         browser = playwright.chromium.launch(
-            executable_path=path, args=[*QUIET, "--enable-unsafe-swiftshader"]
+            executable_path=BROWSER, args=[*QUIET, "--enable-unsafe-swiftshader"]
         )
         yield browser
         browser.close()

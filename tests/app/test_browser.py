@@ -1,18 +1,17 @@
 """The main paths through the app, in a real Chromium against a real server."""
 
-import shutil
 import sys
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import networkx as nx
 import pandas as pd
-import psutil
 import pytest
 
 import gibcore
 from gibcore.runs import records
 from gibcore.ui.shell import PAGES
 from tests.app.driver import (
+    BROWSER,
     Server,
     choose,
     chromium,
@@ -26,22 +25,13 @@ from tests.app.driver import (
 )
 from tests.helpers import ROOT, until
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("chromium") or shutil.which("google-chrome")), reason="needs Chromium on PATH"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
 
 
 @pytest.fixture
-def page(browser):
-    page = new_page(browser, height=1100)
-    yield page
-    page.close()
+def page():
+    with chromium() as browser:
+        yield new_page(browser, height=1100)
 
 
 def in_url(page):
@@ -57,8 +47,7 @@ def shown_in_url(page, name, other_than=None):
 def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
     server = Server([sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")])
     with server:
-        listening = psutil.Process(server.process.pid).net_connections()
-        assert {c.laddr.ip for c in listening if c.status == "LISTEN"} == {"127.0.0.1"}
+        assert server.addresses() == {"127.0.0.1"}
         page.goto(f"{server.url}/train")
         page.get_by_text("More settings").click()
         for name in ("Epochs", "Patience"):
@@ -74,7 +63,7 @@ def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
     until(lambda: len(records.read(run).progress()["history"]) > epochs)
     with server:
         page.reload()
-        page.get_by_role("button", name="Stop").click()
+        page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
         page.get_by_text("The run was stopped").wait_for()
         go(page, "Results")
         page.locator(".st-key-label_auc").get_by_text("DNA repair").wait_for()
