@@ -70,7 +70,7 @@ def load(name: str) -> tuple[str, Graph]:
 
 
 def seconds(steps: list[Step], device: torch.device) -> list[float]:
-    """Each one's median time for a step, after a warm-up. They take turns, so that a machine's drift hits all."""
+    """Each one's median time for a step, after a warm-up. They take turns, so that drift hits all alike."""
 
     def timed(step: Step) -> float:
         start, count = time.perf_counter(), step()

@@ -73,9 +73,10 @@ def staged(target: Path) -> Iterator[Path]:
 @contextmanager
 def reading(path: Path, *faults: type[Exception]) -> Iterator[Path]:
     """Turn the faults of a missing or cut-off stored file into one message."""
+    faults = (OSError, ValueError, EOFError, *faults)
     try:
         yield path
-    except (OSError, ValueError, EOFError, *faults) as error:
+    except faults as error:
         raise GibError(
             f"{path} is missing or damaged. Restore it from a backup, or make it again."
         ) from error

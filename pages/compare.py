@@ -16,7 +16,8 @@ usual = list(dict.fromkeys([current.id, *alike]))[:2]
 chosen = url.several("Runs", "runs", list(found), usual, format_func=lambda run: pickers.describe(found[run]))
 if len(chosen) < 2:
     st.info(
-        "Choose at least two runs. A baseline such as GCN, on the same graph and seed, makes a fair comparison."
+        "Choose at least two runs. A baseline such as GCN, on the same graph and seed, "
+        "makes a fair comparison."
     )
     shell.link("train", "Train a GCN on this graph", repeat=current.id, method="gcn")
     st.stop()
@@ -69,7 +70,8 @@ with right:
         st.stop()
     gain = paired["difference"]
     st.caption(
-        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels. Mean difference: {gain.mean():+.3f}."
+        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels. Mean difference: "
+        f"{gain.mean():+.3f}."
     )
     page = widgets.paged(paired, "paired_page")
     colours = [charts.BLUE if value >= 0 else charts.ORANGE for value in page["difference"]]

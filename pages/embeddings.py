@@ -20,7 +20,7 @@ kind = url.choice(
 colours = colouring.choose(run, bar)
 pickers.node_search(run.graph, bar, matches, partial(selection_view.choose_node, run))
 with bar.popover("Options", icon=":material/tune:"):
-    usual = projection.Projection(kind=kind)
+    usual = projections.checked(kind=kind)
     how = projections.checked(
         kind=kind, **widgets.settings_form(usual, f"projection_{kind}", projection.SETTINGS[kind])
     )

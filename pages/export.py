@@ -32,7 +32,8 @@ for what, (present, about) in OFFERED.items():
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]
             widgets.downloads(f"{run.id}-{what}", endings, partial(exports.to_bytes, run, what))
 st.caption(
-    "In CSV, an apostrophe goes before any name that a spreadsheet would run as a formula; Parquet and NPZ keep "
+    "In CSV, an apostrophe goes before any name that a spreadsheet would run as a formula; "
+    "Parquet and NPZ keep "
     "names exactly. To save a figure, use the button at its top right. Very large files are quicker this way:"
 )
 st.code(f"gibcore export {run.id} embeddings --out embeddings.parquet", "bash")

@@ -17,21 +17,29 @@ with st.container(horizontal=True, vertical_alignment="center"):
     pickers.demo_button()
     st.caption("A synthetic network of 2,000 made-up proteins. It takes about ten seconds.")
 
-STEPS = (
-    ("1. Bring a graph", "Upload an edge list with any labels and features you have, or pick a benchmark.",
-     "datasets", "Upload a graph", {"tab": "upload"}),
-    ("2. Find candidates", "See how well each label is predicted, and which of your other nodes probably carry it.",
-     "results", "Results", {}),
-    ("3. See why", "Follow a prediction to the edges behind it, with a check of whether they mean anything.",
-     "edges", "Edges", {}),
-    ("4. Compare", "Run baselines, ablations and sweeps on the same splits, beside the published figures.",
-     "studies", "Studies", {}),
-)  # fmt: skip
+STEPS = {
+    "datasets": (
+        "1. Bring a graph",
+        "Upload an edge list with any labels and features you have, or pick a benchmark.",
+    ),
+    "results": (
+        "2. Find candidates",
+        "See how well each label is predicted, and which other nodes most probably carry it.",
+    ),
+    "edges": (
+        "3. See why",
+        "Follow a prediction to the edges behind it, with a check of whether they mean anything.",
+    ),
+    "studies": (
+        "4. Compare",
+        "Run baselines, ablations and sweeps on the same splits, beside the published figures.",
+    ),
+}
 grid = st.grid(4)
-for title, about, page, label, parameters in STEPS:
+for page, (title, about) in STEPS.items():
     with grid.card(title, border=True):
         st.write(about)
-        shell.link(page, label, **parameters)
+        shell.link(page, page.capitalize())
 
 if recent := records.listing()[0][:5]:
     st.subheader("Recent runs", anchor=False)

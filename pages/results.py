@@ -10,12 +10,14 @@ run = pickers.run(
 )
 if run.record.status == "stopped":
     st.info(
-        f"This run was stopped early. These are the results of its best epoch, number {run.summary['best_epoch']}."
+        "This run was stopped early. These are the results of its best epoch, "
+        f"number {run.summary['best_epoch']}."
     )
 
 if not run.has("predictions"):
     st.info(
-        "This graph has no training labels, so there is nothing to score. Its clusters are on the Embeddings page."
+        "This graph has no training labels, so there is nothing to score. "
+        "Its clusters are on the Embeddings page."
     )
     shell.link("embeddings", "Explore the embeddings", run=run.id)
     result_views.training(run)

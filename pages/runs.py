@@ -41,10 +41,15 @@ ids, current = [record.id for record in found], pickers.remembered()
 # A selection is row numbers, so it must not outlive the list that it was made in.
 key = f"runs_{hash(tuple(ids))}"
 ticked = st.dataframe(
-    table, hide_index=True, key=key, on_select="rerun", placeholder="–", column_config=widgets.score_columns(table),
+    table,
+    hide_index=True,
+    key=key,
+    on_select="rerun",
+    placeholder="–",
+    column_config=widgets.score_columns(table),
     selection_default={"selection": {"rows": [ids.index(current)] if current in ids else []}},
     height=widgets.height(len(table), 15),
-)["selection"]["rows"]  # fmt: skip
+)["selection"]["rows"]
 chosen = [found[row] for row in ticked]
 one = chosen[0] if len(chosen) == 1 else None
 active, resumable = (

@@ -62,7 +62,8 @@ with live:
     st.subheader(plain(record.title), anchor=False)
     if record.has_result:
         st.success(
-            f"The run {'finished' if record.status == 'finished' else 'was stopped'} after {record.summary['seconds']:.1f} s."
+            f"The run {'finished' if record.status == 'finished' else 'was stopped'} after "
+            f"{record.summary['seconds']:.1f} s."
         )
         widgets.scores(record.summary["metrics"]["test"], ("macro_auc", "macro_ap", "accuracy", "nmi"))
         with st.container(horizontal=True):

@@ -70,7 +70,8 @@ def test_the_shown_command_keeps_a_name_as_text():
             {"streamlit", "plotly", "ray", "umap", "torch_geometric"},
         ),
         (
-            "import pkgutil, gibcore.ui as ui\nfor m in pkgutil.iter_modules(ui.__path__): __import__('gibcore.ui.' + m.name)",
+            "import pkgutil, gibcore.ui as ui\n"
+            "for m in pkgutil.iter_modules(ui.__path__): __import__('gibcore.ui.' + m.name)",
             {"torch", "umap", "sklearn", "ray"},
         ),
     ],

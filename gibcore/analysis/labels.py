@@ -101,7 +101,7 @@ def candidates(
     )
     if (test := split == Part.TEST).any():
         curve = curves(carries[test], score[test])
-        first = min(np.searchsorted(curve["nodes"], FEWEST_FOR_PRECISION), len(curve) - 1)
+        first = min(int(np.searchsorted(curve["nodes"], FEWEST_FOR_PRECISION)), len(curve) - 1)
         row = np.maximum(np.searchsorted(-curve["score"], -score[nodes], side="right") - 1, first)
         table["test_precision"] = curve["precision"].to_numpy()[row]
         table["test_nodes"] = curve["nodes"].to_numpy()[row]

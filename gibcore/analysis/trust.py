@@ -80,7 +80,8 @@ def _removal(found: Mapping[str, float]) -> Check:
     top, random = found["top_removal"], found["random_removal"]
     grade = "chance" if top < 1.15 * random else "weak" if top < 2 * random else "good"
     finding = (
-        f"Without the most probable tenth of its edges, a node's label probabilities move by {top:.3f} in all. "
+        "Without the most probable tenth of its edges, "
+        f"a node's label probabilities move by {top:.3f} in all. "
         f"Without a random tenth they move by {random:.3f}."
     )
     return Check(title, question, f"{top / random:.1f}× random", grade, finding)

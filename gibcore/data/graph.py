@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError
 
-Features = np.ndarray | sp.csr_array
+Features: TypeAlias = np.ndarray | sp.csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Graph:
             edges=canonical_edges(pairs, len(ids)),
             features=features,
             labels=labels,
-            labelled=labels.any(axis=1) if labelled is None else labelled,
+            labelled=np.asarray(labels.any(axis=1) if labelled is None else labelled, bool),
             label_names=tuple(map(str, label_names)),
             split=split,
             per_class=per_class,

@@ -70,7 +70,7 @@ class Classifier(nn.Module):
     def embed(self, rows: Rows) -> State:
         context = torch.cat([rows.structure, rows.guess, rows.labels, rows.shown], dim=1)
         hidden = self.from_context(context)
-        if rows.features is not None:
+        if rows.features is not None and self.from_features is not None:
             hidden = hidden + drop_features(rows.features, self.dropout, self.training) @ self.from_features
         hidden = dropout(hidden, self.dropout, self.training)
         return State(hidden, self.prior.logit() + self.guess_gain * rows.guess, rows.labels, rows.shown)

@@ -56,9 +56,8 @@ class SGIB(nn.Module):
 
     def __init__(self, features: int, width: int, layers: int, orthogonal_start: bool) -> None:
         super().__init__()
-        self.encoders = nn.ModuleList(Encoder(features, width, layers) for _ in range(2))
+        first, second = self.first, self.second = [Encoder(features, width, layers) for _ in range(2)]
         if orthogonal_start:
-            first, second = self.encoders
             for weight, slope in zip(first.weights, first.slopes, strict=True):
                 nn.init.orthogonal_(weight)
                 nn.init.constant_(slope, 0.5)
@@ -81,16 +80,16 @@ class SGIB(nn.Module):
         spaced targets, or with 0 all of them: they may be the same in each step, since `order` is not.
         """
         real, fake = [], []
-        for encoder, x, view in zip(self.encoders, inputs, views, strict=True):
+        for encoder, x, view in zip((self.first, self.second), inputs, views, strict=True):
             projected = encoder.project(0, x)  # permuting the rows of X permutes the rows of X·W
             real.append(encoder(projected, view))
             nearest, *further = *view[:-1], view[-1].spaced_rows(negatives)
             fake.append(encoder(projected, [nearest.relabelled(order), *further]))
         summaries = [self.node_graph @ (z.sum(dim=0) / len(z)).sigmoid() for z in real]
-        node_graph, chosen = 0, []
+        bounds, chosen = [], []
         for z, shuffled, summary in zip(real, fake, summaries[::-1], strict=True):
             scores, rows = dot_and_rows(z, summary, pairs)
-            node_graph += jsd(scores, shuffled @ summary)
+            bounds.append(jsd(scores, shuffled @ summary))
             chosen.append(rows)
 
         first, second = chosen
@@ -98,7 +97,7 @@ class SGIB(nn.Module):
         positive, negative = (
             (first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0))
         )
-        return {"node_graph": node_graph / 2, "node_node": jsd(positive, negative)}
+        return {"node_graph": torch.stack(bounds).mean(), "node_node": jsd(positive, negative)}
 
 
 class _Reversed(torch.autograd.Function):

@@ -4,6 +4,7 @@ Graphs go out and results come back through Ray's object store, so no file syste
 holds the runs' locks: if it dies they show as interrupted, and the study can be resumed anywhere.
 """
 
+import logging
 import os
 import sys
 import tempfile
@@ -66,7 +67,7 @@ def _drive(study: studies.Study, address: str, on_tick: Callable[[], None]) -> N
         import ray
 
         try:
-            stack.enter_context(ray.init(address, log_to_driver=False, logging_level="ERROR"))
+            stack.enter_context(ray.init(address, log_to_driver=False, logging_level=logging.ERROR))
         except (ConnectionError, ValueError, RuntimeError) as error:
             message = f"Cannot reach a Ray cluster at {address}: {error}"
             for record, _ in held.values():

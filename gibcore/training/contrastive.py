@@ -106,5 +106,7 @@ class SGIB(Contrastive):
 
     def embed(self, adjacency: Sparse) -> Tensor:
         views = [adjacency] * self.settings.layers
-        first, second = (encoder(encoder.project(0, self.x), views) for encoder in self.model.encoders)
+        first, second = (
+            encoder(encoder.project(0, self.x), views) for encoder in (self.model.first, self.model.second)
+        )
         return first.add_(second)

@@ -11,6 +11,7 @@ from torch import Tensor
 from gibcore.data.inputs import NodeInputs, Rows
 from gibcore.data.sampling import Block, block_for, blocks_for, chunks
 from gibcore.models.classifier import Classifier, State
+from gibcore.models.messages import GaussianMessages
 
 CHUNK_EDGES = 1 << 20
 REMOVAL_NODES = 200
@@ -87,9 +88,9 @@ class Predictor:
         state, found = self.model.embed(rows), []
         for depth, (block, place) in enumerate(zip(blocks, places, strict=True)):
             position = block.rowptr[place] + edge - self.graph.rowptr[target]
-            found.append(
-                self.model.layers[depth].get_submodule("messages").variance(state.hidden, block, position)
-            )
+            messages = self.model.get_submodule(f"layers.{depth}.messages")
+            assert isinstance(messages, GaussianMessages)
+            found.append(messages.variance(state.hidden, block, position))
             state, _ = self.model.step(depth, state, block)
         return torch.cat(found)
 

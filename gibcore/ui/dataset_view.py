@@ -31,7 +31,10 @@ def show(fingerprint: str) -> None:
     grid = st.grid(2, min_column_width=380, gap="medium")
     with grid.container(gap=None):
         degree = graph.degree
-        about = f"Median {np.median(degree):g}, largest {degree.max(initial=0):,}; {(degree == 0).sum():,} isolated nodes."
+        about = (
+            f"Median {np.median(degree):g}, largest {degree.max(initial=0):,}; "
+            f"{(degree == 0).sum():,} isolated nodes."
+        )
         charts.heading("Degrees", about)
         bars = {"": (list(found.degrees.index), found.degrees)}
         charts.show(charts.columns(bars, "Neighbours", "Nodes", 260, xaxis={"type": "category"}), "degrees")

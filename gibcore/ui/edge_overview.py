@@ -45,7 +45,7 @@ def show(run: Run) -> None:
         )
         layout = {"xaxis": {"type": "category"}, "yaxis": {"rangemode": "tozero"}}
         charts.show(
-            charts.lines(_quartiles(run.selectivity(), "layer"), "Layer", "Selectivity", **layout),
+            charts.lines(_quartiles(run.selectivity(), "layer"), "Layer", "Selectivity", 300, **layout),
             "selectivity",
         )
     if run.has("dictionary") and run.graph.num_labels > 1:

@@ -83,7 +83,8 @@ def _effect(run: Run, target: int, without: np.ndarray) -> None:
     )
     charts.heading(
         f"{plain(run.graph.node_ids[target])}'s prediction without this edge",
-        "The model is run again with no message on the edge. Inputs made from the whole graph stay as they were.",
+        "The model is run again with no message on the edge. "
+        "Inputs made from the whole graph stay as they were.",
     )
     columns = {
         "label": "Label",

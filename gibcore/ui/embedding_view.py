@@ -67,7 +67,7 @@ def show(
     charts.show(figure, key, on_select="ignore" if selection is None else chosen)
     st.caption(_caption(picture, run.graph.num_nodes, how.kind))
     if main:
-        settings = how.model_dump() | {"clusters": colours.clusters}
+        settings: dict[str, Any] = how.model_dump() | {"clusters": colours.clusters}
         content = partial(exports.to_bytes, run, "coordinates", **settings)
         widgets.downloads(f"{run.id}-{how.kind}", (".csv", ".parquet"), content, "Coordinates and clusters:")
         content = partial(exports.to_bytes, run, "embeddings")
@@ -122,7 +122,10 @@ def _caption(picture: projections.Picture, total: int, kind: str) -> str:
     count, score = len(picture["nodes"]), float(picture["trustworthiness"])
     text = f"All {total:,} nodes." if count == total else f"A random sample: {count:,} of {total:,} nodes."
     if not np.isnan(score):
-        text += f" **Trustworthiness {score:.2f}**: at 1, neighbours in the picture are neighbours in the embedding; 0.5 is chance."
+        text += (
+            f" **Trustworthiness {score:.2f}**: at 1, "
+            "neighbours in the picture are neighbours in the embedding; 0.5 is chance."
+        )
     return text + " Sizes of clusters and the gaps between them mean little." * (kind != "pca")
 
 
@@ -135,7 +138,8 @@ def _wait(run: Run, how: Projection) -> None:
         return
     else:
         st.info(
-            f"{NAMES[how.kind]} has not been computed with these options. It runs in the background, and is kept with the run."
+            f"{NAMES[how.kind]} has not been computed with these options. "
+            "It runs in the background, and is kept with the run."
         )
     st.button(
         f"Compute {NAMES[how.kind]}",

@@ -16,7 +16,9 @@ from gibcore.ui.text import plain
 KEPT = "It has the best mean of validation macro-AUC and macro-AP, with ties going to the lower BCE."
 ENDINGS = {
     "failed": "This run failed.",
-    "interrupted": "This run was interrupted: its process ended before it did. It can go on from its last checkpoint.",
+    "interrupted": (
+        "This run was interrupted: its process ended before it did. It can go on from its last checkpoint."
+    ),
     "stopped": "This run was stopped before it had a result.",
 }
 
@@ -87,7 +89,10 @@ def _live(run: str, columns: int) -> None:
     elif history and progress["stage"] == "Training":
         left = (epochs - len(history)) * history[-1]["seconds"] / len(history)
         share = len(history) / epochs
-        text = f"Epoch {len(history)} of at most {epochs}; at most {time.strftime('%H:%M:%S', time.gmtime(left))} left."
+        text = (
+            f"Epoch {len(history)} of at most {epochs}; "
+            f"at most {time.strftime('%H:%M:%S', time.gmtime(left))} left."
+        )
     elif history:
         share = 1.0
     with st.container(horizontal=True, vertical_alignment="bottom"):

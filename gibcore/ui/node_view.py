@@ -53,8 +53,9 @@ def show(run: Run) -> None:
     with beside:
         _labels(run, node, view.label)
         _neighbours(run, node, view.layer)
-    if (ends := [pickers.node_in_url(graph, end) for end in ("source", "target")]).count(None) == 0:
-        edge_view.show(run, *ends)
+    source, target = (pickers.node_in_url(graph, end) for end in ("source", "target"))
+    if source is not None and target is not None:
+        edge_view.show(run, source, target)
 
 
 def move(graph: Graph, node: int) -> None:
@@ -76,7 +77,8 @@ def _choose_node(run: Run) -> int:
     )
     pickers.node_search(graph, bar, matches, partial(move, graph))
     about = (
-        "Most selective: nodes that listen to few of their neighbours. Worst errors: test nodes furthest from "
+        "Most selective: nodes that listen to few of their neighbours. Worst errors: "
+        "test nodes furthest from "
         "their true labels. Hubs: nodes with the most neighbours."
     )
     listed = lists[url.choice(bar.selectbox, "Or pick from a list", "list", names, help=about)].tolist()
@@ -84,11 +86,14 @@ def _choose_node(run: Run) -> int:
     if node is None:
         node = _first_node(graph, lists["Random"])
         url.put(node=graph.node_ids[node])
+
+    def picked() -> None:
+        if st.session_state["listed_node"] is not None:
+            move(graph, st.session_state["listed_node"])
+
     st.session_state["listed_node"] = node if node in listed else None
-    bar.selectbox(
-        "Node in that list", listed, None, graph.node_ids[listed].to_series(index=listed).get, key="listed_node",
-        on_change=lambda: (chosen := st.session_state["listed_node"]) is None or move(graph, chosen),
-    )  # fmt: skip
+    titles = dict(zip(listed, graph.node_ids[listed], strict=True))
+    bar.selectbox("Node in that list", listed, None, titles.__getitem__, key="listed_node", on_change=picked)
     return node
 
 
@@ -171,10 +176,16 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
     degree, inner = run.graph.degree[node], edges[edges["hop"] == 1]
     if degree == 0:
         return "This node has no neighbours, so its result rests on its own inputs."
-    text = f"{len(inner):,} of the {degree:,} edges into the centre are drawn, and {degree - len(inner):,} left out."
+    text = (
+        f"{len(inner):,} of the {degree:,} edges into the centre are drawn, "
+        f"and {degree - len(inner):,} left out."
+    )
     if run.has("probability"):
         own, drawn = run.edge_values.into(node, layer)["probability"].iloc[0], inner["probability"].sum()
-        text += f" Of its probability, {drawn:.0%} is drawn, {max(1 - own - drawn, 0):.0%} left out, and {own:.0%} on itself."
+        text += (
+            f" Of its probability, {drawn:.0%} is drawn, {max(1 - own - drawn, 0):.0%} left out, "
+            f"and {own:.0%} on itself."
+        )
     if outer := subgraph.available - degree:
         text += f" Further out, {len(edges) - len(inner):,} of {outer:,} edges are drawn."
     return f"{text} Arrows follow the messages. Click a node to move there, or an edge for its details."
@@ -208,7 +219,7 @@ def _neighbours(run: Run, node: int, layer: int) -> None:
         labels=label_lists(graph, source),
         visible=run.visible(source, node),
     )
-    columns = {"name": "Neighbour"}
+    columns: dict[str, object] = {"name": "Neighbour"}
     if run.has("probability"):
         columns["probability"] = number(
             "Prob.", "The share of the node's attention that this neighbour gets."

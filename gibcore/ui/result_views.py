@@ -71,7 +71,8 @@ def candidates(run: Run) -> None:
         table = run.candidates(label, CANDIDATES, only)
         charts.heading(
             f"Candidates for {plain(label)}",
-            f"The {len(table)} most probable nodes that are not known to carry it. A node in the train, val or "
+            f"The {len(table)} most probable nodes that are not known to carry it. "
+            "A node in the train, val or "
             "test split is recorded as lacking it.",
         )
         precision = "Of the test nodes that score at least this high, the share that carry the label."
@@ -191,7 +192,8 @@ def _curves(run: Run, label: int) -> None:
     with st.container(gap=None):
         charts.heading(
             f"ROC curve: AUC {scores['auc']:.3f} ({scores['auc_low']:.2f} to {scores['auc_high']:.2f})",
-            f"From {scores['positives']:,} positive test nodes. The neighbour vote has {scores['vote_auc']:.3f}.",
+            f"From {scores['positives']:,} positive test nodes. "
+            f"The neighbour vote has {scores['vote_auc']:.3f}.",
         )
         roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
         figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)

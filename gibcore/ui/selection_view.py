@@ -35,7 +35,7 @@ def choose_group(run: Run, members: np.ndarray) -> None:
 
 
 def current(run: Run, k: int) -> Selection:
-    if (cluster := st.query_params.get("cluster")) in map(str, range(k)):
+    if (cluster := st.query_params.get("cluster", "")) in [str(i) for i in range(k)]:
         return Selection("cluster", np.flatnonzero(run.clusters(k) == int(cluster)))
     if (node := pickers.node_in_url(run.graph)) is not None:
         return Selection("node", np.array([node]))
@@ -60,7 +60,8 @@ def show(run: Run, selection: Selection, k: int) -> None:
         _group(run.graph, selection.members)
     else:
         st.info(
-            "Click a point to list its nearest nodes. Draw around a group, or pick a cluster, to see which labels are enriched in it."
+            "Click a point to list its nearest nodes. Draw around a group, "
+            "or pick a cluster, to see which labels are enriched in it."
         )
 
 
@@ -106,7 +107,8 @@ def _group(graph: Graph, members: np.ndarray) -> None:
             "fold": number("Fold", "Here over overall.", "%.1f"),
             "q": number(
                 "q",
-                "Hypergeometric p-value, corrected for the number of labels. It flatters a group that was picked by its labels.",
+                "Hypergeometric p-value, corrected for the number of labels. "
+                "It flatters a group that was picked by its labels.",
                 "%.2g",
             ),
         }

@@ -26,7 +26,10 @@ def show() -> studies.Study | None:
     left, right = st.columns(2, gap="large")
     with left:
         datasets = st.multiselect("Datasets", list(titles), next(iter(titles)), titles.__getitem__)
-        about = "A method marked (paper) is as published, on the raw features. The others get our default's inputs."
+        about = (
+            "A method marked (paper) is as published, on the raw features. "
+            "The others get our default's inputs."
+        )
         methods = st.multiselect(
             "Methods",
             list(variants),

@@ -11,7 +11,8 @@ from gibcore.ui import shell
 
 def no_weights(run: Run) -> None:
     st.info(
-        f"{METHODS[run.spec.method].title} learns no weight for each edge, so this page shows only who is next "
+        f"{METHODS[run.spec.method].title} learns no weight for each edge, "
+        "so this page shows only who is next "
         "to whom. MLGIB, GAT and GIB do learn them."
     )
 
@@ -19,7 +20,8 @@ def no_weights(run: Run) -> None:
 def warning(run: Run) -> None:
     if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
         st.warning(
-            f"Read this run's probabilities with care. They are no better than chance at: {', '.join(failed)}."
+            "Read this run's probabilities with care. They are no better than chance at: "
+            f"{', '.join(failed)}."
         )
 
 
@@ -38,7 +40,8 @@ def show(run: Run) -> None:
             st.markdown(f":{colour}-badge[{label}]")
             st.write(check.finding)
     st.caption(
-        "All three use the last layer and the test nodes. The probabilities are those that the model used. They "
+        "All three use the last layer and the test nodes. "
+        "The probabilities are those that the model used. They "
         "show what it listened to, which is not proof that two nodes affect each other."
     )
     if run.has("variance"):

@@ -43,7 +43,7 @@ def several(label: str, name: str, options: Sequence[str], default: Sequence[str
     def remember() -> None:
         put(**{name: st.session_state[f"url_{name}"] or ""})  # an empty choice is not the default
 
-    st.multiselect(label, options, **_linked(name, chosen) | {"on_change": remember}, **more)
+    st.multiselect(label, options, key=_linked(name, chosen)["key"], on_change=remember, **more)
     return chosen
 
 

@@ -31,11 +31,11 @@ def settings_form(
     start: BaseModel, key: str, names: Iterable[str] | None = None, columns: int = 2
 ) -> dict[str, Any]:
     """A widget for each setting, with its description as help. The caller checks the values."""
-    fields, grid, values = (
+    fields, grid = (
         type(start).model_fields,
         st.grid(columns, min_column_width=120, vertical_alignment="bottom"),
-        {},
     )
+    values: dict[str, Any] = {}
     for name in fields if names is None else names:
         value, field = getattr(start, name), fields[name]
         label = name.upper() if name in ("aib", "hib") else name.replace("_", " ").capitalize()
@@ -97,7 +97,7 @@ def score_columns(table: pd.DataFrame) -> dict[str, Any]:
 def table(
     rows: pd.DataFrame, columns: Mapping[str, Any], key: str, action: str = "", most: int = 10
 ) -> int | None:
-    """A sortable table of the named columns, `most` rows high. Returns the row whose `action` was just clicked."""
+    """A sortable table of the named columns, `most` rows high. Returns the row whose button was clicked."""
     shown, columns = rows[list(columns)], dict(columns)
     if action:
         shown = shown.assign(action=action)

@@ -37,10 +37,10 @@ def test_terms_gradients_and_embedding_match(layers, sparse, negatives):
     model = task.model
     ours, theirs = model(*fast, negatives), plain.terms(model, *slow, slice(0, 50, 5 if negatives else 1))
     assert_close(ours, theirs, **CLOSE)
-    weights = [*model.encoders.parameters(), model.node_graph]
+    weights = [*model.first.parameters(), *model.second.parameters(), model.node_graph]
     assert_close(*(torch.autograd.grad(sum(terms.values()), weights) for terms in (ours, theirs)), **CLOSE)
     every = torch.stack([task.graph.source, task.graph.target])
-    expected = sum(plain.encode(encoder, slow[0], every) for encoder in model.encoders)
+    expected = sum(plain.encode(encoder, slow[0], every) for encoder in (model.first, model.second))
     assert_close(torch.as_tensor(task.finish().arrays["embeddings"]), expected, **CLOSE)
 
 
@@ -57,6 +57,9 @@ def test_the_critic_raises_the_bottleneck_term_and_the_encoders_lower_it(part, d
     before = task.model(*fast)["node_node"]
     before.backward()
     torch.optim.SGD(
-        [task.model.node_node] if part == "critic" else task.model.encoders.parameters(), 0.01
+        [task.model.node_node]
+        if part == "critic"
+        else [*task.model.first.parameters(), *task.model.second.parameters()],
+        0.01,
     ).step()
     assert direction * (task.model(*fast)["node_node"] - before) > 0

@@ -19,8 +19,11 @@ def jsd(positive, negative):
 
 def terms(model, x, views, order, pairs, negatives=slice(None)):
     """The two bounds, with no gradient reversal. `views` holds two `edge_index` without self edges."""
-    z = [encode(encoder, x, view) for encoder, view in zip(model.encoders, views, strict=True)]
-    shuffled = [encode(encoder, x[order], view) for encoder, view in zip(model.encoders, views, strict=True)]
+    z = [encode(encoder, x, view) for encoder, view in zip((model.first, model.second), views, strict=True)]
+    shuffled = [
+        encode(encoder, x[order], view)
+        for encoder, view in zip((model.first, model.second), views, strict=True)
+    ]
     c = [each.mean(dim=0).sigmoid() for each in z]
 
     def node_graph(nodes, summary):

@@ -15,7 +15,8 @@ pytest.importorskip("ray", reason="needs the ray extra")
 
 HEAD = """
 import sys, ray
-context = ray.init(num_cpus=1, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8)
+small = {"num_cpus": 1, "object_store_memory": 10**8, "include_dashboard": False}
+context = ray.init("local", _node_ip_address="127.0.0.1", **small)
 print(context.address_info["gcs_address"], flush=True)
 sys.stdin.read()
 """

@@ -23,7 +23,7 @@ def run():
 
 @torch.no_grad()
 def transcribed(run, target, without=None):
-    """The plain equations on a shuffled edge list: the target's predictions, and the values by pair and layer."""
+    """The plain equations on a shuffled edge list: the target's predictions, and each edge's values."""
     predictor = what_if.predictor(run)
     block, order = predictor.graph, torch.randperm(len(predictor.graph.source))
     order = order[
@@ -60,7 +60,7 @@ def test_each_drawn_edge_shows_the_models_value_for_its_source_and_target(run, l
         shown = [
             float(part.split()[-1]) for part in link["tooltip"]["formatter"].split("<br>")[-1].split(",")
         ]
-        assert shown == pytest.approx([probability, variance.mean()], rel=0.01)
+        assert shown == pytest.approx([probability.item(), variance.mean().item()], rel=0.01)
 
 
 def test_an_isolated_node_hears_only_itself(run):
