@@ -96,7 +96,7 @@ def _tsne(points: np.ndarray, how: Projection, report: Report) -> Any:
         n_iter=how.iterations,
         neighbors="exact",
         random_state=how.seed,
-        n_jobs=-1,
+        n_jobs=1 if len(points) < 5000 else -1,  # on a busy machine, threads stall on short steps
         callbacks=tick,
         callbacks_every_iters=every,
     ).fit(points)
