@@ -8,6 +8,7 @@ from gibcore.data.coordinates import principal_components
 from gibcore.data.sparse import Sparse
 
 HOPS = 10
+CHUNK_FLOATS = 1 << 26  # columns diffuse apart from each other, so a huge graph takes a few at a time
 SIMILAR = 10
 MOST_NODES_FOR_SIMILAR = 20_000  # the search is quadratic, and large graphs have neighbours enough
 
@@ -23,10 +24,12 @@ def diffuse(z: Tensor, adjacency: Sparse, reach: float) -> Tensor:
     z = _unit(z)
     if SIMILAR < len(z) <= MOST_NODES_FOR_SIMILAR:
         z = _unit(_with_similar(z, 0.6 * (1 - restart)))
-    walked = z
-    for _ in range(HOPS):
-        walked = (adjacency @ walked).lerp_(z, restart)
-    return _unit(walked)
+    for columns in z.split(max(32, CHUNK_FLOATS // len(z) // 32 * 32), dim=1):
+        walked = start = columns.contiguous()
+        for _ in range(HOPS):
+            walked = (adjacency @ walked).lerp_(start, restart)
+        columns.copy_(walked)
+    return _unit(z)
 
 
 def _unit(z: Tensor) -> Tensor:

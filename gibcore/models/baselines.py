@@ -86,9 +86,12 @@ class GCNEncoder(nn.Module):
         self.convs = nn.ModuleList(GCNConv(size, width, normalize=False) for size in sizes)
         self.activations = nn.ModuleList(nn.PReLU(width) for _ in sizes)
 
+    def layer(self, depth: int, h: Tensor | Sparse, view: Sparse) -> Tensor:
+        return self.activations[depth](gcn(self.convs[depth], h, view))
+
     def forward(self, x: Tensor | Sparse, views: Sequence[Sparse]) -> Tensor | Sparse:
-        for conv, activation, view in zip(self.convs, self.activations, views, strict=True):
-            x = activation(gcn(conv, x, view))
+        for depth, view in enumerate(views):
+            x = self.layer(depth, x, view)
         return x
 
 

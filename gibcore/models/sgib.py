@@ -30,18 +30,18 @@ class Encoder(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(width) for _ in range(layers))
         self.slopes = nn.ParameterList(torch.full((1,), 0.25) for _ in range(layers))
 
-    def project(self, depth: int, h: Tensor | Sparse) -> Tensor:
-        return h @ self.weights[depth]
-
-    def spread(self, depth: int, projected: Tensor, view: Sparse) -> Tensor:
-        return prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
+    def layer(self, depth: int, h: Tensor | Sparse, view: Sparse) -> Tensor:
+        return self._spread(depth, h @ self.weights[depth], view)
 
     def forward(self, projected: Tensor, views: Sequence[Sparse]) -> Tensor:
         """(S, H) X·W of the first view's sources → (T, H) for the last view's targets."""
-        h = self.spread(0, projected, views[0])
+        h = self._spread(0, projected, views[0])
         for depth in range(1, len(views)):
-            h = self.spread(depth, self.project(depth, h), views[depth])
+            h = self.layer(depth, h, views[depth])
         return h
+
+    def _spread(self, depth: int, projected: Tensor, view: Sparse) -> Tensor:
+        return prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
 
 
 class SGIB(nn.Module):
@@ -81,7 +81,7 @@ class SGIB(nn.Module):
         """
         real, fake = [], []
         for encoder, x, view in zip((self.first, self.second), inputs, views, strict=True):
-            projected = encoder.project(0, x)  # permuting the rows of X permutes the rows of X·W
+            projected = x @ encoder.weights[0]  # permuting the rows of X permutes the rows of X·W
             real.append(encoder(projected, view))
             nearest, *further = *view[:-1], view[-1].spaced_rows(negatives)
             fake.append(encoder(projected, [nearest.relabelled(order), *further]))

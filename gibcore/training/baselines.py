@@ -51,8 +51,8 @@ class GIB(Supervised):
 class _OneEncoder(Contrastive):
     model: Any
 
-    def embed(self, adjacency: Sparse) -> Tensor:
-        return self.model.encoder(self.x, [adjacency] * self.settings.layers)
+    def encoders(self) -> list[Any]:
+        return [self.model.encoder]
 
 
 class DGI(_OneEncoder):

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,13 +12,14 @@ from torch import Tensor, nn
 
 from gibcore.data import inputs
 from gibcore.data.diffusion import diffuse
-from gibcore.data.sampling import Block, blocks_for
+from gibcore.data.sampling import Block, block_for, blocks_for, chunks
 from gibcore.data.sparse import Sparse
 from gibcore.models import sgib
 from gibcore.models.ops import drop_features
 from gibcore.training.settings import SGIBSettings, ViewSettings
 from gibcore.training.task import NetworkTask, Outcome, Problem, choose_batch_size
 
+CHUNK_FLOATS = 1 << 26
 BATCHES_AN_EPOCH = 10  # the loss is the only score, so short epochs cost nothing
 
 
@@ -49,8 +51,8 @@ class Contrastive(NetworkTask):
         """The loss and its terms, given each view's features and layers."""
 
     @abstractmethod
-    def embed(self, adjacency: Sparse) -> Tensor:
-        """(N, H) from the whole graph."""
+    def encoders(self) -> list[Any]:
+        """The modules whose outputs add up to the embedding. Each has `layer(depth, h, view)`."""
 
     def losses(self) -> Iterator[dict[str, Tensor]]:
         s, nodes = self.settings, self.graph.num_targets
@@ -68,10 +70,25 @@ class Contrastive(NetworkTask):
     @torch.no_grad()
     def finish(self) -> Outcome:
         self.model.eval()
-        z = self.embed(Sparse(self.graph, self._with_own(self.adjacency.values)))
+        z = self._embed()
         if self.settings.smoothing:
             z = diffuse(z, self.adjacency, self.settings.smoothing)
         return Outcome({"embeddings": z.cpu().numpy()})
+
+    def _embed(self) -> Tensor:
+        """(N, H) from the whole graph, layer by layer and chunk by chunk."""
+        graph = self.graph.with_attr(self._with_own(self.adjacency.values)[:, None])
+        parts, layers = chunks(graph, CHUNK_FLOATS // self.settings.width), self.settings.layers
+        total = graph.attr.new_zeros(graph.num_targets, self.settings.width)
+        for encoder in self.encoders():
+            h = self.x
+            for depth in range(layers):
+                out = total if depth == layers - 1 else torch.zeros_like(total)
+                for targets in parts:
+                    block, sources = block_for(graph, targets)
+                    out.index_add_(0, targets, encoder.layer(depth, h[sources], block.weighted()))
+                h = out
+        return total
 
     def _thinned(self) -> Tensor:
         """GCN weights after DropEdge. An edge goes in both directions or in neither; self edges stay."""
@@ -104,9 +121,5 @@ class SGIB(Contrastive):
         # The node–node term is a game: its value moves with the critic's skill, and cannot rank epochs.
         return {"score": terms["node_graph"]}
 
-    def embed(self, adjacency: Sparse) -> Tensor:
-        views = [adjacency] * self.settings.layers
-        first, second = (
-            encoder(encoder.project(0, self.x), views) for encoder in (self.model.first, self.model.second)
-        )
-        return first.add_(second)
+    def encoders(self) -> list[Any]:
+        return [self.model.first, self.model.second]

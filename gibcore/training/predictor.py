@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from gibcore.data.sampling import Block, block_for, blocks_for, chunks
 from gibcore.models.classifier import Classifier, State
 from gibcore.models.messages import GaussianMessages
 
-CHUNK_EDGES = 1 << 20
+CHUNK_EDGES = 1 << 18
 REMOVAL_NODES = 200
 
 
@@ -103,34 +104,35 @@ class Predictor:
         model, mine = self.model, self.inputs.fold == hiding
         layers, nodes = len(model.layers), self.graph.num_targets
 
-        def keep(name: str, shape: tuple[int, ...], index: object, values: Tensor) -> None:
+        def keep(name: str, shape: tuple[int, ...], index: Any, values: Tensor) -> None:
             if name not in out:
                 out[name] = torch.zeros(shape, device="cpu")
-            out[name][index] = values.cpu()  # type: ignore[index]
+            out[name][index] = values.cpu()
 
-        state = _joined([model.embed(self.inputs.rows(chunk, hiding)) for chunk in self._chunks])
-        for depth in range(layers):
-            parts = []
-            for chunk in self._chunks:
-                targets = chunk[mine[chunk]] if depth == layers - 1 else chunk
-                if len(targets) == 0:
-                    continue
-                block, sources = block_for(self.graph, targets)
-                part, heard = model.step(depth, state.rows(sources), block, detail=True)
-                parts.append(part)
-                wanted = mine[targets][block.target]
-                edges = self.graph.entries_of(targets[mine[targets]])[1].cpu()
-                for name, values in (("probability", heard.probability), ("variance", heard.variance)):
-                    if values is not None:
-                        keep(name, (layers, len(self.graph.source)), (depth, edges), values[wanted])
-            if not parts:
-                return
-            state = _joined(parts)
-        if layers == 0:
-            state = state.rows(mine.nonzero().squeeze(1))
-        for name, values in (("predictions", model.read(state).sigmoid()), ("embeddings", state.hidden)):
-            keep(name, (nodes, values.shape[1]), mine.cpu(), values)
+        def advance(state: State | None, depth: int, targets: Tensor, kept: bool) -> State:
+            """The targets after `depth` layers, given all nodes after one fewer."""
+            if state is None:
+                return model.embed(self.inputs.rows(targets, hiding))
+            block, sources = block_for(self.graph, targets)
+            part, heard = model.step(depth - 1, state.rows(sources), block, detail=kept)
+            for name, values in (("probability", heard.probability), ("variance", heard.variance)):
+                if values is not None:
+                    edges = self.graph.entries_of(targets)[1].cpu()
+                    keep(name, (layers, len(self.graph.source)), (depth - 1, edges), values)
+            return part
 
-
-def _joined(parts: list[State]) -> State:
-    return parts[0] if len(parts) == 1 else State(*map(torch.cat, zip(*parts, strict=True)))
+        state = None
+        for depth in range(layers + 1):
+            after = None
+            for kept in (True, False) if depth < layers else (True,):
+                for targets in filter(len, (chunk[mine[chunk] == kept] for chunk in self._chunks)):
+                    part = advance(state, depth, targets, kept)
+                    if depth == layers:
+                        final = {"predictions": model.read(part).sigmoid(), "embeddings": part.hidden}
+                        for name, values in final.items():
+                            keep(name, (nodes, values.shape[1]), targets.cpu(), values)
+                        continue
+                    after = after or State(*(rows.new_empty(nodes, rows.shape[1]) for rows in part))
+                    for whole, rows in zip(after, part, strict=True):
+                        whole[targets] = rows
+            state = after

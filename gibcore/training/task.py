@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from gibcore.data.graph import Graph
 
 BATCH_SIZE = 1024
-BATCHES_AN_EPOCH = 100  # on a huge graph, so that validation, curves and Stop don't wait for a whole pass
+BATCHES_AN_EPOCH = 40  # on a huge graph, so that validation, curves and Stop don't wait for a whole pass
 CPU_BUDGET = 3 << 30  # bytes for one full-graph step; fixed, so that free memory never changes a result
 
 
