@@ -54,10 +54,10 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train in this process and store the run. Interrupting it once keeps the best epoch so far."""
-    spec = control.specify(dataset, method, preset, settings, seed, device)
+    spec = control.specify(dataset, method, preset, settings, seed, str(device))
     from gibcore.runs.execute import train_here
 
-    return open_run(train_here(spec, name).id)
+    return open_run(train_here(spec, str(name or "")).id)
 
 
 def list_runs() -> pd.DataFrame:

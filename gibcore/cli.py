@@ -119,7 +119,7 @@ def runs(json: Json = False) -> None:
         console.note(message)
     if any(record.status == "queued" for record in found):
         queue.wake()
-    columns = ["run", "name", "status", "dataset", "method", "seed", "macro_auc"]
+    columns = ["run", "name", "status", "dataset", "method", "preset", "changes", "seed", "macro_auc"]
     _list("runs", [record.row() for record in found], columns, json)
 
 
@@ -128,7 +128,8 @@ def stop(run: RunId) -> None:
     """Stop a run, and keep its best epoch so far."""
     from gibcore.runs import control
 
-    control.stop(records.find(run))
+    control.stop(record := records.find(run))
+    print(f"Run {record.id} is {'stopping' if record.status in records.ACTIVE else record.status}.")
 
 
 @app.command()
@@ -136,7 +137,8 @@ def rename(run: RunId, name: str) -> None:
     """Give a run a name."""
     from gibcore.runs import control
 
-    control.rename(records.find(run), name)
+    control.rename(record := records.find(run), name)
+    print(f"Renamed run {record.id}.")
 
 
 @app.command()
@@ -190,15 +192,15 @@ def study(
     """Run a set of runs and print its table. Finished runs are reused; Ctrl-C stops the rest."""
     from gibcore.runs import cluster, studies
 
-    methods = [one.strip() for text in method or () for one in text.split(",")]
     values = {key: [value.strip() for value in text.split(",")] for key, text in _pairs(grid).items()}
     _check_table_file(out)
     with console.bar() as bar:
         planned = studies.plan(
-            kind, datasets, methods, seeds, _pairs(sets), values, name, device, bar.download
+            kind, datasets, method or (), seeds, _pairs(sets), values, name, device, bar.download
         )
     cluster.start(planned, ray) if background else _finish(planned, ray)
     _show_study(planned, out, json)
+    _require_success(planned)
 
 
 @app.command("studies")
@@ -227,6 +229,8 @@ def studies_(
             raise unknown("action", action, actions)
         actions[action](chosen)
     _show_study(chosen, out, json)
+    if action == "resume":
+        _require_success(chosen)
 
 
 @app.command()
@@ -338,6 +342,11 @@ def _show_study(study: "Study", out: Path | None, json: bool) -> None:
     shown = study_tables.formatted(table, study.kind)
     print(f"{study.name} ({study.id})")
     console.table(list(shown.columns), shown.to_numpy().tolist())
+
+
+def _require_success(study: "Study") -> None:
+    if lost := sum(run is not None and run.status in ("failed", "interrupted") for run in study.runs()):
+        raise GibError(f"{lost} of the study's {len(study.trials)} runs did not finish.")
 
 
 def main() -> None:

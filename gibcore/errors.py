@@ -17,7 +17,7 @@ class GibError(Exception):
 def unknown(kind: str, value: str, known: Iterable[str]) -> GibError:
     """The error for a name that is not among `known`, with the nearest match or the choices."""
     choices = list(known)
-    close = get_close_matches(value, choices, n=1)
+    close = get_close_matches(str(value), choices, n=1) or get_close_matches(str(value).lower(), choices, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices[:40])}."
     return GibError(f"Unknown {kind} {value!r}. {hint}")
 

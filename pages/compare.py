@@ -19,7 +19,7 @@ if len(chosen) < 2:
         "Choose at least two runs. A baseline such as GCN, on the same graph and seed, "
         "makes a fair comparison."
     )
-    shell.link("train", "Train a GCN on this graph", repeat=current.id, method="gcn")
+    shell.link("train", "Train a GCN on this graph", repeat=chosen[0] if chosen else current.id, method="gcn")
     st.stop()
 
 runs = {f"{number}. {found[run].title}": Run(found[run]) for number, run in enumerate(chosen, 1)}

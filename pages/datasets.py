@@ -19,6 +19,7 @@ if tab == "upload":
 
 with place:
     titles = pickers.dataset_titles()
+    url.gone("dataset", titles)
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     name = url.choice(bar.selectbox, "Dataset", "dataset", list(titles), format_func=titles.get, width=360)
     row = next(row for row in catalogue.listing() if row.name == name)
@@ -44,6 +45,7 @@ with place:
             shell.go("train", dataset=name)
         if row.imported and widgets.confirmed("Delete", "Delete this dataset? Its runs keep working.", name):
             control.delete_dataset(name)
+            url.forget("dataset")
             st.rerun()
     with st.spinner("Reading the graph…"):
         fingerprint = catalogue.fingerprint(name)

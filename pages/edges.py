@@ -1,6 +1,10 @@
+import streamlit as st
+
 from gibcore.ui import edge_overview, node_view, pickers, shell, trust_view
 
 run = pickers.run(shell.begin("Edges", "Which neighbours each prediction rests on."))
+if added := len(run.array("added_edges")):
+    st.warning(f"As a test, this run added {added:,} random edges to the graph. They are drawn dashed.")
 if not run.has("probability"):
     trust_view.no_weights(run)
     node_view.show(run)

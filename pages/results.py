@@ -3,16 +3,15 @@ import streamlit as st
 from gibcore.analysis.glossary import METRICS
 from gibcore.data.splits import Part
 from gibcore.training.methods import METHODS
-from gibcore.ui import pickers, result_views, shell, widgets
+from gibcore.ui import monitor, pickers, result_views, shell, widgets
 
 run = pickers.run(
     shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")
 )
 if run.record.status == "stopped":
-    st.info(
-        "This run was stopped early. These are the results of its best epoch, "
-        f"number {run.summary['best_epoch']}."
-    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(f"This run was stopped. These results are from its best epoch, {run.summary['best_epoch']}.")
+        monitor.resume_button(run.record)
 
 if not run.has("predictions"):
     st.info(
@@ -34,7 +33,9 @@ notes = [
 if not METHODS[run.spec.method].needs_labels:
     notes.append("Predictions come from a logistic regression on the frozen embeddings.")
 if undefined := test.get("undefined_labels"):
-    notes.append(f"Labels left out of the macro averages, as all test nodes or none carry them: {undefined}.")
+    notes.append(
+        f"Macro averages leave out {undefined} of the labels, which all test nodes carry or none do."
+    )
 st.caption(" ".join(notes))
 
 VIEWS = {

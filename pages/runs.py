@@ -22,19 +22,14 @@ if not found:
 if any(record.status in records.ACTIVE for record in found):
     queue.wake()
     monitor.rerun_on_change(lambda: [r.status for r in records.listing()[0]], [r.status for r in found])
-words = (
-    beside.text_input("Filter", placeholder="Words in the name, dataset, method or status").lower().split()
-)
-found = [
-    r
-    for r in found
-    if all(w in f"{pickers.describe(r)} {r.spec.dataset} {r.spec.method} {r.status}".lower() for w in words)
-]
+text = beside.text_input("Filter", placeholder="Words in any column")
+for word in text.lower().split():
+    found = [r for r in found if word in " ".join(map(str, r.row().values())).lower()]
 actions = st.container(horizontal=True)
 
 shown = ["run", "name", "status", "dataset", "method", "preset", "changes", "seed"]
 shown += ["macro_auc", "macro_ap", "accuracy", "seconds"]
-table = pd.DataFrame([record.row() | {"changes": pickers.changes(record)} for record in found], columns=shown)
+table = pd.DataFrame([record.row() for record in found], columns=shown)
 table = table.loc[:, table.replace("", None).notna().any()]
 table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
 ids, current = [record.id for record in found], pickers.remembered()
@@ -46,8 +41,7 @@ ticked = st.dataframe(
     key=key,
     on_select="rerun",
     placeholder="–",
-    column_config=widgets.score_columns(table),
-    selection_default={"selection": {"rows": [ids.index(current)] if current in ids else []}},
+    column_config=widgets.narrowed(table) | widgets.score_columns(table),
     height=widgets.height(len(table), 15),
 )["selection"]["rows"]
 chosen = [found[row] for row in ticked]
@@ -55,6 +49,12 @@ one = chosen[0] if len(chosen) == 1 else None
 active, resumable = (
     [r for r in chosen if r.status in states] for states in (records.ACTIVE, records.RESUMABLE)
 )
+
+
+def rename(record: records.Record) -> None:
+    with shell.faults_shown():
+        control.rename(record, st.session_state["run_name"])
+
 
 with actions:
     if st.button("Open", type="primary", disabled=not one) and one:
@@ -64,10 +64,8 @@ with actions:
     if st.button("Repeat with changes", icon=":material/replay:", disabled=not one) and one:
         shell.go("train", repeat=one.id)
     with st.popover("Rename", icon=":material/edit:", disabled=not one):
-        name = st.text_input("Name", one.name if one else "", max_chars=100, key=f"name_{one and one.id}")
-        if one and name.strip() != one.name:
-            control.rename(one, name)
-            st.rerun()
+        st.session_state["run_name"] = one.name if one else ""
+        st.text_input("Name", max_chars=100, key="run_name", on_change=rename, args=(one,))
     if st.button("Stop", icon=":material/stop:", disabled=not active, help="Keeps the best epoch so far."):
         control.stop(*active)
         st.rerun()
@@ -75,7 +73,7 @@ with actions:
         for record in resumable:
             control.submit(record)
         st.rerun()
-    question = f"Delete {plain(one.title) if one else f'these {len(chosen)} runs'} for good?"
+    question = "Delete these for good?\n" + "".join(f"\n- {plain(pickers.describe(r))}" for r in chosen)
     if widgets.confirmed("Delete", question, key, disabled=not chosen):
         control.delete(*(record.id for record in chosen))
         if current in {record.id for record in chosen}:

@@ -17,6 +17,7 @@ with place:
             st.rerun()
     else:
         known = {study.id: study for study in found}
+        url.gone("study", known)
         bar = st.container(horizontal=True, vertical_alignment="bottom")
         chosen = url.choice(
             bar.selectbox, "Study", "study", list(known), format_func=lambda s: f"{known[s].name} · {s}"

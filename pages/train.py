@@ -10,7 +10,7 @@ shell.begin("Train", "Pick a graph and a method. The defaults suit most graphs."
 known = {record.id: record for record in records.listing()[0]}
 form, live = st.columns([2, 3], gap="large")
 
-with form, shell.faults_shown():
+with form:
     titles, stored = pickers.dataset_titles(), store.index()
     earlier = known[st.query_params["repeat"]].spec if st.query_params.get("repeat") in known else None
     usual = earlier.dataset if earlier else None
@@ -19,6 +19,7 @@ with form, shell.faults_shown():
         titles[usual] = f"{earlier.dataset}, as that run had it"
     if earlier:
         st.info(plain(f"The choices start from run {st.query_params['repeat']}."))
+    gone = url.gone("dataset", titles)
     dataset = url.choice(st.selectbox, "Dataset", "dataset", list(titles), usual, format_func=titles.get)
     unlabelled = dataset in stored and stored[dataset]["counts"]["labels"] == 0
     method = url.choice(
@@ -34,18 +35,25 @@ with form, shell.faults_shown():
         )  # fmt: skip
         about = "Decides the split into training, validation and test nodes, and every random draw."
         seed = url.whole("Seed", "seed", earlier.seed if earlier else 0, 0, 2**31 - 1, help=about)
-    same = earlier is not None and (earlier.method, earlier.preset) == (method, preset)
-    start = settings_for(method, preset, earlier.settings if earlier and same else None)
+    kept = dict(earlier.settings) if earlier else {}
+    if earlier and (earlier.method, earlier.preset) != (method, preset):
+        kept = {key: kept[key] for key in ("label_rate", "added_edges")}  # these set the task, not the method
+    start = settings_for(method, preset, kept)
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", width="stretch") and not gone
+    verdict = st.container()
     with st.expander("More settings"):
         name = st.text_input("Name of the run", placeholder="Optional", max_chars=100)
         about = "auto takes a CUDA GPU if there is one. Type cuda:1 for another GPU."
         device = st.selectbox("Device", ["auto", "cpu", "cuda"], accept_new_options=True, help=about)
         values = widgets.settings_form(start, f"train_{st.query_params.get('repeat')}_{method}_{preset}")
+
+with verdict, shell.faults_shown():
     values = settings_for(method, preset, values).model_dump()
-    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", width="stretch")
     if not dataset.startswith("#"):
-        st.caption("The same from the command line:")
-        st.code(control.command_line(dataset, method, preset, values, seed, device), "bash", wrap_lines=True)
+        form.caption("The same from the command line:")
+        form.code(
+            control.command_line(dataset, method, preset, values, seed, device), "bash", wrap_lines=True
+        )
     if pressed:
         with st.spinner("Loading the graph…"):
             graph = store.load(earlier.fingerprint) if earlier and dataset.startswith("#") else dataset
@@ -66,7 +74,9 @@ with live:
             f"{record.summary['seconds']:.1f} s."
         )
         widgets.scores(record.summary["metrics"]["test"], ("macro_auc", "macro_ap", "accuracy", "nmi"))
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if record.status == "stopped":
+                monitor.resume_button(record)
             for page in ("results", "edges", "embeddings", "export"):
                 shell.link(page, f"Open {page}", run=record.id)
     monitor.show(record, columns=2)

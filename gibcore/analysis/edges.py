@@ -34,6 +34,7 @@ class EdgeValues:
             for name, array in (("probability", self.probability), ("variance", self.variance))
         }
         columns = {"source": source[positions], "target": target, "layer": layer, **values}
+        columns["random"] = self.graph.incoming_noise[positions]
         return pd.DataFrame({**columns, "uniform": 1 / (self.graph.degree[target] + 1)}, index=positions)
 
     def into(self, node: int, layer: int) -> pd.DataFrame:

@@ -82,7 +82,7 @@ def candidates(
     """Nodes not known to carry a label, most probable first, indexed by node number.
 
     `test_precision` is the share that carry it among the `test_nodes` test nodes scoring at least as high,
-    or among the ten highest if there are fewer.
+    but never fewer than ten, or than the test set has positives if that is less. It is NaN with none.
     """
     score, carries = np.ascontiguousarray(predictions[:, label]), graph.labels[:, label]
     nodes = np.flatnonzero(~graph.labelled if unlabelled_only else ~carries)
@@ -99,9 +99,10 @@ def candidates(
         },
         index=nodes,
     )
-    if (test := split == Part.TEST).any():
+    test = split == Part.TEST
+    if positives := int(carries[test].sum()):
         curve = curves(carries[test], score[test])
-        first = min(int(np.searchsorted(curve["nodes"], FEWEST_FOR_PRECISION)), len(curve) - 1)
+        first = np.searchsorted(curve["nodes"], min(positives, FEWEST_FOR_PRECISION))
         row = np.maximum(np.searchsorted(-curve["score"], -score[nodes], side="right") - 1, first)
         table["test_precision"] = curve["precision"].to_numpy()[row]
         table["test_nodes"] = curve["nodes"].to_numpy()[row]
@@ -121,6 +122,6 @@ def label_lists(graph: Graph, nodes: np.ndarray) -> list[str]:
     names = np.array(graph.label_names, object)[columns].tolist()
     ends = np.searchsorted(rows, np.arange(len(nodes) + 1)).tolist()
     return [
-        ", ".join(names[start:end]) or ("(none)" if known else "(unlabelled)")
+        "; ".join(names[start:end]) or ("(none)" if known else "(unlabelled)")
         for start, end, known in zip(ends, ends[1:], graph.labelled[nodes].tolist(), strict=False)
     ]

@@ -9,7 +9,7 @@ from gibcore.analysis import slices
 from gibcore.analysis.clusters import sample_rows
 from gibcore.data.graph import Graph
 
-MOST_LABELS = 40
+MOST_LABELS = 30
 MOST_NODES = 20_000
 
 

@@ -45,6 +45,15 @@ def sample(
     return Subgraph(pd.DataFrame(found.values(), list(found), ["hop", "parent"]), edges, available)
 
 
+def above(subgraph: Subgraph, lift: float) -> pd.DataFrame:
+    """The edges with at least `lift` times the uniform probability that still lead to the centre."""
+    edges = subgraph.edges[~(subgraph.edges["probability"] < lift * subgraph.edges["uniform"])]
+    reached = {subgraph.nodes.index[0]}
+    while more := set(edges.loc[edges["target"].isin(reached), "source"]) - reached:
+        reached |= more
+    return edges[edges["target"].isin(reached)]
+
+
 def radial_layout(subgraph: Subgraph) -> pd.DataFrame:
     """`x` and `y`: a ring for each hop, with each node's own sources in a wedge behind it."""
     nodes = subgraph.nodes

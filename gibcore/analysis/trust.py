@@ -32,9 +32,7 @@ def edge_checks(graph: Graph, probability: np.ndarray, nodes: np.ndarray) -> dic
     shares = (graph.labels[source] & graph.labels[target]).any(axis=1)
     aucs = {"agreement": metrics.grouped_auc(target[known], shares[known], score[known])}
     if graph.noise is not None:
-        aucs["noise_rejection"] = metrics.grouped_auc(
-            target, ~graph.both_ways(graph.noise, False)[edges], score
-        )
+        aucs["noise_rejection"] = metrics.grouped_auc(target, ~graph.incoming_noise[edges], score)
     checks = {}
     for name, values in aucs.items():
         if len(values) > 1:

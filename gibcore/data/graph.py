@@ -93,6 +93,13 @@ class Graph:
     def degree(self) -> np.ndarray:
         return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
 
+    @cached_property
+    def incoming_noise(self) -> np.ndarray:
+        """`noise` in the order of `incoming`; all False if no edge is known to be random."""
+        return (
+            np.zeros(len(self.incoming[1]), bool) if self.noise is None else self.both_ways(self.noise, False)
+        )
+
     def edges_into(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The positions in `incoming` of the edges from neighbours into `nodes`, and their targets."""
         degree = self.degree[nodes]
@@ -132,6 +139,7 @@ class Graph:
 
     def search(self, text: str, most: int) -> list[int]:
         """The node of exactly this name, or else those whose names contain it in any letter case."""
+        text = text.replace("\u2060", "")  # the app's headings may hold one, and be pasted here
         if (exact := self.find(text.strip())) is not None:
             return [exact]
         return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[

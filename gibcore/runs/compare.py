@@ -36,6 +36,8 @@ def mismatch(first: Run, second: Run) -> str | None:
     """Why two runs' scores are not a like-for-like comparison, if they aren't."""
     if first.spec.fingerprint != second.spec.fingerprint:
         return "were trained on different datasets"
+    if not np.array_equal(first.array("added_edges"), second.array("added_edges")):
+        return "had different random edges added, so they saw different graphs"
     a, b = first.array("split"), second.array("split")
     if not np.array_equal(a == Part.TEST, b == Part.TEST):
         return "have different splits, so their scores come from different test nodes"

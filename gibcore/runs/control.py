@@ -37,7 +37,9 @@ def specify(
     else:
         fingerprint = catalogue.fingerprint(dataset, progress)
     capacity.check(store.load(fingerprint), method, settings, seed, device)
-    return Spec(dataset, fingerprint, method, preset, settings.model_dump(), seed, device)
+    values = settings.model_dump()
+    words = ", ".join(f"{key}={value}" for key, value in changed(method, preset, values).items())
+    return Spec(dataset, fingerprint, method, preset, values, int(seed), device, changes=words)
 
 
 def command_line(

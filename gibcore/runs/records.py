@@ -36,6 +36,7 @@ class Spec:
     seed: int
     device: str = "auto"
     release: str = __version__
+    changes: str = ""  # the settings that were not the preset's, in words
 
     @cached_property
     def key(self) -> str:
@@ -79,7 +80,7 @@ class Record:
             "run": self.id,
             "name": self.name,
             "status": self.status,
-            **{key: getattr(spec, key) for key in ("dataset", "method", "preset", "seed")},
+            **{key: getattr(spec, key) for key in ("dataset", "method", "preset", "changes", "seed")},
             **{key: summary.get(key) for key in ("epochs", "seconds")},
             **summary.get("metrics", {}).get("test", {}),
             "error": self.error,

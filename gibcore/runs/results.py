@@ -60,9 +60,13 @@ class Run:
         return pd.concat([front, pd.DataFrame(self.array("predictions"), columns=names)], axis=1)
 
     def edges(self) -> pd.DataFrame:
-        """Columns `source, target, layer, probability, variance`. A node's own share has source = target."""
+        """Columns `source, target, layer, probability, variance`. A node's own share has source = target.
+
+        If the run added random edges, a column `random` marks them.
+        """
         values, every = self.edge_values, np.arange(self.array("probability").shape[1])
-        layers = [values.at(every, layer).drop(columns="uniform") for layer in range(1, values.layers + 1)]
+        unwanted = ["uniform", *["random"] * (self.spec.settings["added_edges"] == 0)]
+        layers = [values.at(every, layer).drop(columns=unwanted) for layer in range(1, values.layers + 1)]
         return values.named(pd.concat(layers, ignore_index=True))
 
     def label_scores(self) -> pd.DataFrame:
@@ -72,6 +76,8 @@ class Run:
     def candidates(self, label: str, most: int | None = None, unlabelled_only: bool = False) -> pd.DataFrame:
         """Nodes not known to carry `label`, most probable first, with the precision seen on test nodes."""
         graph, split, predictions = self._scored
+        if most is not None and most < 1:
+            raise GibError(f"Ask for at least 1 candidate, not {most}.")
         if label not in graph.label_names:
             raise unknown("label", label, graph.label_names)
         return labels.candidates(
@@ -188,9 +194,9 @@ class Run:
         return table
 
 
-def open_run(run: str) -> Run:
+def open_run(run: str | Run) -> Run:
     """A finished or stopped run, by id or name."""
-    record = records.find(run)
+    record = records.find(run.id if isinstance(run, Run) else str(run))
     if not record.has_result:
         raise GibError(f"Run {record.id} is {record.status} and has no result yet. {record.error}".strip())
     opened = _opened(record.folder, record.summary["ended_at"])

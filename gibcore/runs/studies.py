@@ -5,7 +5,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from gibcore import storage
 from gibcore.data import download
@@ -50,7 +53,7 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
 @dataclass(frozen=True)
 class Trial:
     variant: str  # the method, its preset and any ablation, in words
-    point: dict[str, Any]  # the swept settings
+    point: dict[str, Any]  # the settings that the study varies or fixes
     spec: Spec
 
 
@@ -94,16 +97,24 @@ def plan(
     """Check and store a study. A method is `name` or `name:preset`; `grid` lists values for settings."""
     if kind not in KINDS:
         raise unknown("kind of study", kind, KINDS)
-    sweep, changes = {**KINDS[kind].sweep, **(grid or {})}, changes or {}
-    if kind == "grid" and not sweep:
+    if not isinstance(seeds, Integral):
+        raise GibError(f"Seeds is how many seeds to run, from 0 up, and cannot be {seeds!r}.")
+    if both := [key for key in changes or {} if key in (grid or {}) or key in KINDS[kind].sweep]:
+        raise GibError(f"This study varies {both[0]}. Give its values as a grid, as in {both[0]}=A,B.")
+    if kind == "grid" and not grid:
         raise GibError("A grid needs values for at least one setting, as in width=32,64.")
-    variants = [
-        variant for text in dict.fromkeys(methods or KINDS[kind].methods) for variant in _variants(text, kind)
-    ]
+    given = {
+        **KINDS[kind].sweep,
+        **(grid or {}),
+        **(changes or {}),
+    }  # a fixed setting is a sweep of one value
+    sweep = {key: np.array(values, object).ravel().tolist() for key, values in given.items()}
+    names = [name.strip() for text in methods or KINDS[kind].methods for name in text.split(",")]
+    variants = [variant for text in dict.fromkeys(names) for variant in _variants(text, kind)]
     known = dict.fromkeys(
         key for _, method, _, _ in variants for key in method_named(method).settings.model_fields
     )
-    for key in (*changes, *sweep):
+    for key in sweep:
         if key not in known:
             raise unknown("setting of these methods", key, known)
     points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
@@ -116,12 +127,12 @@ def plan(
         datasets, range(seeds), variants, points
     ):
         fields = method_named(method).settings.model_fields
-        values = {key: value for key, value in {**changes, **point, **ablated}.items() if key in fields}
+        values = {key: value for key, value in (point | ablated).items() if key in fields}
         spec = control.specify(dataset, method, preset, values, seed, device, progress)
         trials[dataset, title, spec.key] = Trial(
             title, {k: spec.settings[k] for k in point if k in fields}, spec
         )
-    name = name.strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
+    name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
     study = Study(records.new_id(), name, kind, time.time(), list(trials.values()))
     rows = [{"variant": t.variant, "point": t.point, "spec": t.spec.as_dict()} for t in study.trials]
     content = {"name": name, "kind": kind, "created_at": study.created_at, "trials": rows}
@@ -150,8 +161,9 @@ def stop(study: Study) -> None:
 
 
 def delete(study: Study) -> None:
-    """Its runs are stopped and kept."""
-    stop(study)
+    """Its runs are kept. They are stopped, unless another study wants them."""
+    wanted = {trial.spec.key for other in listing()[0] if other.id != study.id for trial in other.trials}
+    control.stop(*(run for run in study.runs() if run and run.spec.key not in wanted))
     (storage.folder("studies") / f"{study.id}.json").unlink(missing_ok=True)
 
 

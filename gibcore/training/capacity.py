@@ -1,6 +1,7 @@
 """What can be known to go wrong before a run starts, without loading torch."""
 
 import re
+from numbers import Integral
 
 import psutil
 
@@ -12,8 +13,8 @@ from gibcore.training.settings import Settings
 
 
 def check(graph: Graph, method: str, settings: Settings, seed: int, device: str) -> None:
-    if not 0 <= seed < 2**31:
-        raise GibError(f"The seed must be between 0 and {2**31 - 1}, not {seed}.")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**31:
+        raise GibError(f"The seed must be a whole number between 0 and {2**31 - 1}, not {seed!r}.")
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise GibError(f"Unknown device {device!r}. Choose from: auto, cpu, cuda, cuda:N.")
     title = METHODS[method].title

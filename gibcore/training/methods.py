@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from gibcore.errors import unknown, validated
@@ -97,10 +96,5 @@ def settings_for(name: str, preset: str = "default", changes: Mapping[str, Any] 
 
 def changed(name: str, preset: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that differ from the preset's."""
-    base = _preset(name, preset)
+    base = settings_for(name, preset).model_dump()
     return {key: value for key, value in values.items() if value != base.get(key)}
-
-
-@cache
-def _preset(name: str, preset: str) -> dict[str, Any]:
-    return settings_for(name, preset).model_dump()

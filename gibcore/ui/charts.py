@@ -112,5 +112,8 @@ def heatmap(matrix: np.ndarray, names: Sequence[str], value: str, **scale: Any) 
         "colorbar": {"title": {"text": value, "side": "right"}, "thickness": 12},
         **scale,
     }
-    axes = {"xaxis": named_axis(names, most=16), "yaxis": named_axis(names, True, 16) | {"showgrid": False}}
+    axes = {
+        "xaxis": named_axis(names, most=16) | {"tickangle": -90 if len(names) > 12 else -40},
+        "yaxis": named_axis(names, True, 16) | {"showgrid": False},
+    }
     return figure([trace], "", "", 200 + 14 * max(len(names), 8), **axes)

@@ -12,13 +12,8 @@ from gibcore.runs.results import Run
 from gibcore.ui import url
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
-BACKGROUND = {
-    SEVERAL: "#6b7079",
-    LACKING: "#8b909a",
-    NONE: "#9a8f80",
-    UNLABELLED: "#c4c8cf",
-    "unlabelled": "#c4c8cf",
-}
+# One grey at several opacities recedes on a light page and on a dark one.
+BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.22, "unlabelled": 0.22}
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,9 @@ def options(run: Run) -> list[str]:
 
 
 def choose(run: Run, bar: DeltaGenerator) -> Colouring:
-    by, label = url.choice(bar.selectbox, "Colour by", "colour", options(run), width=150), ""
+    mostly_several = (run.graph.labels[:5000].sum(axis=1) > 1).sum() > run.graph.labelled[:5000].sum() / 2
+    usual = "Cluster" if mostly_several else None  # by class they would be a grey cloud
+    by, label = url.choice(bar.selectbox, "Colour by", "colour", options(run), usual, width=150), ""
     if by in ("One label", "Probability"):
         label = url.choice(bar.selectbox, "Label", "label", run.graph.label_names)
     with bar:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from gibcore.analysis.clusters import unit_rows
 from gibcore.analysis.edges import FEWEST_NEIGHBOURS
-from gibcore.analysis.profile import commonest_labels
+from gibcore.analysis.profile import MOST_LABELS, commonest_labels
 from gibcore.runs.results import Run
 from gibcore.ui import charts, edge_view, node_view, widgets
 
@@ -50,9 +50,8 @@ def show(run: Run) -> None:
         )
     if run.has("dictionary") and run.graph.num_labels > 1:
         with grid.container(gap=None):
-            charts.heading(
-                "The label dictionary", "Labels that occur together in training get similar embeddings."
-            )
+            some = f" The {MOST_LABELS} commonest." * (run.graph.num_labels > MOST_LABELS)
+            charts.heading("The label dictionary", f"Labels that occur together in training lie close.{some}")
             common = commonest_labels(run.graph)
             unit, names = (
                 unit_rows(run.array("dictionary")[common]),

@@ -20,8 +20,10 @@ def select(graph: Graph, source: int, target: int) -> None:
 def show(run: Run, source: int, target: int) -> None:
     with shell.faults_shown():
         graph = run.graph
-        graph.position(source, target)
+        random = graph.incoming_noise[graph.position(source, target)]
         st.header(f"{plain(graph.node_ids[source])} → {plain(graph.node_ids[target])}", anchor=False)
+        if random:
+            st.warning("This edge was added at random, as a test. The model was not told so.")
         if graph.num_labels:
             _labels(graph, source, target)
         if not run.has("probability"):
@@ -51,7 +53,7 @@ def _labels(graph: Graph, source: int, target: int) -> None:
         ]
         lines[f"Only {graph.node_ids[node]}"] = only
     st.markdown(
-        "  \n".join(f"**{plain(title)}:** {plain(', '.join(names))}" for title, names in lines.items())
+        "  \n".join(f"**{plain(title)}:** {plain('; '.join(names))}" for title, names in lines.items())
     )
 
 

@@ -52,7 +52,7 @@ def show(
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure = charts.figure(
         traces, f"{name} 1", f"{name} 2", 580, xaxis=bare, yaxis=bare, dragmode="lasso",
-        legend={"orientation": "h", "y": -0.06, "yanchor": "top", "itemsizing": "constant", "maxheight": 110},
+        legend={"orientation": "h", "y": -0.09, "yanchor": "top", "itemsizing": "constant", "maxheight": 140},
         uirevision=f"{run.id}{how}",  # keeps the zoom when the colours change
     )  # fmt: skip
 
@@ -82,14 +82,19 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
         rows = np.argsort(values.to_numpy())[: (~missing).sum()]  # the highest end up on top
         bar = {"title": {"text": in_chart(clipped(str(values.name), 60)), "side": "right"}, "thickness": 12}
         scale = {"color": values.to_numpy()[rows], "colorscale": "Viridis", "colorbar": bar}
-        blank = {"marker": marker | {"color": BACKGROUND["Unlabelled"]}, "name": "Unlabelled"}
+        blank = {
+            "marker": marker | {"color": charts.GREY, "opacity": BACKGROUND["Unlabelled"]},
+            "name": "Unlabelled",
+        }
         return [(np.flatnonzero(missing), blank)] * bool(missing.any()) + [
             (rows, {"marker": marker | scale, "showlegend": False, "name": " "})
         ]
     layers = []
     for name, rows in values.groupby(values, observed=True).indices.items():
         index = values.cat.categories.get_loc(name)
-        look = {"color": BACKGROUND[name], "opacity": 0.5} if name in BACKGROUND else charts.look(index)
+        look = (
+            {"color": charts.GREY, "opacity": BACKGROUND[name]} if name in BACKGROUND else charts.look(index)
+        )
         trace = {"name": in_chart(clipped(str(name), 30)), "legendrank": index, "marker": marker | look}
         layers.append((name not in BACKGROUND, rows, trace))
     return [(rows, trace) for _, rows, trace in sorted(layers, key=lambda layer: layer[0])]

@@ -13,6 +13,7 @@ HEIGHT = 560
 RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole units
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 NAMED = 32  # with more nodes, only the first ring is named
+_BOXED = {"color": "#222", "backgroundColor": "#f2f3f5e0", "padding": [1, 3], "borderRadius": 3}
 _TEXT = {"fill": GREY, "fontSize": 12, "verticalAlign": "middle"}
 
 
@@ -53,6 +54,7 @@ def option(
                 "lineStyle": {
                     "width": width,
                     "color": _colour(np.interp(edge.variance, variances, (0, 1))) if variances else GREY,
+                    "type": "dashed" if edge.random else "solid",
                     "curveness": 0.12 * ((edge.target, edge.source) in pairs),
                 },
                 "tooltip": {
@@ -77,7 +79,7 @@ def option(
         "links": links,
     }
     used = {kind: colour for kind, colour in kinds.items() if kind in set(nodes["kind"])}
-    legend = [_node_legend(used), _edge_legend(most_probable, widest, variances)]
+    legend = [_node_legend(used, edges["random"].any()), _edge_legend(most_probable, widest, variances)]
     return {"animation": False, "tooltip": {"confine": True}, "series": [series], "graphic": legend}
 
 
@@ -105,6 +107,7 @@ def _node(row: Any, kinds: dict[str, str], shown: bool, crowded: bool, rings: in
             "fontSize": 12,
             "lineHeight": 14,
             "formatter": in_label(text),
+            **(_BOXED if crowded else {}),
         },
         "tooltip": {
             "formatter": f"<b>{in_tooltip(row.name)}</b><br>{in_tooltip(clipped(row.labels, 200))}<br>{seen}"
@@ -130,7 +133,7 @@ def _line(bottom: int, items: Sequence[tuple[dict[str, Any] | None, int, str]]) 
     return {"type": "group", "left": 4, "bottom": bottom, "silent": True, "children": children}
 
 
-def _node_legend(kinds: dict[str, str]) -> dict[str, Any]:
+def _node_legend(kinds: dict[str, str], dashed: bool) -> dict[str, Any]:
     def mark(colour: str, round_: bool = True) -> dict[str, Any]:
         if round_:
             return {"type": "circle", "shape": {"cx": 6, "r": 6}, "style": {"fill": colour}}
@@ -142,7 +145,12 @@ def _node_legend(kinds: dict[str, str]) -> dict[str, Any]:
 
     colours = _line(48, [(mark(colour), 17, clipped(kind, 36)) for kind, colour in kinds.items()])
     shapes = [(mark(GREY), 17, "The model saw its labels"), (mark(GREY, False), 19, "It did not")]
-    second = _line(0, shapes)
+    dash = {
+        "type": "line",
+        "shape": {"x2": 24},
+        "style": {"stroke": GREY, "lineWidth": 3, "lineDash": [6, 3]},
+    }
+    second = _line(0, shapes + [(dash, 30, "Edge added at random")] * int(dashed))
     colours["children"] += [child | {"y": 22} for child in second["children"]]
     return colours | {"bottom": 26}
 

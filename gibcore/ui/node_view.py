@@ -14,7 +14,7 @@ from gibcore.data.graph import Graph
 from gibcore.data.splits import part_names
 from gibcore.runs import exports
 from gibcore.runs.results import Run
-from gibcore.ui import charts, edge_view, network, pickers, url, widgets
+from gibcore.ui import charts, edge_view, network, pickers, shell, url, widgets
 from gibcore.ui.text import plain
 from gibcore.ui.widgets import number
 
@@ -37,7 +37,7 @@ def show(run: Run) -> None:
     node = _choose_node(run)
     view = _controls(run)
     subgraph = sampling.sample(run.edge_values, node, view.layer, view.hops, view.fanout, view.seed)
-    edges = subgraph.edges[~(subgraph.edges["probability"] < view.threshold * subgraph.edges["uniform"])]
+    edges = sampling.above(subgraph, view.threshold)
     picture, beside = st.columns([7, 5], gap="medium")
     with picture:
         _picture(run, subgraph, edges, view)
@@ -60,7 +60,7 @@ def show(run: Run) -> None:
 
 def move(graph: Graph, node: int) -> None:
     """Go to a node, and keep the way back."""
-    if (here := st.query_params.get("node")) not in (None, graph.node_ids[node]):
+    if (here := st.session_state.get("node_shown")) not in (None, graph.node_ids[node]):
         st.session_state.setdefault("trail", []).append(here)
     url.put(node=graph.node_ids[node], source=None, target=None, tab=None)
 
@@ -72,20 +72,23 @@ def _choose_node(run: Run) -> int:
     trail = st.session_state["trail"] = [
         n for n in st.session_state.get("trail", [])[-20:] if graph.find(n) is not None
     ]
-    bar.button(
-        "Back", icon=":material/arrow_back:", disabled=not trail, on_click=lambda: url.put(node=trail.pop())
-    )
+    if bar.button(
+        "Back", icon=":material/arrow_back:", disabled=not trail and "label" not in st.query_params
+    ):
+        if not trail:
+            shell.go("results", run=run.id, tab="candidates", label=st.query_params["label"])
+        url.put(node=trail.pop())
+        st.rerun()
     pickers.node_search(graph, bar, matches, partial(move, graph))
     about = (
-        "Most selective: nodes that listen to few of their neighbours. Worst errors: "
-        "test nodes furthest from "
-        "their true labels. Hubs: nodes with the most neighbours."
+        "Most selective: nodes that listen to few of their neighbours. Worst errors: test nodes furthest "
+        "from their true labels. Hubs: nodes with the most neighbours."
     )
     listed = lists[url.choice(bar.selectbox, "Or pick from a list", "list", names, help=about)].tolist()
     node = pickers.node_in_url(graph)
     if node is None:
         node = _first_node(graph, lists["Random"])
-        url.put(node=graph.node_ids[node])
+    st.session_state["node_shown"] = graph.node_ids[node]
 
     def picked() -> None:
         if st.session_state["listed_node"] is not None:
@@ -215,7 +218,9 @@ def _neighbours(run: Run, node: int, layer: int) -> None:
     table = table.iloc[smallest(-table["probability"].fillna(0).to_numpy(), LISTED_NEIGHBOURS)]
     source = table["source"].to_numpy()
     table = table.assign(
-        name=np.where(source == node, "(itself)", graph.node_ids[source]),
+        name=np.where(
+            source == node, "(itself)", graph.node_ids[source] + np.where(table["random"], " (random)", "")
+        ),
         labels=label_lists(graph, source),
         visible=run.visible(source, node),
     )

@@ -11,7 +11,6 @@ from gibcore.data.graph import Graph
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run
-from gibcore.training.methods import changed
 from gibcore.ui import monitor, shell, url
 from gibcore.ui.text import clipped, plain
 
@@ -19,17 +18,9 @@ MATCHES = 12
 
 
 def describe(record: Record) -> str:
-    state = record.status * (record.status != "finished")
-    parts = [record.title, f"seed {record.spec.seed}", clipped(changes(record), 40), state, record.id]
+    state = "in progress" if record.status in records.ACTIVE else record.status.removeprefix("finished")
+    parts = [record.title, f"seed {record.spec.seed}", clipped(record.spec.changes, 40), state, record.id]
     return " · ".join(filter(None, parts))
-
-
-def changes(record: Record) -> str:
-    """The settings that are not the preset's."""
-    spec = record.spec
-    return ", ".join(
-        f"{key}={value}" for key, value in changed(spec.method, spec.preset, spec.settings).items()
-    )
 
 
 def remembered() -> str:

@@ -17,18 +17,22 @@ from gibcore.ui.widgets import number
 
 CANDIDATES = 200
 CURVE_POINTS = 1000
+PRECISION = (
+    "Of the test nodes that score at least this high, the share that carry the label. At the very top it is "
+    "taken over the ten highest, or over as many as the test set has positives if that is fewer."
+)
 VOTE = "The share of a node's neighbours that carry the label in training: what you get with no model."
 
 
 def labels(run: Run) -> None:
-    table = run.label_scores().sort_values("auc", ascending=False, ignore_index=True)
+    table = run.label_scores().sort_values("auc_low", ascending=False, ignore_index=True)
     scored = table.dropna(subset="auc")
     if len(scored):
         beaten = int((scored["auc"] > scored["vote_auc"]).sum())
         st.markdown(
             f"The model beats a plain neighbour vote on **{beaten} of {len(scored)}** labels.", help=VOTE
         )
-        _label_charts(widgets.paged(scored, "label_page"))
+    pictures = st.container()
     interval = [
         "undefined" if pd.isna(low) else f"{low:.2f} to {high:.2f}"
         for low, high in zip(table["auc_low"], table["auc_high"], strict=True)
@@ -49,6 +53,9 @@ def labels(run: Run) -> None:
         url.put(tab="candidates", label=table["label"][row])
         st.rerun()
     widgets.downloads("labels", (".csv", ".md", ".tex"), partial(exports.to_bytes, run, "labels"))
+    if len(scored):
+        with pictures:
+            _label_charts(widgets.paged(scored, "label_page"))
 
 
 def candidates(run: Run) -> None:
@@ -75,17 +82,17 @@ def candidates(run: Run) -> None:
             "A node in the train, val or "
             "test split is recorded as lacking it.",
         )
-        precision = "Of the test nodes that score at least this high, the share that carry the label."
         columns = {
             "node": "Node",
             "probability": widgets.probability("Probability"),
-            "test_precision": number("Test precision", precision, "%.2f"),
+            "test_precision": number("Test precision", PRECISION, "%.2f"),
             "test_nodes": number("Out of", "How many test nodes that precision rests on.", "%d"),
             "split": "Split",
         }
         if (row := widgets.table(table, columns, "candidate_table", "Edges", most=12)) is not None:
+            st.session_state["trail"] = []  # so that Back leads here
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
-        st.caption(f"Test precision: {precision[0].lower()}{precision[1:]}")
+        st.caption(f"Test precision: {PRECISION[0].lower()}{PRECISION[1:]}")
         content = partial(exports.to_bytes, run, "candidates", label=label, unlabelled_only=only)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
     with curves:
@@ -135,10 +142,7 @@ def training(run: Run) -> None:
         spec.dataset, spec.method, spec.preset, spec.settings, spec.seed, spec.device
     )
     st.code(command, "bash", wrap_lines=True)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if run.record.status == "stopped":
-            monitor.resume_button(run.record)
-        shell.link("train", "Repeat with changes", repeat=run.id)
+    shell.link("train", "Repeat with changes", repeat=run.id)
 
 
 def _label_charts(table: pd.DataFrame) -> None:
@@ -152,7 +156,7 @@ def _label_charts(table: pd.DataFrame) -> None:
     }
     left, right = st.columns(2, gap="medium")
     with left.container(gap=None):
-        charts.heading("AUC of each label", "With its 95% interval. The dotted line is chance.")
+        charts.heading("AUC of each label", "With its 95% interval, surest first. The dotted line is chance.")
         traces = [
             dots
             | {"x": auc, "name": "Model", "error_x": interval, "marker": {"color": charts.BLUE, "size": 9}},
@@ -188,12 +192,12 @@ def _curves(run: Run, label: int) -> None:
     test = np.flatnonzero(run.array("split") == Part.TEST)
     curve = label_analysis.curves(run.graph.labels[test, label], run.array("predictions")[test, label])
     curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
+    steps = {"": (np.r_[0, curve["recall"]], np.r_[curve["precision"].iloc[0], curve["precision"]])}
     unit = {"xaxis": {"range": [0, 1.01]}, "yaxis": {"range": [0, 1.03]}}
     with st.container(gap=None):
         charts.heading(
             f"ROC curve: AUC {scores['auc']:.3f} ({scores['auc_low']:.2f} to {scores['auc_high']:.2f})",
-            f"From {scores['positives']:,} positive test nodes. "
-            f"The neighbour vote has {scores['vote_auc']:.3f}.",
+            f"Positive test nodes: {scores['positives']:,}. The neighbour vote has {scores['vote_auc']:.3f}.",
         )
         roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
         figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)
@@ -206,6 +210,7 @@ def _curves(run: Run, label: int) -> None:
             f"Precision and recall: AP {scores['ap']:.3f}",
             f"The dotted line is the prevalence, {scores['prevalence']:.3f}.",
         )
-        figure = charts.lines({"": (curve["recall"], curve["precision"])}, "Recall", "Precision", 240, **unit)
+        figure = charts.lines(steps, "Recall", "Precision", 240, **unit)
+        figure.update_traces(line_shape="vh", mode="lines")  # the area under these steps is the AP
         charts.rule(figure, y=scores["prevalence"])
         charts.show(figure, "precision_recall")

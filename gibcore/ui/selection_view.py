@@ -36,6 +36,7 @@ def choose_group(run: Run, members: np.ndarray) -> None:
 
 def current(run: Run, k: int) -> Selection:
     if (cluster := st.query_params.get("cluster", "")) in [str(i) for i in range(k)]:
+        st.session_state.pop("lasso", None)
         return Selection("cluster", np.flatnonzero(run.clusters(k) == int(cluster)))
     if (node := pickers.node_in_url(run.graph)) is not None:
         return Selection("node", np.array([node]))

@@ -20,18 +20,19 @@ def show(study: Study, bar: DeltaGenerator) -> None:
     with bar:
         if active:
             st.button("Stop", icon=":material/stop:", on_click=studies.stop, args=(study,))
-        elif done < len(runs):
+        if any(status not in ("finished", *records.ACTIVE) for status in statuses):
             address = study_form.ray_address()
             if st.button("Resume", icon=":material/resume:"):
                 cluster.start(study, address)
                 st.rerun()
-        if widgets.confirmed("Delete", "Delete this study? Its runs are stopped and kept.", study.id):
+        if widgets.confirmed("Delete", "Delete this study? Its runs are kept.", study.id):
             studies.delete(study)
+            url.forget("study")
             st.rerun()
     if done < len(runs):
         st.progress(
             done / len(runs),
-            f"{done} of {len(runs)} runs have finished{'…' if active else '. The study is stopped.'}",
+            f"{done} of {len(runs)} runs have finished{'…' if active else ', and none is under way.'}",
         )
         monitor.rerun_on_change(lambda: _statuses(study.runs()), statuses)
     if "queued" in statuses:
@@ -50,7 +51,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
         height=widgets.height(len(shown), 25),
     )
     notes = {
-        "Test scores, as mean ± SD over the seeds.": True,
+        "Scores are on the test nodes.": "macro_auc" in table,
+        "Figures are mean ± SD over the seeds.": True,
         "Rows marked published are the papers' own figures, from their own splits.": table["published"].any(),
         "Each method's chosen setting is the best on the validation nodes.": study.kind == "grid",
     }
@@ -64,13 +66,8 @@ def _statuses(runs: list[records.Record | None]) -> list[str]:
 
 def _plots(table: pd.DataFrame, study: Study) -> None:
     present = [key for key in METRICS if key in table and table[key].notna().any()]
-    usual = (
-        "validation"
-        if study.kind == "grid" and "validation" in present
-        else "accuracy"
-        if "accuracy" in present
-        else None
-    )
+    favoured = ["validation"] * (study.kind == "grid") + ["accuracy", "macro_auc", "seconds"]
+    usual = next(key for key in favoured if key in present)
     metric = url.choice(
         st.selectbox,
         "Score to plot",
@@ -84,6 +81,7 @@ def _plots(table: pd.DataFrame, study: Study) -> None:
     swept = [
         key for key in dict.fromkeys(k for t in study.trials for k in t.point) if table[key].nunique() > 1
     ]
+    table = table.assign(setting=table["setting"] if swept else "")
     plots = [(metric, swept[0] if len(swept) == 1 else None)]
     if study.kind == "noise" and "noise_rejection" in present and metric != "noise_rejection":
         plots.append(("noise_rejection", plots[0][1]))

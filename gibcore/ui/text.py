@@ -10,7 +10,7 @@ def plain(text: object) -> str:
     Escaping punctuation stops Markdown itself. Emoji codes, links and arrows are found after unescaping,
     so an invisible word joiner breaks those up.
     """
-    joined = re.sub(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?=@)|(?<=[-<>~])(?=[->=])", "\u2060", str(text))
+    joined = re.sub(r"(?<=:)(?=//|[\w+/-]+:)|(?<=www)(?=\.)|(?=@)|(?<=[-<>~])(?=[->=])", "\u2060", str(text))
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
 
 

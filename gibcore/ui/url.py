@@ -3,10 +3,12 @@
 Streamlit's own binding forbids other code to change the parameter, and clicks on charts must.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
+
+from gibcore.ui.text import plain
 
 T = TypeVar("T")
 
@@ -34,6 +36,21 @@ def choice(
     value = by_text.get(st.query_params.get(name, ""), options[0] if default is None else default)
     widget(label, options=options, **_linked(name, value), **more)
     return value
+
+
+def gone(name: str, options: Container[str]) -> bool:
+    """Whether what the URL names, or the page last showed, has ceased to exist. If so, the page says it."""
+    asked = st.query_params.get(name) or st.session_state.get(f"url_{name}")
+    if asked is None or asked in options:
+        return False
+    st.warning(plain(f"The {name} {asked} does not exist; it may have been deleted."))
+    forget(name)
+    return True
+
+
+def forget(name: str) -> None:
+    st.session_state.pop(f"url_{name}", None)
+    put(**{name: None})
 
 
 def several(label: str, name: str, options: Sequence[str], default: Sequence[str], **more: Any) -> list[str]:

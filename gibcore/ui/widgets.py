@@ -23,7 +23,8 @@ FORMAT_NAMES = {
     ".json": "JSON",
     ".safetensors": "Safetensors",
 }
-PAGE_ROWS = 40
+PAGE_ROWS = 15
+LONG_TEXT = 22
 ROW = 33  # pixels
 
 
@@ -98,7 +99,11 @@ def table(
     rows: pd.DataFrame, columns: Mapping[str, Any], key: str, action: str = "", most: int = 10
 ) -> int | None:
     """A sortable table of the named columns, `most` rows high. Returns the row whose button was clicked."""
-    shown, columns = rows[list(columns)], dict(columns)
+    shown = rows[list(columns)]
+    narrow = narrowed(shown.iloc[:, :-1])
+    columns = {
+        name: narrow[name] | {"label": given} if name in narrow else given for name, given in columns.items()
+    }
     if action:
         shown = shown.assign(action=action)
         columns["action"] = st.column_config.ButtonColumn(
@@ -114,6 +119,13 @@ def table(
     )
     click = st.session_state.get(f"{key}_click")
     return click.row if click else None
+
+
+def narrowed(rows: pd.DataFrame) -> dict[str, Any]:
+    """Column settings that keep long names from pushing the numbers out of view."""
+    texts = [name for name in rows if pd.api.types.is_string_dtype(rows[name])]
+    long = [name for name in texts if rows[name].head(1000).str.len().max() > LONG_TEXT]
+    return {name: st.column_config.TextColumn(width=150) for name in long}
 
 
 def height(rows: int, most: int) -> Any:

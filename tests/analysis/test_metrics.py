@@ -75,6 +75,19 @@ def test_candidates_carry_the_precision_of_test_nodes_that_score_as_high():
     assert table.loc[29, ["test_precision", "test_nodes"]].tolist() == [10 / 28, 28]
 
 
+def test_a_rare_label_is_not_diluted_and_one_with_no_test_positive_has_no_precision():
+    graph = Graph.build(range(30), [], None, np.eye(30, 2) * [1, 0], labelled=np.arange(30) < 29)
+    split, score = (
+        np.where(graph.labelled, Part.TEST, Part.NONE),
+        np.c_[[np.r_[np.linspace(0.9, 0, 29), 1]] * 2].T,
+    )
+    assert labels.candidates(graph, split, score, 0).loc[29, ["test_precision", "test_nodes"]].tolist() == [
+        1,
+        1,
+    ]
+    assert labels.candidates(graph, split, score, 1)["test_precision"].isna().all()
+
+
 def test_neighbour_vote_and_jaccard_by_hand():
     graph = Graph.build([*"abcd"], [[0, 1], [0, 2], [0, 3]], None, [[1, 1], [1, 0], [1, 1], [0, 0]])
     split = np.array([Part.TEST, Part.TRAIN, Part.TRAIN, Part.NONE])

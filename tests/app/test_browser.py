@@ -84,7 +84,7 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
         run = gibcore.open_run(in_url(page)["run"])
         click_row_button(page, "label_table")
         label = shown_in_url(page, "label")
-        assert label == run.label_scores().set_index("label")["auc"].idxmax()
+        assert label == run.label_scores().set_index("label")["auc_low"].idxmax()
         click_row_button(page, "candidate_table")
         candidate = shown_in_url(page, "node")
         assert candidate == run.candidates(label)["node"].iloc[0]
@@ -178,6 +178,20 @@ def test_from_upload_to_candidates(page):
         candidates = pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV")))
         assert (len(candidates), set(candidates["split"])) == (30, {"unlabelled"})
         assert candidates["node"].str.startswith("SYN").all()
+
+
+def test_figures_save_as_images_and_tables_offer_no_unsafe_csv(filled, page):
+    with Server() as server:
+        for path, chart in (("results", "label_auc"), ("edges", "network")):
+            page.goto(f"{server.url}/{path}?run={records.find('mlgib').id}")
+            settle(page)
+            page.locator(f".st-key-{chart}").hover()
+            image = downloaded(page, page.locator(f".st-key-{chart}").get_by_role("button", name="Download"))
+            assert image.read_bytes().startswith((b"\x89PNG", b"<svg"))
+        table = page.locator(".st-key-neighbours").first
+        table.hover()
+        table.get_by_role("button", name="Search").wait_for()
+        assert table.get_by_role("button", name="Download").count() == 0
 
 
 def test_users_text_stays_text(filled, page):

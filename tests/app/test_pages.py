@@ -117,17 +117,33 @@ def test_a_damaged_run_gives_one_message_and_the_rest_opens(filled):
     assert opened("results", run=records.find("gat").id).metric
 
 
-def test_runs_are_renamed_and_deleted_from_their_page(filled):
-    run = records.find("gcn").id
-    app = opened("runs", run=run)
-    next(box for box in app.text_input if box.label == "Name").set_value("**mine**")
-    checked(app)
+def ticked(app, *runs):
+    table = app.dataframe[0]
+    rows = [table.value["Run"].tolist().index(run) for run in runs]
+    app.session_state[table.key] = {"selection": {"rows": rows}}
+    return checked(app)
+
+
+def test_only_ticked_runs_are_renamed_and_deleted(filled):
+    run, before = records.find("gcn").id, {record.id for record in records.listing()[0]}
+    app = opened("runs", run=records.find("mlgib").id)
+    assert button(app, "Yes, delete").disabled
+    ticked(app, run).text_input("run_name").set_value("**mine**")
+    ticked(app, run)
     assert records.read(run).name == "**mine**"
-    count = len(records.listing()[0])
-    button(app, "Yes, delete").click()
-    checked(app)
-    assert [record.id for record in records.listing()[0]].count(run) == 0
-    assert len(records.listing()[0]) == count - 1
+    control.rename(records.read(run), "from elsewhere")
+    button(ticked(app, run), "Yes, delete").click()
+    assert records.read(run).name == "from elsewhere"
+    ticked(app, run)
+    assert before - {record.id for record in records.listing()[0]} == {run}
+
+
+def test_train_does_not_fall_back_on_another_dataset(filled):
+    app, before = opened("train"), len(records.listing()[0])
+    control.delete_dataset(app.selectbox("url_dataset").value)
+    button(app, "Train").click()
+    assert "does not exist" in said(checked(app))
+    assert len(records.listing()[0]) == before
 
 
 def test_repeating_a_run_keeps_its_settings_and_its_own_graph(filled, monkeypatch):

@@ -145,3 +145,9 @@ def test_a_graph_without_edges_takes_its_nodes_from_the_labels(read):
 def test_refusals(read, labels, message):
     with pytest.raises(GibError, match=f"labels.csv.*{message}"):
         read(labels=labels)
+
+
+def test_gene_sets(read, write, labels_of):
+    sets = write("sets.gmt", "DNA damage, response\thttp://example.org/1\tA\tB\t\r\nother\t\tB\tC\tD\r\n")
+    both = {"DNA damage, response", "other"}
+    assert labels_of(read(labels=sets)) == {"A": both - {"other"}, "B": both, "C": {"other"}, "D": {"other"}}

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +91,20 @@ def test_a_hub_is_cut_to_its_most_probable_edges():
     sample = subgraph.sample(EdgeValues(graph, probability, None), 0, 1, hops=1, fanout=12)
     assert sample.available == 3999
     assert sample.edges["probability"].tolist() == pd.Series(probability[0, 1:4000]).nlargest(12).tolist()
+
+
+def test_a_threshold_leaves_no_islands(run):
+    sample = subgraph.sample(run.edge_values, 0, 2, hops=3, fanout=6)
+    kept = subgraph.above(sample, 1)
+    assert 0 < len(kept) < len(sample.edges)
+    network = nx.from_pandas_edgelist(kept, create_using=nx.DiGraph)
+    assert nx.ancestors(network, 0) | {0} == set(network)
+
+
+def test_added_edges_are_marked():
+    graph = make_graph(60)
+    edges = gibcore.train(graph, epochs=1, added_edges=0.5).edges().query("source != target")
+    real = {frozenset(graph.node_ids[pair]) for pair in graph.edges}
+    assert edges["random"].tolist() == [
+        frozenset(pair) not in real for pair in edges[["source", "target"]].to_numpy()
+    ]

@@ -6,7 +6,7 @@ from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.runs import compare, records, studies, study_tables
 from gibcore.runs.execute import train_here
-from tests.helpers import make_graph, until
+from tests.helpers import cli, make_graph, until
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +74,7 @@ def test_noise_and_beta_studies_report_their_second_measure():
 def test_published_rows_are_marked(benchmark_folder):
     table = finished("methods", ["pcg"], ["gcn"], seeds=1)
     assert table[["method", "published"]].to_numpy().tolist() == [["GCN", False], ["GCN, published", True]]
-    assert "| pcg | GCN, published | 0.468 |" in study_tables.to_bytes(table, "methods", ".md").decode()
+    assert "| pcg | GCN, published |  | 0.468 |" in study_tables.to_bytes(table, "methods", ".md").decode()
 
 
 def test_a_misspelt_setting_stops_a_study_before_it_is_stored():
@@ -92,3 +92,34 @@ def test_comparison_warns_when_splits_differ():
     assert compare.differences({"a": first, "b": other})["Setting"].tolist() == ["seed"]
     difference = compare.label_differences(same, first)["difference"].mean()
     assert difference == pytest.approx(same.metrics["test"]["macro_auc"] - first.metrics["test"]["macro_auc"])
+
+
+def test_deleting_a_study_spares_the_runs_of_another(monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    ablation, methods = (
+        studies.plan(kind, ["small"], ["mlgib"], seeds=1) for kind in ("ablation", "methods")
+    )
+    studies.start(ablation)
+    studies.delete(ablation)
+    assert [run.status for run in ablation.runs()] == ["queued", "stopped", "stopped"]
+    assert [study.id for study in studies.listing()[0]] == [methods.id]
+
+
+def test_fixed_settings_are_shown_and_never_ignored():
+    assert finished("methods", ["small"], ["gcn,vote"], seeds=1)["setting"].tolist() == ["epochs=2"] * 2
+    with pytest.raises(GibError, match="varies added_edges"):
+        studies.plan("noise", ["small"], changes={"added_edges": 0.3})
+
+
+def test_a_study_with_failed_runs_exits_2():
+    done = cli("study", "grid", "small", "--seeds", 1, "--grid", "learning_rate=1e30")
+    assert done.returncode == 2
+    assert "diverged" in done.stderr
+
+
+def test_numpy_numbers_serve_as_seeds_and_settings():
+    run = gibcore.train("small", "vote", seed=np.int64(1), label_rate=np.float32(0.5), name=None)
+    study = studies.plan(
+        "grid", ["small"], ["vote"], np.int64(2), grid={"label_rate": 0.5, "epochs": np.arange(60, 62)}
+    )
+    assert [found and found.id for found in study.runs()] == [None, None, gibcore.open_run(run).id, None]

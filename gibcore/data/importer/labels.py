@@ -257,6 +257,6 @@ def _from_entries(name: str, entries: pd.Series, options: Options, report: Repor
     titles = pd.Index(entries.unique())
     titles = titles[cells.order(titles)]
     if doubtful := titles[titles.str.lower().isin(_MAYBE_MISSING)].tolist():
-        report.note(f"{quoted(doubtful)} is read as a label. If it means unlabelled, set missing_label.")
+        report.note(f"Read as labels: {quoted(doubtful)}. If one means unlabelled, set missing_label.")
     nodes = entries.index.to_numpy()
     return Labels(name, titles, nodes, titles.get_indexer(entries), nodes)

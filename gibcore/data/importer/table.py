@@ -91,12 +91,14 @@ def as_path(source: Any) -> Path | None:
 def read_table(source: Any, role: str, known: pd.Index, options: Options, report: Report) -> Table:
     """The table in a file or data frame. `known` holds the node ids so far, which are never a header."""
     if isinstance(source, pd.DataFrame | pd.Series):
-        table = from_frame(f"The {role} table", pd.DataFrame(source))
+        table = from_frame(f"“{role}” (a data frame)", pd.DataFrame(source))
     elif (path := as_path(source)) is None:
         raise GibError(f"The {role} cannot be a {type(source).__name__}. Give a path or a data frame.")
     elif (ending := files.kind(path)) in files.PARQUET:
         table = from_frame(path.name, files.parquet(path))
-    elif ending in (*files.ARRAYS, *files.NETWORKS, "sif"):
+    elif ending == "gmt" and role == "labels":
+        table = from_frame(path.name, _gene_sets(files.text(path, options, report)))
+    elif ending in (*files.ARRAYS, *files.NETWORKS, "sif", "gmt"):
         raise GibError(f"{path.name} cannot give the {role}. Give a table, such as a CSV file.")
     else:
         workbook = ending in files.WORKBOOKS
@@ -109,6 +111,13 @@ def read_table(source: Any, role: str, known: pd.Index, options: Options, report
         if table.frame.empty:
             raise GibError(f"{table.name} has no rows of data. Add some, or leave the {role} out.")
     return table
+
+
+def _gene_sets(text: str) -> pd.DataFrame:
+    """A GMT line holds a label, its description, and then its nodes. A list keeps each label's name whole."""
+    lines = (line.split("\t") for line in text.split("\n"))
+    rows = [(node, [line[0]]) for line in lines for node in line[2:] if node.strip()]
+    return pd.DataFrame(rows, columns=["node", "labels"])
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
