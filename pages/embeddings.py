@@ -18,6 +18,7 @@ kind = url.choice(
     required=True,
 )
 colours = colouring.choose(run, bar)
+mouse = url.choice(bar.segmented_control, "Select", "select", list(embedding_view.MOUSE), required=True)
 pickers.node_search(run.graph, bar, matches, partial(selection_view.choose_node, run))
 with bar.popover("Options", icon=":material/tune:"):
     usual = projections.checked(kind=kind)
@@ -36,11 +37,11 @@ with bar.popover("Options", icon=":material/tune:"):
 selection = selection_view.current(run, colours.clusters)
 left, right = st.columns([1, 1] if other else [7, 5], gap="medium")
 with left:
-    embedding_view.show(run, how, colours, selection, main=True, titled=bool(other))
+    embedding_view.show(run, how, colours, selection, mouse, main=True, titled=bool(other))
 if other:
     with right:
         second = open_run(other)
         same = second.spec.fingerprint == run.spec.fingerprint
-        embedding_view.show(second, how, colours, selection if same else None, main=False, titled=True)
+        embedding_view.show(second, how, colours, selection if same else None, mouse, main=False, titled=True)
 with st.container() if other else right:
     selection_view.show(run, selection, colours.clusters)

@@ -37,10 +37,12 @@ def rescaled(x: Tensor | Sparse) -> Tensor | Sparse:
 
 def standardise(x: Tensor) -> Tensor:
     """Columns with mean 0 and variance 1; a constant column becomes 0."""
-    low, high = x.aminmax(dim=0)
+    # Along columns, aminmax and std_mean take several times as long as these.
+    low, high = x.amin(dim=0), x.amax(dim=0)
     x = (x - low).div_((high - low).clamp(min=1e-30))  # first into [0, 1], so that squares cannot overflow
-    spread, mean = torch.std_mean(x, dim=0, correction=0)
-    return x.sub_(mean).div_(spread.clamp(min=1e-6))
+    x.sub_(x.mean(dim=0))
+    variance = torch.stack([rows.square().sum(dim=0) for rows in x.split(2048)]).sum(dim=0) / len(x)
+    return x.div_(variance.sqrt().clamp(min=1e-6))
 
 
 def smoother(graph: Graph, device: torch.device, damping: float = 1.0) -> Sparse:

@@ -51,19 +51,22 @@ class Block(Pattern):
         """(T,) how many edges each target has in the whole graph."""
         return self.count.float() if self.scale is None else row_sum(self, self.scale)
 
-    def keeping(self, keep: Tensor) -> "Block":
-        """The block without the edges where `keep` is False. Self edges must be kept."""
-        scale = None if self.scale is None else self.scale[keep]
-        return Block(offsets(keep)[self.rowptr], self.source[keep], self.num_sources, self.attr[keep], scale)
 
+def block_for(
+    graph: Block, targets: Tensor, fanout: int | None = None, without: Tensor | None = None
+) -> tuple[Block, Tensor]:
+    """The edges into `targets`, and the nodes that are their sources.
 
-def block_for(graph: Block, targets: Tensor, fanout: int | None = None) -> tuple[Block, Tensor]:
-    """The edges into `targets`, at most `fanout` neighbours each, and the nodes that are their sources."""
+    Either at most `fanout` sampled neighbours each, or all edges but those at the positions `without`.
+    """
     scale = None
-    if fanout is None:
-        rowptr, edges = graph.entries_of(targets)
-    else:
+    if fanout is not None:
         rowptr, edges, scale = _sample(graph, targets, fanout)
+    else:
+        rowptr, edges = graph.entries_of(targets)
+        if without is not None:
+            keep = ~torch.isin(edges, without)
+            rowptr, edges = offsets(keep)[rowptr], edges[keep]
     source = graph.source[edges]
     used = torch.zeros(graph.num_sources, dtype=torch.bool, device=source.device).index_fill_(0, source, True)
     nodes = used.nonzero().squeeze(1)
@@ -73,12 +76,12 @@ def block_for(graph: Block, targets: Tensor, fanout: int | None = None) -> tuple
 
 
 def blocks_for(
-    graph: Block, targets: Tensor, layers: int, fanout: int | None = None
+    graph: Block, targets: Tensor, layers: int, fanout: int | None = None, without: Tensor | None = None
 ) -> tuple[list[Block], Tensor]:
     """A block for each layer, first layer first, and the nodes whose inputs the first one reads."""
     blocks: list[Block] = []
     for _ in range(layers):
-        block, targets = block_for(graph, targets, fanout)
+        block, targets = block_for(graph, targets, fanout, without)
         blocks.insert(0, block)
     return blocks, targets
 

@@ -103,11 +103,8 @@ def plan(
         raise GibError(f"This study varies {both[0]}. Give its values as a grid, as in {both[0]}=A,B.")
     if kind == "grid" and not grid:
         raise GibError("A grid needs values for at least one setting, as in width=32,64.")
-    given = {
-        **KINDS[kind].sweep,
-        **(grid or {}),
-        **(changes or {}),
-    }  # a fixed setting is a sweep of one value
+    # A fixed setting is a sweep of one value, and so shows in the table.
+    given = {**KINDS[kind].sweep, **(grid or {}), **(changes or {})}
     sweep = {key: np.array(values, object).ravel().tolist() for key, values in given.items()}
     names = [name.strip() for text in methods or KINDS[kind].methods for name in text.split(",")]
     variants = [variant for text in dict.fromkeys(names) for variant in _variants(text, kind)]

@@ -27,7 +27,7 @@ def variances(run: Run, source: int, target: int) -> np.ndarray:
     return predictor(run).variances(run.graph.position(source, target)).numpy()
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def predictor(run: Run) -> Predictor:
     with storage.reading(run.folder, SafetensorError):
         stored, weights = (load_file(run.folder / f"{name}.safetensors") for name in ("inputs", "weights"))

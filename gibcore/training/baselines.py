@@ -22,7 +22,8 @@ class MLP(Supervised):
         return baselines.OwnLayer(self.settings.width, self.settings.width)
 
     def edges(self, graph: Block) -> Block:
-        return graph.keeping(graph.source == graph.target)
+        rowptr = torch.arange(graph.num_targets + 1, device=graph.source.device)
+        return Block(rowptr, graph.own, graph.num_sources, graph.attr[: graph.num_targets])  # self edges only
 
 
 class GCN(Supervised):

@@ -47,9 +47,8 @@ class Predictor:
     def without(self, removed: Tensor, nodes: Tensor) -> Tensor:
         """(len(nodes), C) predictions for nodes of one pass, when the edges at `removed` carry nothing."""
         self.model.eval()
-        keep = torch.ones_like(self.graph.source, dtype=torch.bool).index_fill_(0, removed, False)
-        cut = Predictor(self.model, self.inputs, self.graph.keeping(keep)) if len(removed) else self
-        return self.model(*cut.batch(nodes, int(self.inputs.fold[nodes[0]])))[0].sigmoid()
+        blocks, sources = blocks_for(self.graph, nodes, len(self.model.layers), without=removed)
+        return self.model(self.inputs.rows(sources, int(self.inputs.fold[nodes[0]])), blocks)[0].sigmoid()
 
     def removal_effects(self, probability: np.ndarray, nodes: Tensor) -> dict[str, float]:
         """How far predictions move when each node loses its most probable tenth of edges, or a random tenth.

@@ -13,7 +13,7 @@ from gibcore.ui import url
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
 # One grey at several opacities recedes on a light page and on a dark one.
-BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.22, "unlabelled": 0.22}
+BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.27, "unlabelled": 0.27}
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,18 @@ from gibcore.ui.colouring import BACKGROUND, Colouring
 from gibcore.ui.selection_view import Selection
 from gibcore.ui.text import clipped, in_chart, plain
 
+MOUSE = {"A node": "pan", "A group": "lasso"}  # Streamlit ignores clicks while the lasso is on
 Layer = tuple[np.ndarray, dict[str, Any]]  # rows of the picture, and how they are drawn
 
 
 def show(
-    run: Run, how: Projection, colours: Colouring, selection: Selection | None, main: bool, titled: bool
+    run: Run,
+    how: Projection,
+    colours: Colouring,
+    selection: Selection | None,
+    mouse: str,
+    main: bool,
+    titled: bool,
 ) -> None:
     if titled:
         st.markdown(f"**{plain(pickers.describe(run.record))}**")
@@ -51,7 +58,7 @@ def show(
     name, key = NAMES[how.kind], "embedding" if main else "second_embedding"
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure = charts.figure(
-        traces, f"{name} 1", f"{name} 2", 580, xaxis=bare, yaxis=bare, dragmode="lasso",
+        traces, f"{name} 1", f"{name} 2", 580, xaxis=bare, yaxis=bare, dragmode=MOUSE[mouse],
         legend={"orientation": "h", "y": -0.09, "yanchor": "top", "itemsizing": "constant", "maxheight": 140},
         uirevision=f"{run.id}{how}",  # keeps the zoom when the colours change
     )  # fmt: skip

@@ -61,8 +61,8 @@ def show(run: Run, selection: Selection, k: int) -> None:
         _group(run.graph, selection.members)
     else:
         st.info(
-            "Click a point to list its nearest nodes. Draw around a group, "
-            "or pick a cluster, to see which labels are enriched in it."
+            "Click a point to list its nearest nodes. To see which labels are enriched in a group, select "
+            "**A group** and draw around it, or pick a cluster."
         )
 
 

@@ -125,6 +125,8 @@ def test_projection_selection_and_download(page):
         )
         assert coordinates["x"].to_numpy() == pytest.approx(run.coordinates("tsne")["x"])
 
+        page.get_by_role("radio", name="A group").click()
+        shown_in_url(page, "select")
         low, high = coordinates[["x", "y"]].quantile([0.1, 0.7]).to_numpy()
         corners = [point(page, x, y) for x, y in (low, (low[0], high[1]), high, (high[0], low[1]))]
         page.mouse.move(*corners[0])
@@ -144,6 +146,8 @@ def test_projection_selection_and_download(page):
         )
         assert len(members & inside) > 0.85 * len(members | inside)
 
+        page.get_by_role("radio", name="A node").click()
+        shown_in_url(page, "select", "A group")
         outermost = coordinates.loc[coordinates["x"].idxmax()]
         page.mouse.move(*point(page, outermost["x"], outermost["y"]), steps=3)
         page.locator(".hovertext").get_by_text("Digit").wait_for()
