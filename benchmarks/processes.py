@@ -25,5 +25,5 @@ def python(*arguments: object) -> Measured:
     if status:
         raise subprocess.CalledProcessError(status, process.args)
     return Measured(
-        output, time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        output, time.perf_counter() - start, usage.ru_maxrss / 1e9 * (1 if sys.platform == "darwin" else 1024)
     )

@@ -1,6 +1,7 @@
 """Label-free coordinates of nodes: from the graph's structure, and from its features."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,24 +26,43 @@ def feature_matrix(graph: Graph, device: torch.device) -> Tensor | Sparse | None
     return torch.as_tensor(x.toarray() if isinstance(x, sp.csr_array) else x, device=device)
 
 
-def rescaled(x: Tensor | Sparse) -> Tensor | Sparse:
+@dataclass(frozen=True)
+class Standardised:
+    """Columns with mean 0 and variance 1, cut at ±`limit`. Rows are rescaled as they are read."""
+
+    raw: Tensor
+    low: Tensor
+    span: Tensor
+    mean: Tensor
+    spread: Tensor
+    limit: float
+
+    @classmethod
+    def of(cls, x: Tensor, limit: float = torch.inf) -> "Standardised":
+        # Along columns, aminmax and std_mean take several times as long as these.
+        low, parts = x.amin(dim=0), x.split(2048)
+        span = (x.amax(dim=0) - low).clamp(min=1e-30)  # first into [0, 1], so that squares cannot overflow
+        mean = torch.stack([((rows - low) / span).sum(dim=0) for rows in parts]).sum(dim=0) / len(x)
+        squares = torch.stack([((rows - low) / span - mean).square().sum(dim=0) for rows in parts])
+        return cls(x, low, span, mean, (squares.sum(dim=0) / len(x)).sqrt().clamp(min=1e-6), limit)
+
+    @property
+    def shape(self) -> torch.Size:
+        return self.raw.shape
+
+    def __getitem__(self, rows: Tensor | slice) -> Tensor:
+        x = (self.raw[rows] - self.low).div_(self.span).sub_(self.mean).div_(self.spread)
+        return x.clamp_(-self.limit, self.limit)
+
+
+def rescaled(x: Tensor | Sparse) -> Standardised | Sparse:
     """Features on a common scale: dense columns are standardised, sparse rows become unit tf-idf vectors."""
     if isinstance(x, Tensor):
-        return standardise(x).clamp_(-10, 10)
+        return Standardised.of(x, limit=10)
     uses = torch.bincount(x.pattern.source, minlength=x.shape[1])
     values = x.values.asinh() * (((1 + x.shape[0]) / (1 + uses)).log() + 1)[x.pattern.source]
     length = row_sum(x.pattern, values.square()).sqrt()
     return Sparse(x.pattern, values / length.clamp(min=1e-12)[x.pattern.target])
-
-
-def standardise(x: Tensor) -> Tensor:
-    """Columns with mean 0 and variance 1; a constant column becomes 0."""
-    # Along columns, aminmax and std_mean take several times as long as these.
-    low, high = x.amin(dim=0), x.amax(dim=0)
-    x = (x - low).div_((high - low).clamp(min=1e-30))  # first into [0, 1], so that squares cannot overflow
-    x.sub_(x.mean(dim=0))
-    variance = torch.stack([rows.square().sum(dim=0) for rows in x.split(2048)]).sum(dim=0) / len(x)
-    return x.div_(variance.sqrt().clamp(min=1e-6))
 
 
 def smoother(graph: Graph, device: torch.device, damping: float = 1.0) -> Sparse:
@@ -97,7 +117,8 @@ def degree_profile(graph: Graph, device: torch.device) -> Tensor:
     degree = adjacency.pattern.count[:, None].float()
     log = degree.log1p()
     around = (adjacency @ log) / degree.clamp(min=1)
-    return standardise(torch.cat([log, (log - log.mean()).square(), around, (degree == 0).float()], dim=1))
+    columns = torch.cat([log, (log - log.mean()).square(), around, (degree == 0).float()], dim=1)
+    return Standardised.of(columns)[:]
 
 
 def principal_components(x: Tensor | Sparse, rank: int) -> Tensor:

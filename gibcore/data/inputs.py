@@ -11,6 +11,7 @@ from gibcore.data.first_guess import first_guess
 from gibcore.data.graph import Graph
 from gibcore.data.sparse import Sparse
 
+Features = Tensor | Sparse | coordinates.Standardised
 FOLDS = 5
 RANDOM_FEATURES = 300  # what the MLGIB paper gives a graph that has none
 
@@ -33,7 +34,7 @@ class NodeInputs:
     every training label. With raw inputs there is one pass, and it shows none.
     """
 
-    features: Tensor | Sparse | None
+    features: Features | None
     structure: Tensor
     guess: Tensor  # (passes, N, C) half precision
     labels: Tensor  # (N, C) bool: training labels, False elsewhere
@@ -55,14 +56,12 @@ class NodeInputs:
         )
 
 
-def given_features(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse | None:
+def given_features(graph: Graph, rich: bool, device: torch.device) -> Features | None:
     x = coordinates.feature_matrix(graph, device)
     return coordinates.rescaled(x) if rich and x is not None else x
 
 
-def derive(
-    graph: Graph, x: Tensor | Sparse | None, labels: Tensor, train: Tensor, rich: bool
-) -> dict[str, Tensor]:
+def derive(graph: Graph, x: Features | None, labels: Tensor, train: Tensor, rich: bool) -> dict[str, Tensor]:
     """The `structure`, `guess` and `fold` of `NodeInputs`: the parts that are costly or random to make."""
     n, device = graph.num_nodes, train.device
     if not rich:
@@ -81,7 +80,7 @@ def derive(
     groups = [degrees, spectrum, coordinates.directions(spectrum)]
     structure = torch.cat([degrees, groups[2][:, :64] * 4], dim=1)
     if x is not None:
-        own = coordinates.principal_components(x, rank)
+        own = coordinates.principal_components(_whole(x), rank)
         smoother = coordinates.smoother(graph, device)
         around = smoother @ own
         groups += [own, around, smoother @ around, coordinates.kernel_features(own, rank)]
@@ -94,7 +93,11 @@ def label_free(graph: Graph, adjacency: Sparse, rich: bool) -> Tensor | Sparse:
     device, rank = adjacency.values.device, coordinates.rank_for(graph, 256)
     x = given_features(graph, rich, device)
     if not rich:
-        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device) if x is None else x
+        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device) if x is None else _whole(x)
     if x is None:
         return coordinates.directions(coordinates.spectral(graph, rank, device))
-    return coordinates.smooth_components(x, adjacency, rank)
+    return coordinates.smooth_components(_whole(x), adjacency, rank)
+
+
+def _whole(x: Features) -> Tensor | Sparse:
+    return x[:] if isinstance(x, coordinates.Standardised) else x
