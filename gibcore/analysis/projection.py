@@ -1,5 +1,6 @@
 """Two-dimensional pictures of an embedding, and how far to trust them. Closeness is cosine similarity."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -112,6 +113,7 @@ def _umap(points: np.ndarray, how: Projection, report: Report) -> Any:
     k = min(how.neighbours, len(points) - 1)
     distances, indices = NearestNeighbors(n_neighbors=k).fit(points).kneighbors(points)
     report("Moving the points", 0.45)
+    warnings.filterwarnings("ignore", r"precomputed_knn\[2\]")  # about placing new points, which we never do
     return UMAP(
         n_neighbors=k,
         min_dist=how.min_distance,

@@ -9,8 +9,19 @@ import streamlit as st
 
 from gibcore.ui.text import clipped, in_chart
 
-# Okabe and Ito's colours and two of Tol's, which stay apart under the common kinds of colour blindness.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9bc1f", "#882255", "#7b6fd0")
+# The first seven follow Okabe and Ito's, which stay apart under the common kinds of colour blindness.
+PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#c9bc1f",
+    "#aa3377",
+    "#7b6fd0",
+    "#8c6d31",
+)
 BLUE, ORANGE, GREY = PALETTE[0], PALETTE[1], "#8b909a"
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
 Figure = go.Figure

@@ -17,6 +17,7 @@ from gibcore.ui.selection_view import Selection
 from gibcore.ui.text import clipped, in_chart, plain
 
 MOUSE = {"A node": "pan", "A group": "lasso"}  # Streamlit ignores clicks while the lasso is on
+VIRIDIS = ["#46508f", "#2a788e", "#22a884", "#7ad151", "#f0d913"]  # cut at both ends, to show on any page
 Layer = tuple[np.ndarray, dict[str, Any]]  # rows of the picture, and how they are drawn
 
 
@@ -41,7 +42,7 @@ def show(
     size = float(np.clip(220 / len(nodes) ** 0.5, 3, 10))
     layers = _layers(colours.of(run, nodes), size)
     if selection is not None:
-        layers += _highlight(run, nodes, selection, size)
+        layers = _highlighted(layers, nodes, selection, size)
     hover = _hover(run.spec.fingerprint, how.points, how.seed, run, nodes)
     traces = [
         {
@@ -88,7 +89,7 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         rows = np.argsort(values.to_numpy())[: (~missing).sum()]  # the highest end up on top
         bar = {"title": {"text": in_chart(clipped(str(values.name), 60)), "side": "right"}, "thickness": 12}
-        scale = {"color": values.to_numpy()[rows], "colorscale": "Viridis", "colorbar": bar}
+        scale = {"color": values.to_numpy()[rows], "colorscale": VIRIDIS, "colorbar": bar}
         blank = {
             "marker": marker | {"color": charts.GREY, "opacity": BACKGROUND["Unlabelled"]},
             "name": "Unlabelled",
@@ -107,15 +108,15 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
     return [(rows, trace) for _, rows, trace in sorted(layers, key=lambda layer: layer[0])]
 
 
-def _highlight(run: Run, nodes: np.ndarray, selection: Selection, size: float) -> list[Layer]:
-    rows = np.flatnonzero(np.isin(nodes, selection.members))
-    marker = {
-        "symbol": "circle-open",
-        "color": "#e8262d",
-        "size": size + (12 if len(selection.members) == 1 else 3),
-        "line": {"width": 3 if len(selection.members) == 1 else 1},
-    }
-    return [(rows, {"marker": marker, "name": "Selected", "legendrank": 5000})] if len(rows) else []
+def _highlighted(layers: list[Layer], nodes: np.ndarray, selection: Selection, size: float) -> list[Layer]:
+    """A ring over one node, or a halo under a group, so that its members keep their colours."""
+    rows, trace = np.flatnonzero(np.isin(nodes, selection.members)), {"name": "Selected", "legendrank": 5000}
+    if len(rows) == 0:
+        return layers
+    if selection.kind == "node":
+        ring = {"symbol": "circle-open", "color": "#e8262d", "size": size + 12, "line": {"width": 3}}
+        return [*layers, (rows, trace | {"marker": ring})]
+    return [(rows, trace | {"marker": {"color": "#ff9c94", "size": size + 9}}), *layers]
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

@@ -143,7 +143,7 @@ def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[np.ndarr
     else:
         yes, no = "Labelled", ""
         kind = np.full(len(nodes), yes)
-    colours = {yes: charts.PALETTE[2], no: charts.PALETTE[3], "Unlabelled": "#b4b8c0"}
+    colours = {yes: charts.PALETTE[2], no: charts.PALETTE[7], "Unlabelled": "#b4b8c0"}
     return np.where(graph.labelled[nodes], kind, "Unlabelled"), colours
 
 
