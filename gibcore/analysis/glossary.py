@@ -49,6 +49,6 @@ CURVES = {
 # fmt: on
 
 VARIANCE = (
-    "It is the noise that the bottleneck puts on a message in training. On our benchmarks it tracked neither "
-    "shared labels nor wrong predictions, so don't read it as confidence."
+    "It is the noise that the bottleneck puts on a message in training. On our benchmarks it did not single "
+    "out poor neighbours or wrong predictions, so don't read it as confidence."
 )

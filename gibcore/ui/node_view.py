@@ -226,9 +226,7 @@ def _neighbours(run: Run, node: int, layer: int) -> None:
     )
     columns: dict[str, object] = {"name": "Neighbour"}
     if run.has("probability"):
-        columns["probability"] = number(
-            "Prob.", "The share of the node's attention that this neighbour gets."
-        )
+        columns["probability"] = number("Prob.", "The share of the node's attention that it gets.", "%.2g")
     if run.has("variance"):
         columns["variance"] = number("Var.", "The message's variance, averaged over its dimensions.", "%.2f")
     if graph.num_labels:
