@@ -65,11 +65,11 @@ METHODS = {
     "dgi": Method(
         "DGI", "Label-free baseline: contrasts nodes with a summary of the graph (Veličković et al., 2019).",
         s.ViewSettings, "baselines:DGI", needs_labels=False,
-        default={**_DGI, "drop_edges": 0}, paper=_UNSMOOTHED),
+        default={**_DGI, "drop_edges": 0}, paper={**_UNSMOOTHED, "patience": 50}),
     "dgi-dropedge": Method(
         "DGI + DropEdge", "Label-free baseline: DGI with edges dropped at random in each step.",
         s.ViewSettings, "baselines:DGI", needs_labels=False,
-        default={**_DGI, "drop_edges": 0.2}, paper=_UNSMOOTHED),
+        default={**_DGI, "drop_edges": 0.2}, paper={**_UNSMOOTHED, "patience": 50}),
     "grace": Method(
         "GRACE", "Label-free baseline: contrasts each node with the others in two views (Zhu et al., 2020).",
         s.ViewSettings, "baselines:GRACE", needs_labels=False,
