@@ -149,9 +149,11 @@ def test_projection_selection_and_download(page):
         page.get_by_role("radio", name="A node").click()
         shown_in_url(page, "select", "A group")
         outermost = coordinates.loc[coordinates["x"].idxmax()]
-        page.mouse.move(*point(page, outermost["x"], outermost["y"]), steps=3)
+        page.mouse.move(*point(page, outermost["x"], outermost["y"]))
         page.locator(".hovertext").get_by_text("Digit").wait_for()
-        page.mouse.click(*point(page, outermost["x"], outermost["y"]), delay=50)
+        # Not click(), which moves again: Plotly drops a press that comes while a hover is pending.
+        page.mouse.down()
+        page.mouse.up()
         clicked = coordinates.loc[shown_in_url(page, "node")]
         assert clicked[["x", "y"]].tolist() == pytest.approx(outermost[["x", "y"]].tolist(), abs=1)
         page.get_by_text("See this node's edges").click()
