@@ -25,6 +25,8 @@ EXPORTS = [
 
 def run(device: str) -> Iterator[dict[str, Any]]:
     for record in finished_runs(device):
+        for picture in (record.folder / "result").glob("cache-*.npz"):  # or a kept workspace skips the work
+            picture.unlink()
         for export in EXPORTS:
             what, ending, *options = export.split()
             with tempfile.TemporaryDirectory() as scratch:
@@ -38,6 +40,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
                 "GB": done.gigabytes,
             }
 
+    earlier = {record.id for record in records.listing()[0]}
     model = gibcore.train("demo", "vote").record
     copies = [replace(model, id=f"copy-{number}", queued_at=time.time()) for number in range(500)]
     for copy in copies:
@@ -49,6 +52,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
     for state in ("new", "reused"):
         done = processes.gibcore("study", "methods", "digits", "--method", "vote", "--seeds", 20)
         yield {"what": "study of 20 neighbour votes", "on": f"digits, {state}", "s": done.seconds}
+    control.delete(*({record.id for record in records.listing()[0]} - earlier))
 
 
 def finished_runs(device: str) -> list[Record]:
