@@ -231,6 +231,8 @@ def studies_(
     _show_study(chosen, out, json)
     if action == "resume":
         _require_success(chosen)
+    elif action == "delete":
+        console.note(f"Deleted study {chosen.id}. Its runs are kept.")
 
 
 @app.command()

@@ -34,6 +34,21 @@ def test_import_train_list_and_export(tmp_path):
     assert cli_json("runs") == {"runs": []}
 
 
+def test_a_study_is_listed_shown_and_deleted_without_its_runs():
+    made = cli_json("study", "methods", "demo", "--method", "vote", "--seeds", 2)
+    assert [(row["study"], row["runs"]) for row in cli_json("studies")["studies"]] == [(made["study"], 2)]
+    assert cli_json("studies", made["study"], "resume") == made
+    assert "Deleted study" in cli("studies", made["study"], "delete").stderr
+    assert (cli_json("studies")["studies"], len(cli_json("runs")["runs"])) == ([], 2)
+
+
+@pytest.mark.parametrize(
+    ("topic", "entry"), [([], "grace"), (["sgib"], "smoothing"), (["import"], "min_weight")]
+)
+def test_settings_are_listed(topic, entry):
+    assert entry in cli("settings", *topic).stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
