@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.features import finished_runs
-from gibcore.runs import control, records
+from gibcore.runs import control, deletion, records
 from tests.app import driver
 from tests.helpers import until
 
@@ -47,7 +47,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
                 for record in runs:
                     yield from _clicks(page, server.url, record, f"{record.spec.dataset}, while training")
             finally:
-                control.delete(busy.id)
+                deletion.delete(busy.id)
 
 
 def _clicks(page: Any, url: str, record: records.Record, on: str) -> Iterator[dict[str, Any]]:

@@ -8,13 +8,14 @@ import pandas as pd
 import torch
 from scipy.stats import spearmanr
 
-from gibcore.analysis import labels, metrics, trust
-from gibcore.data import catalogue, coordinates
-from gibcore.data.splits import Part, make_split
-from gibcore.runs import cluster, studies
+from gibcore.data import catalogue
+from gibcore.evaluation import labels, metrics, trust
+from gibcore.graph.splits import Part, make_split
 from gibcore.runs.results import Run
+from gibcore.studies import cluster, studies
 from gibcore.training.probe import probe
 from gibcore.training.task import Problem
+from gibcore.transforms import coordinates
 
 SEEDS = 3
 GRAPHS = [

@@ -9,7 +9,7 @@ from typing import Any
 
 import gibcore
 from benchmarks import processes
-from gibcore.runs import control, records
+from gibcore.runs import deletion, records
 from gibcore.runs.records import Record
 
 EXPORTS = [
@@ -48,11 +48,11 @@ def run(device: str) -> Iterator[dict[str, Any]]:
         copy.save()
     for command in ("--help", "runs", "runs --json"):
         yield {"what": command, "on": "500 runs", "s": processes.gibcore(*command.split()).seconds}
-    control.delete(*(copy.id for copy in copies))
+    deletion.delete(*(copy.id for copy in copies))
     for state in ("new", "reused"):
         done = processes.gibcore("study", "methods", "digits", "--method", "vote", "--seeds", 20)
         yield {"what": "study of 20 neighbour votes", "on": f"digits, {state}", "s": done.seconds}
-    control.delete(*({record.id for record in records.listing()[0]} - earlier))
+    deletion.delete(*({record.id for record in records.listing()[0]} - earlier))
 
 
 def finished_runs(device: str) -> list[Record]:

@@ -14,11 +14,11 @@ from torch_geometric.nn import DeepGraphInfomax, GATConv, GCNConv
 
 from gibcore.data import catalogue
 from gibcore.data.builtin import planted_modules
-from gibcore.data.graph import Graph
-from gibcore.data.splits import Part, make_split
 from gibcore.errors import GibError
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part, make_split
+from gibcore.methods.registry import PRESETS, settings_for
 from gibcore.training import devices, loop, pipeline
-from gibcore.training.methods import PRESETS, settings_for
 from gibcore.training.task import Problem
 from tests.oracles import mlgib as plain
 

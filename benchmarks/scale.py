@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import processes
 from gibcore.data import store
 from gibcore.data.builtin import planted_modules
-from gibcore.data.graph import Graph, canonical_edges
+from gibcore.graph.graph import Graph, canonical_edges
 from gibcore.runs.results import open_run
 
 SIZES = {"tenth": (122_928, 432_228), "delve-size": (1_229_280, 4_322_275)}

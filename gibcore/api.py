@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from gibcore.data import catalogue
-from gibcore.data.graph import Graph
-from gibcore.runs import cluster, control, records, studies, study_tables
+from gibcore.graph.graph import Graph
+from gibcore.runs import control, records
 from gibcore.runs.results import Run, open_run
+from gibcore.studies import cluster, studies, study_tables
 
 __all__ = ["datasets", "import_graph", "list_runs", "load", "open_run", "study", "train"]
 
@@ -36,7 +37,7 @@ def import_graph(
 
     Each part is a path or a data frame. `edges` may also be a NetworkX graph or a PyG `Data`.
     """
-    from gibcore.data import importer
+    from gibcore import importer
 
     imported = importer.read_graph(edges, labels, features, split, importer.options_from(options))
     importer.save_dataset(name, imported, replace)

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from gibcore.analysis.glossary import METRICS
+from gibcore.evaluation.glossary import METRICS
 
 
 def as_json(content: dict[str, Any]) -> None:

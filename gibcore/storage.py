@@ -15,7 +15,7 @@ from platformdirs import user_data_path
 
 from gibcore.errors import GibError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CACHE_VERSION = 1  # raise it when a cached table or projection would come out differently
 
 _PACKAGE = Path(__file__).parent

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from gibcore.analysis.glossary import CURVES
+from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import compare, records
 from gibcore.runs.results import Run
 from gibcore.ui import charts, pickers, shell, url, widgets

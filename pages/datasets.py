@@ -3,7 +3,7 @@ from pathlib import Path
 import streamlit as st
 
 from gibcore.data import catalogue, store
-from gibcore.runs import control
+from gibcore.runs import deletion
 from gibcore.ui import dataset_view, pickers, shell, upload, url, widgets
 from gibcore.ui.text import plain
 
@@ -44,7 +44,7 @@ with place:
         if st.button("Train on this graph", type="primary", icon=":material/play_arrow:"):
             shell.go("train", dataset=name)
         if row.imported and widgets.confirmed("Delete", "Delete this dataset? Its runs keep working.", name):
-            control.delete_dataset(name)
+            deletion.delete_dataset(name)
             url.forget("dataset")
             st.rerun()
     with st.spinner("Reading the graph…"):

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from gibcore.analysis import projection
+from gibcore.evaluation import projection
 from gibcore.runs import projections, records
 from gibcore.runs.results import open_run
 from gibcore.ui import colouring, embedding_view, pickers, selection_view, shell, url, widgets

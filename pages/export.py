@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from gibcore.runs import exports
+from gibcore.exports import exports
 from gibcore.ui import pickers, shell, widgets
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))

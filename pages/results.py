@@ -1,8 +1,8 @@
 import streamlit as st
 
-from gibcore.analysis.glossary import METRICS
-from gibcore.data.splits import Part
-from gibcore.training.methods import METHODS
+from gibcore.evaluation.glossary import METRICS
+from gibcore.graph.splits import Part
+from gibcore.methods.registry import METHODS
 from gibcore.ui import monitor, pickers, result_views, shell, widgets
 
 run = pickers.run(

@@ -1,8 +1,8 @@
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis.glossary import METRICS
-from gibcore.runs import control, queue, records
+from gibcore.evaluation.glossary import METRICS
+from gibcore.runs import control, deletion, queue, records
 from gibcore.ui import monitor, pickers, shell, widgets
 from gibcore.ui.text import plain
 
@@ -14,7 +14,7 @@ for run, message in unreadable.items():
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning(plain(message))
         if widgets.confirmed("Delete", "Delete this run's folder for good?", run):
-            control.delete(run)
+            deletion.delete(run)
             st.rerun()
 if not found:
     pickers.invite()
@@ -75,7 +75,7 @@ with actions:
         st.rerun()
     question = "Delete these for good?\n" + "".join(f"\n- {plain(pickers.describe(r))}" for r in chosen)
     if widgets.confirmed("Delete", question, key, disabled=not chosen):
-        control.delete(*(record.id for record in chosen))
+        deletion.delete(*(record.id for record in chosen))
         if current in {record.id for record in chosen}:
             pickers.forget()
         st.rerun()

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from gibcore.runs import studies
+from gibcore.studies import studies
 from gibcore.ui import shell, study_form, study_view, url
 from gibcore.ui.text import plain
 

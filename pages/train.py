@@ -1,8 +1,8 @@
 import streamlit as st
 
 from gibcore.data import store
+from gibcore.methods.registry import METHODS, PRESETS, settings_for
 from gibcore.runs import control, records
-from gibcore.training.methods import METHODS, PRESETS, settings_for
 from gibcore.ui import monitor, pickers, shell, url, widgets
 from gibcore.ui.text import plain
 

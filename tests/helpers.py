@@ -12,9 +12,9 @@ import numpy as np
 import psutil
 
 from gibcore.data.builtin import planted_modules
-from gibcore.data.graph import Graph
-from gibcore.data.splits import Part, make_split
-from gibcore.training.methods import settings_for
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part, make_split
+from gibcore.methods.registry import settings_for
 
 ROOT = Path(__file__).parents[1]
 AWKWARD = [
@@ -103,7 +103,7 @@ def until(condition, seconds=120):
     return value
 
 
-def background(home, module="gibcore.runs"):
+def background(home, module="gibcore."):
     """The detached processes that work on this workspace."""
     found = []
     for process in psutil.process_iter():

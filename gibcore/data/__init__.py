@@ -1,1 +1,1 @@
-"""Graphs: where they come from, how they are stored, and what models read from them."""
+"""Datasets: the catalogue, downloads and the store. The name `gibcore.datasets` is taken by a function."""

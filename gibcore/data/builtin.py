@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from gibcore.data.graph import Graph
-from gibcore.data.noise import random_edges, with_noise
+from gibcore.graph.graph import Graph
+from gibcore.graph.noise import random_edges, with_noise
 
 DEMO_LABELS = (
     "Metabolism", "Signalling", "Transcription", "Transport", "Cell cycle", "Immune response",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gibcore.data import builtin, download, readers, store
-from gibcore.data.graph import Graph
 from gibcore.errors import GibError, unknown
+from gibcore.graph.graph import Graph
 
 DELVE_PAGE = "https://drive.google.com/file/d/1PI7xAE03v3TC2VpVpYMtbeaNRSevwyt5/view"
 COUNTS = ("nodes", "edges", "features", "labels")

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gibcore.data.graph import Features, Graph
-from gibcore.data.splits import Part
 from gibcore.errors import GibError
+from gibcore.graph.graph import Features, Graph
+from gibcore.graph.splits import Part
 
 Files = Mapping[str, Path]
 

@@ -6,6 +6,7 @@ dataset cannot change them, and a name never becomes part of a path.
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ import scipy.sparse as sp
 from filelock import FileLock
 
 from gibcore import storage
-from gibcore.data.graph import Graph
+from gibcore.graph.attributes import EdgeAttributes
+from gibcore.graph.graph import Graph
 
 
 def lock() -> FileLock:
@@ -31,7 +33,8 @@ def folder_of(fingerprint: str) -> Path:
 def save(graph: Graph) -> str:
     """Store a graph, unless the same content is there already, and return its fingerprint."""
     arrays = _arrays(graph)
-    facts = {"label_names": graph.label_names, "per_class": graph.per_class, **graph.counts()}
+    facts: dict[str, Any] = {"label_names": graph.label_names, "per_class": graph.per_class, **graph.counts()}
+    facts |= {kind: list(named) for kind, named in _named(graph).items() if named}
     digest = hashlib.sha256(json.dumps([facts, graph.node_ids.tolist()]).encode())
     for name, array in arrays.items():
         digest.update(name.encode())
@@ -80,8 +83,15 @@ def _write_index(entries: dict[str, dict[str, Any]]) -> None:
     storage.write_json(storage.folder("datasets") / "index.json", {"datasets": entries})
 
 
+def _named(graph: Graph) -> dict[str, Mapping[str, np.ndarray]]:
+    return {"edge_networks": graph.edge_attributes.networks, "edge_values": graph.edge_attributes.values}
+
+
 def _arrays(graph: Graph) -> dict[str, np.ndarray]:
-    arrays = {name: getattr(graph, name) for name in ("edges", "labels", "labelled", "split", "noise")}
+    names = ("edges", "labels", "labelled", "split", "noise", "featureless")
+    arrays = {name: getattr(graph, name) for name in names} | {"direction": graph.edge_attributes.direction}
+    for kind, named in _named(graph).items():  # numbered, so that a user's text never becomes part of a path
+        arrays |= {f"{kind}_{number}": values for number, values in enumerate(named.values())}
     if isinstance(graph.features, sp.csr_array):
         arrays |= {
             f"features_{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")
@@ -101,6 +111,10 @@ def _load(path: Path) -> Graph:
         features = sp.csr_array(parts, shape=(facts["nodes"], facts["features"]))
     with storage.reading(path / "nodes.parquet") as nodes:
         node_ids = pd.Index(pd.read_parquet(nodes)["node"]).rename(None)
+    networks, values = (
+        {name: arrays[f"{kind}_{number}"] for number, name in enumerate(facts.get(kind, ()))}
+        for kind in ("edge_networks", "edge_values")
+    )
     return Graph(
         node_ids=node_ids,
         edges=arrays["edges"],
@@ -111,4 +125,6 @@ def _load(path: Path) -> Graph:
         split=arrays.get("split"),
         per_class=facts["per_class"],
         noise=arrays.get("noise"),
+        edge_attributes=EdgeAttributes(networks, arrays.get("direction"), values),
+        featureless=arrays.get("featureless"),
     )

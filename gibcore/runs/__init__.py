@@ -1,1 +1,1 @@
-"""Runs on disk, the queue that trains them, and what is exported from them."""
+"""Runs on disk, and the queue that trains them."""

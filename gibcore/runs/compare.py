@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from gibcore.analysis.glossary import METRICS
-from gibcore.data.splits import Part
+from gibcore.evaluation.glossary import METRICS
+from gibcore.graph.splits import Part
 from gibcore.runs.results import Run
 
 

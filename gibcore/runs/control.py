@@ -1,7 +1,6 @@
-"""Starting, stopping, resuming, renaming and deleting runs."""
+"""Starting, stopping, resuming and renaming runs."""
 
 import shlex
-import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,12 +10,12 @@ from filelock import Timeout
 
 from gibcore import storage
 from gibcore.data import catalogue, download, store
-from gibcore.data.graph import Graph
 from gibcore.errors import GibError
+from gibcore.graph.graph import Graph
+from gibcore.methods.registry import changed, settings_for
 from gibcore.runs import queue, records
 from gibcore.runs.records import Record, Spec
 from gibcore.training import capacity
-from gibcore.training.methods import changed, settings_for
 
 
 def specify(
@@ -104,23 +103,6 @@ def rename(record: Record, name: str) -> None:
         scratch.write_text(name.strip(), encoding="utf-8")
 
 
-def delete(*runs: str) -> None:
-    """By id, so that unreadable runs can go too. A worker that finds its folder gone moves on."""
-    for folder in storage.folder("runs").iterdir():
-        if folder.name in runs:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder.rename(folder.with_name(f".deleted-{folder.name}")), ignore_errors=True)
-    _drop_unused_graphs()
-
-
-def delete_dataset(name: str) -> None:
-    """Forget a dataset's name. Its content stays for as long as a run or a study uses it."""
-    if name not in store.index():
-        raise GibError(f"There is no stored dataset {name!r}.")
-    store.unregister(name)
-    _drop_unused_graphs()
-
-
 def _create(record: Record) -> None:
     with store.lock(), storage.staged(record.folder) as scratch:
         if not store.folder_of(record.spec.fingerprint).exists():
@@ -128,15 +110,3 @@ def _create(record: Record) -> None:
         scratch.mkdir()
         (scratch / "name.txt").write_text(record.name.strip(), encoding="utf-8")
         record.save(into=scratch)
-
-
-def _drop_unused_graphs() -> None:
-    with store.lock(), suppress(GibError):
-        runs, unreadable = records.listing()
-        studies = [storage.read_json(path) for path in storage.folder("studies").glob("[!.]*.json")]
-        used = {entry["fingerprint"] for entry in store.index().values()}
-        used |= {run.spec.fingerprint for run in runs}
-        used |= {trial["spec"]["fingerprint"] for study in studies for trial in study["trials"]}
-        for folder in storage.folder("datasets").glob("[!.]*/"):
-            if folder.name not in used and not unreadable:  # an unreadable run might need any of them
-                shutil.rmtree(folder, ignore_errors=True)

@@ -17,14 +17,14 @@ from safetensors.torch import save
 
 from gibcore import __version__, storage
 from gibcore.data import store
-from gibcore.data.graph import Graph
 from gibcore.errors import GibError
+from gibcore.graph.graph import Graph
+from gibcore.methods.registry import METHODS
 from gibcore.runs import control
 from gibcore.runs.records import Record, Spec
 from gibcore.runs.results import Run
 from gibcore.training import devices, pipeline
 from gibcore.training.loop import Hooks, Row
-from gibcore.training.methods import METHODS
 
 Watcher = Callable[[str, list[Row]], None]  # the stage, and the history so far
 LIBRARIES = ("torch", "torch-geometric", "numpy", "scipy", "scikit-learn")

@@ -10,9 +10,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from gibcore import storage
-from gibcore.analysis.projection import SETTINGS, Projection, project
 from gibcore.data import store
 from gibcore.errors import GibError, validated
+from gibcore.evaluation.projection import SETTINGS, Projection, project
 from gibcore.runs import queue, records
 from gibcore.runs.records import Record
 

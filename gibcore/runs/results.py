@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from gibcore import storage
-from gibcore.analysis import clusters, labels, slices
-from gibcore.analysis.edges import EdgeValues, smallest
-from gibcore.analysis.projection import Projection
 from gibcore.data import store
-from gibcore.data.graph import Graph
-from gibcore.data.noise import with_noise
-from gibcore.data.splits import Part, part_names
 from gibcore.errors import GibError, unknown
-from gibcore.runs import exports, projections, records
+from gibcore.evaluation import clusters, labels, slices
+from gibcore.evaluation.edges import EdgeValues, smallest
+from gibcore.evaluation.projection import Projection
+from gibcore.exports import exports
+from gibcore.graph.graph import Graph
+from gibcore.graph.noise import with_noise
+from gibcore.graph.splits import Part, part_names
+from gibcore.runs import projections, records
 from gibcore.runs.records import Record
 
 LISTED = 100

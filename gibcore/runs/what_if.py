@@ -8,9 +8,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from gibcore import storage
+from gibcore.methods.registry import METHODS
 from gibcore.runs.results import Run
 from gibcore.training import pipeline
-from gibcore.training.methods import METHODS
 from gibcore.training.predictor import Predictor
 from gibcore.training.supervised import Supervised
 from gibcore.training.task import Problem

@@ -1,1 +1,1 @@
-"""Settings, methods and the one training loop."""
+"""The one training loop, and what each method does in it."""

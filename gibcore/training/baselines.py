@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gibcore.data.sampling import Block
-from gibcore.data.sparse import Sparse
-from gibcore.models import baselines
+from gibcore.methods.settings import BottleneckSettings
+from gibcore.nn import baselines
+from gibcore.nn.sampling import Block
+from gibcore.nn.sparse import Sparse
 from gibcore.training.contrastive import Contrastive
-from gibcore.training.settings import BottleneckSettings
 from gibcore.training.supervised import Supervised
 
 GRACE_NODES = 1024  # contrasted in a step; the cost grows with its square

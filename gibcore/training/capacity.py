@@ -5,11 +5,11 @@ from numbers import Integral
 
 import psutil
 
-from gibcore.data.graph import Graph
-from gibcore.data.splits import Part, make_split
 from gibcore.errors import GibError
-from gibcore.training.methods import METHODS
-from gibcore.training.settings import Settings
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part, make_split
+from gibcore.methods.registry import METHODS
+from gibcore.methods.settings import Settings
 
 
 def check(graph: Graph, method: str, settings: Settings, seed: int, device: str) -> None:

@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gibcore.data import inputs
-from gibcore.data.diffusion import diffuse
-from gibcore.data.sampling import Block, block_for, blocks_for, chunks
-from gibcore.data.sparse import Sparse
-from gibcore.models import sgib
-from gibcore.models.ops import drop_features
-from gibcore.training.settings import SGIBSettings, ViewSettings
+from gibcore.methods.settings import SGIBSettings, ViewSettings
+from gibcore.nn import sgib
+from gibcore.nn.ops import drop_features
+from gibcore.nn.sampling import Block, block_for, blocks_for, chunks
+from gibcore.nn.sparse import Sparse
 from gibcore.training.task import NetworkTask, Outcome, Problem, choose_batch_size
+from gibcore.transforms import inputs
+from gibcore.transforms.diffusion import diffuse
 
 CHUNK_FLOATS = 1 << 26
 BATCHES_AN_EPOCH = 10  # the loss is the only score, so short epochs cost nothing
@@ -56,7 +56,7 @@ class Contrastive(NetworkTask):
 
     def losses(self) -> Iterator[dict[str, Tensor]]:
         s, nodes = self.settings, self.graph.num_targets
-        weights = [self._thinned() for _ in range(self.views)]
+        weights = [self._drop_edges() for _ in range(self.views)]
         if self.batch_size == 0:
             yield self._step(self.x, [[Sparse(self.graph, weight)] * s.layers for weight in weights])
             return
@@ -90,7 +90,7 @@ class Contrastive(NetworkTask):
                 h = out
         return total
 
-    def _thinned(self) -> Tensor:
+    def _drop_edges(self) -> Tensor:
         """GCN weights after DropEdge. An edge goes in both directions or in neither; self edges stay."""
         edges = len(self.problem.graph.edges)
         kept = torch.rand(edges, device=self.problem.device) >= self.settings.drop_edges

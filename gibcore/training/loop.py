@@ -14,8 +14,8 @@ from torch import Tensor
 
 from gibcore import storage
 from gibcore.errors import GibError
+from gibcore.methods.settings import NetworkSettings
 from gibcore.training.devices import matmul_precision, out_of_memory
-from gibcore.training.settings import NetworkSettings
 from gibcore.training.task import NetworkTask
 
 Row = dict[str, float]

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gibcore.analysis import clusters, metrics, trust
-from gibcore.data.graph import Graph
-from gibcore.data.noise import random_edges, with_noise
-from gibcore.data.splits import Part, make_split
 from gibcore.errors import GibError
+from gibcore.evaluation import clusters, metrics, trust
+from gibcore.graph.graph import Graph
+from gibcore.graph.noise import random_edges, with_noise
+from gibcore.graph.splits import Part, make_split
+from gibcore.methods.registry import METHODS
+from gibcore.methods.settings import Settings
 from gibcore.training import devices
 from gibcore.training.loop import Hooks, Progress, fit
-from gibcore.training.methods import METHODS
 from gibcore.training.probe import probe
-from gibcore.training.settings import Settings
 from gibcore.training.task import NetworkTask, Outcome, Problem, Task
 
 SCORED = {"val": Part.VAL, "test": Part.TEST}

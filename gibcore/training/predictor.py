@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gibcore.data.inputs import NodeInputs, Rows
-from gibcore.data.sampling import Block, block_for, blocks_for, chunks
-from gibcore.models.classifier import Classifier, State
-from gibcore.models.messages import GaussianMessages
+from gibcore.nn.classifier import Classifier, Rows, State
+from gibcore.nn.messages import GaussianMessages
+from gibcore.nn.sampling import Block, block_for, blocks_for, chunks
+from gibcore.transforms.inputs import NodeInputs
 
 CHUNK_EDGES = 1 << 18
 REMOVAL_NODES = 200
@@ -24,10 +24,10 @@ class Predictor:
     inputs: NodeInputs
     graph: Block
 
-    def batch(self, nodes: Tensor, hiding: int, fanout: int | None = None) -> tuple[Rows, list[Block]]:
+    def batch(self, nodes: Tensor, masked_fold: int, fanout: int | None = None) -> tuple[Rows, list[Block]]:
         """The model's arguments for predicting `nodes` in one pass."""
         blocks, sources = blocks_for(self.graph, nodes, len(self.model.layers), fanout)
-        return self.inputs.rows(sources, hiding), blocks
+        return self.inputs.rows(sources, masked_fold), blocks
 
     @torch.no_grad()
     def everything(self) -> dict[str, Tensor]:
@@ -39,8 +39,8 @@ class Predictor:
         """
         self.model.eval()
         out: dict[str, Tensor] = {}
-        for hiding in range(self.inputs.passes):
-            self._fill(out, hiding)
+        for masked_fold in range(self.inputs.passes):
+            self._fill(out, masked_fold)
         return out
 
     @torch.no_grad()
@@ -98,9 +98,9 @@ class Predictor:
     def _chunks(self) -> list[Tensor]:
         return chunks(self.graph, CHUNK_EDGES)
 
-    def _fill(self, out: dict[str, Tensor], hiding: int) -> None:
+    def _fill(self, out: dict[str, Tensor], masked_fold: int) -> None:
         """One pass, layer by layer and chunk by chunk, keeping what belongs to the nodes that it hides."""
-        model, mine = self.model, self.inputs.fold == hiding
+        model, mine = self.model, self.inputs.fold == masked_fold
         layers, nodes = len(model.layers), self.graph.num_targets
 
         def keep(name: str, shape: tuple[int, ...], index: Any, values: Tensor) -> None:
@@ -111,7 +111,7 @@ class Predictor:
         def advance(state: State | None, depth: int, targets: Tensor, kept: bool) -> State:
             """The targets after `depth` layers, given all nodes after one fewer."""
             if state is None:
-                return model.embed(self.inputs.rows(targets, hiding))
+                return model.embed(self.inputs.rows(targets, masked_fold))
             block, sources = block_for(self.graph, targets)
             part, heard = model.step(depth - 1, state.rows(sources), block, detail=kept)
             for name, values in (("probability", heard.probability), ("variance", heard.variance)):

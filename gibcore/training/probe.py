@@ -5,10 +5,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gibcore.analysis import metrics
-from gibcore.data.first_guess import label_prior
-from gibcore.data.splits import Part
+from gibcore.evaluation import metrics
+from gibcore.graph.splits import Part
 from gibcore.training.task import Problem
+from gibcore.transforms.base_predictor import label_prior
 
 STRENGTHS = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)  # of the L2 penalty, on embeddings of mean length 1
 MOST_NODES = 50_000

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from gibcore.analysis.labels import neighbour_vote
-from gibcore.data.coordinates import smoother
-from gibcore.data.first_guess import label_prior
-from gibcore.data.splits import Part
+from gibcore.evaluation.labels import neighbour_vote
+from gibcore.graph.splits import Part
 from gibcore.training.task import Outcome, Task
+from gibcore.transforms.base_predictor import label_prior
+from gibcore.transforms.coordinates import normalised_adjacency
 
 ALPHA = 0.9
 
@@ -31,7 +31,7 @@ class LabelSpreading(Task):
         # A column of ones spreads too; dividing by it turns each label's mass into a share.
         seeds = labels.new_zeros(graph.num_nodes, graph.num_labels + 1)
         seeds[train] = F.pad(labels, (0, 1), value=1.0)
-        matrix = smoother(graph, device, damping=1e-9)
+        matrix = normalised_adjacency(graph, device, damping=1e-9)
         spread = LabelPropagation(self.settings.hops, ALPHA)
         mass = spread(seeds, matrix.to_torch(), edge_weight=matrix.values, post_step=lambda x: x)
         shares = (mass[:, :-1] + 1e-6 * label_prior(labels)) / (mass[:, -1:] + 1e-6)

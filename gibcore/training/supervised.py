@@ -10,23 +10,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gibcore.analysis import metrics
-from gibcore.data import inputs
-from gibcore.data.first_guess import label_prior
-from gibcore.data.reliability import edge_evidence
-from gibcore.data.sampling import Block
-from gibcore.data.splits import Part
-from gibcore.models.classifier import Classifier
-from gibcore.models.label_dictionary import learn_dictionary
-from gibcore.models.messages import GaussianMessages
-from gibcore.models.mlgib import MLGIBLayer, Vote
-from gibcore.models.selection import DictionaryScore, OverlapScore
+from gibcore.evaluation import metrics
+from gibcore.graph.splits import Part
+from gibcore.methods.settings import ClassifierSettings, MLGIBSettings
+from gibcore.nn.classifier import Classifier, Rows
+from gibcore.nn.label_dictionary import learn_dictionary
+from gibcore.nn.messages import GaussianMessages
+from gibcore.nn.mlgib import MLGIBLayer, Vote
+from gibcore.nn.sampling import Block
+from gibcore.nn.selection import DictionaryScore, OverlapScore
 from gibcore.training.predictor import Predictor
-from gibcore.training.settings import ClassifierSettings, MLGIBSettings
 from gibcore.training.task import BATCHES_AN_EPOCH, NetworkTask, Outcome, Problem, choose_batch_size
+from gibcore.transforms import inputs
+from gibcore.transforms.base_predictor import label_prior
+from gibcore.transforms.reliability import edge_evidence
 
 VALIDATION_NODES = 10_000  # the most that an epoch scores; the final scores use all
-Batch = tuple[Tensor, inputs.Rows, list[Block]]
+Batch = tuple[Tensor, Rows, list[Block]]
 
 
 class Supervised(NetworkTask):
@@ -131,8 +131,8 @@ class Supervised(NetworkTask):
             facts = self.predictor.removal_effects(arrays["probability"][-1], self.problem.nodes(Part.TEST))
         return Outcome(arrays, facts, self.derived)
 
-    def _batch(self, nodes: Tensor, hiding: int, fanout: int | None = None) -> Batch:
-        return nodes, *self.predictor.batch(nodes, hiding, fanout)
+    def _batch(self, nodes: Tensor, masked_fold: int, fanout: int | None = None) -> Batch:
+        return nodes, *self.predictor.batch(nodes, masked_fold, fanout)
 
     def _whole(self) -> list[Batch]:
         if "train" not in self._kept:

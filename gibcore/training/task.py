@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gibcore.data.graph import Graph
+from gibcore.graph.graph import Graph
 
 BATCH_SIZE = 1024
 BATCHES_AN_EPOCH = 40  # on a huge graph, so that validation, curves and Stop don't wait for a whole pass

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from streamlit.delta_generator import DeltaGenerator
 
-from gibcore.analysis.labels import node_errors
-from gibcore.data.splits import part_names
+from gibcore.evaluation.labels import node_errors
+from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
 from gibcore.ui import url
 

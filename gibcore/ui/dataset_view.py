@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import streamlit as st
 
-from gibcore.analysis.profile import MOST_LABELS, Profile, profile
 from gibcore.data import store
+from gibcore.evaluation.profile import MOST_LABELS, Profile, profile
 from gibcore.ui import charts
 
 SIZES = {

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis.clusters import unit_rows
-from gibcore.analysis.edges import FEWEST_NEIGHBOURS
-from gibcore.analysis.profile import MOST_LABELS, commonest_labels
+from gibcore.evaluation.clusters import unit_rows
+from gibcore.evaluation.edges import FEWEST_NEIGHBOURS
+from gibcore.evaluation.profile import MOST_LABELS, commonest_labels
 from gibcore.runs.results import Run
 from gibcore.ui import charts, edge_view, node_view, widgets
 

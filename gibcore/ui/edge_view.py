@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis.glossary import VARIANCE
-from gibcore.data.graph import Graph
+from gibcore.evaluation.glossary import VARIANCE
+from gibcore.graph.graph import Graph
 from gibcore.runs.results import Run
 from gibcore.ui import charts, shell, url, widgets
 from gibcore.ui.text import plain

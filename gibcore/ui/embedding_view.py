@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis.labels import label_lists
-from gibcore.analysis.projection import NAMES, Projection
-from gibcore.runs import exports, projections
+from gibcore.evaluation.labels import label_lists
+from gibcore.evaluation.projection import NAMES, Projection
+from gibcore.exports import exports
+from gibcore.runs import projections
 from gibcore.runs.results import Run
 from gibcore.ui import charts, pickers, selection_view, shell, widgets
 from gibcore.ui.colouring import BACKGROUND, Colouring

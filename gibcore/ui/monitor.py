@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis.glossary import CURVES
 from gibcore.errors import GibError
+from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import control, queue, records
 from gibcore.runs.records import Record
 from gibcore.ui import charts, shell

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis import subgraph as sampling
-from gibcore.analysis.edges import smallest
-from gibcore.analysis.labels import label_lists
-from gibcore.data.graph import Graph
-from gibcore.data.splits import part_names
-from gibcore.runs import exports
+from gibcore.evaluation import subgraph as sampling
+from gibcore.evaluation.edges import smallest
+from gibcore.evaluation.labels import label_lists
+from gibcore.exports import exports
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
 from gibcore.ui import charts, edge_view, network, pickers, shell, url, widgets
 from gibcore.ui.text import plain

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.data import catalogue
-from gibcore.data.graph import Graph
+from gibcore.graph.graph import Graph
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis import labels as label_analysis
-from gibcore.analysis.glossary import METRICS
-from gibcore.data.splits import Part
-from gibcore.runs import control, exports
+from gibcore.evaluation import labels as label_analysis
+from gibcore.evaluation.glossary import METRICS
+from gibcore.exports import exports
+from gibcore.graph.splits import Part
+from gibcore.runs import control
 from gibcore.runs.results import Run
 from gibcore.ui import charts, monitor, shell, url, widgets
 from gibcore.ui.text import plain

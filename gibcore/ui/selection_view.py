@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.analysis import clusters, projection
-from gibcore.analysis.labels import label_lists
-from gibcore.data.graph import Graph
-from gibcore.runs import tables
+from gibcore.evaluation import clusters, projection
+from gibcore.evaluation.labels import label_lists
+from gibcore.exports import tables
+from gibcore.graph.graph import Graph
 from gibcore.runs.results import Run
 from gibcore.ui import charts, pickers, shell, url, widgets
 from gibcore.ui.text import plain

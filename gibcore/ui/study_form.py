@@ -4,8 +4,8 @@ import shlex
 
 import streamlit as st
 
-from gibcore.runs import cluster, studies
-from gibcore.training.methods import METHODS, PRESETS
+from gibcore.methods.registry import METHODS, PRESETS
+from gibcore.studies import cluster, studies
 from gibcore.ui import pickers, url
 
 

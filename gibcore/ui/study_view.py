@@ -6,9 +6,10 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from gibcore.analysis.glossary import METRICS
-from gibcore.runs import cluster, queue, records, studies, study_tables
-from gibcore.runs.studies import Study
+from gibcore.evaluation.glossary import METRICS
+from gibcore.runs import queue, records
+from gibcore.studies import cluster, studies, study_tables
+from gibcore.studies.studies import Study
 from gibcore.ui import charts, monitor, study_form, url, widgets
 from gibcore.ui.text import plain
 

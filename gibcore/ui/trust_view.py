@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from gibcore.analysis import trust
-from gibcore.analysis.glossary import VARIANCE
+from gibcore.evaluation import trust
+from gibcore.evaluation.glossary import VARIANCE
+from gibcore.methods.registry import METHODS
 from gibcore.runs.results import Run
-from gibcore.training.methods import METHODS
 from gibcore.ui import shell
 
 

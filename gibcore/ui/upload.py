@@ -9,8 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.data import store
-from gibcore.data.importer import Imported, Options, Report, read_graph, save_dataset
 from gibcore.errors import GibError
+from gibcore.importer import Imported, Options, Report, read_graph, save_dataset
 from gibcore.ui import dataset_view
 from gibcore.ui.shell import ASSETS
 from gibcore.ui.text import plain

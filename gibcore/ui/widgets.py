@@ -9,8 +9,8 @@ import streamlit as st
 from pydantic import BaseModel
 from streamlit.delta_generator import DeltaGenerator
 
-from gibcore.analysis.glossary import METRICS
-from gibcore.runs import tables
+from gibcore.evaluation.glossary import METRICS
+from gibcore.exports import tables
 from gibcore.ui import url
 
 FORMAT_NAMES = {

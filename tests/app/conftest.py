@@ -4,9 +4,10 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, records, studies
+from gibcore.methods.registry import METHODS
+from gibcore.runs import control, records
 from gibcore.runs.execute import train_here
-from gibcore.training.methods import METHODS
+from gibcore.studies import studies
 from tests.helpers import AWKWARD, ODD_GRAPHS, make_graph
 
 

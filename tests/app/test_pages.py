@@ -5,8 +5,9 @@ from streamlit.testing.v1 import AppTest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, records, studies
-from gibcore.training.methods import METHODS
+from gibcore.methods.registry import METHODS
+from gibcore.runs import control, deletion, records
+from gibcore.studies import studies
 from gibcore.ui.shell import PAGES
 from tests.helpers import ODD_GRAPHS, ROOT
 
@@ -103,7 +104,7 @@ def test_a_stale_url_lands_on_something_sensible(filled):
 def test_a_run_deleted_while_on_screen(filled):
     run = records.find("mlgib").id
     app = opened("results", run=run)
-    control.delete(run)
+    deletion.delete(run)
     assert "may have been deleted" in said(checked(app))
     assert app.metric
 
@@ -140,7 +141,7 @@ def test_only_ticked_runs_are_renamed_and_deleted(filled):
 
 def test_train_does_not_fall_back_on_another_dataset(filled):
     app, before = opened("train"), len(records.listing()[0])
-    control.delete_dataset(app.selectbox("url_dataset").value)
+    deletion.delete_dataset(app.selectbox("url_dataset").value)
     button(app, "Train").click()
     assert "does not exist" in said(checked(app))
     assert len(records.listing()[0]) == before
@@ -149,7 +150,7 @@ def test_train_does_not_fall_back_on_another_dataset(filled):
 def test_repeating_a_run_keeps_its_settings_and_its_own_graph(filled, monkeypatch):
     monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
     earlier = records.find("ablated")
-    control.delete_dataset("multi-label")
+    deletion.delete_dataset("multi-label")
     app = opened("train", repeat=earlier.id, seed="4")
     button(app, "Train").click()
     checked(app)

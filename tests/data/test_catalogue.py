@@ -9,8 +9,8 @@ import pytest
 import scipy.sparse as sp
 
 from gibcore.data import catalogue, download
-from gibcore.data.splits import Part, make_split
 from gibcore.errors import GibError
+from gibcore.graph.splits import Part, make_split
 
 CONTENT = b"edges" * 100_000
 

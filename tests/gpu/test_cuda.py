@@ -4,12 +4,12 @@ import torch
 from torch.testing import assert_close
 
 import gibcore
-from gibcore.data.sampling import Block
-from gibcore.data.sparse import aggregate, edge_dot
-from gibcore.models.ops import row_log_softmax
+from gibcore.methods.registry import METHODS
+from gibcore.nn.ops import row_log_softmax
+from gibcore.nn.sampling import Block
+from gibcore.nn.sparse import sddmm, spmm
 from gibcore.runs import what_if
 from gibcore.training import loop
-from gibcore.training.methods import METHODS
 from tests.helpers import make_graph, make_task, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -36,7 +36,7 @@ def test_sparse_products_and_their_gradients_match_the_cpus(graph):
         torch.manual_seed(0)
         block = Block.of(graph, torch.device(device))
         a, b = (torch.randn(150, 7).to(device).requires_grad_() for _ in range(2))
-        out = aggregate(block, row_log_softmax(block, edge_dot(block, a, b))[0].exp(), a)
+        out = spmm(block, row_log_softmax(block, sddmm(block, a, b))[0].exp(), a)
         return out, torch.autograd.grad(out.square().sum(), [a, b])
 
     assert_close(results("cuda"), results("cpu"), atol=1e-4, rtol=1e-4, check_device=False)

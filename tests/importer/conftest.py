@@ -1,6 +1,6 @@
 import pytest
 
-from gibcore.data.importer import Options, read_graph
+from gibcore.importer import Options, read_graph
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from gibcore.data import catalogue
-from gibcore.data.importer import read_graph
 from gibcore.errors import GibError
+from gibcore.importer import read_graph
 
 SAMPLES = Path(__file__).parents[2] / "assets" / "samples"
 

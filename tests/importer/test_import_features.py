@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from gibcore.data.splits import Part
 from gibcore.errors import GibError
+from gibcore.graph.splits import Part
 
 NUMBERED = "3,1\n1,2\n2,0\n"
 X = np.arange(8.0).reshape(4, 2) / 4

@@ -81,7 +81,7 @@ def test_pyg(read, labels_of):
 
 def test_reading_a_table_loads_no_heavy_library():
     script = (
-        "import sys, pandas; from gibcore.data.importer import read_graph;"
+        "import sys, pandas; from gibcore.importer import read_graph;"
         "read_graph(pandas.DataFrame([['A', 'B']]));"
         "print({'torch', 'streamlit', 'networkx'} & set(sys.modules))"
     )

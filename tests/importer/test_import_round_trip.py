@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gibcore.data.importer import read_graph
+from gibcore.importer import read_graph
 
 AWKWARD = [
     "NA", "null", "nan", "None", "007", "7", "1e3", "3.0", "3", "-1", "TRUE", "<img src=x>", "**a**", "=1+1",

@@ -12,8 +12,8 @@ import pytest
 import scipy.sparse as sp
 
 from gibcore.data import catalogue, store
-from gibcore.data.importer import Options, limits, save_dataset
 from gibcore.errors import GibError
+from gibcore.importer import Options, limits, save_dataset
 
 MANUAL = Path(__file__).parents[2] / "docs" / "your-data.md"
 

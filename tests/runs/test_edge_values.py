@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import gibcore
-from gibcore.analysis import subgraph
-from gibcore.analysis.edges import EdgeValues
-from gibcore.data.graph import Graph
+from gibcore.evaluation import subgraph
+from gibcore.evaluation.edges import EdgeValues
+from gibcore.graph.graph import Graph
 from gibcore.runs import what_if
 from gibcore.ui import network
 from tests.helpers import AWKWARD, make_graph

@@ -9,9 +9,9 @@ import pytest
 from safetensors import safe_open
 
 import gibcore
-from gibcore.analysis import subgraph
 from gibcore.errors import GibError
-from gibcore.runs import exports, tables
+from gibcore.evaluation import subgraph
+from gibcore.exports import exports, tables
 from tests.helpers import AWKWARD, make_graph
 
 TABLES = [

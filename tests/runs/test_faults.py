@@ -12,7 +12,7 @@ import pytest
 import gibcore
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.runs import control, records
+from gibcore.runs import control, deletion, records
 from tests.helpers import background, cli, cli_json, command, make_graph, until
 
 ENDLESS = {"epochs": 100_000, "patience": 100_000}
@@ -100,7 +100,7 @@ def test_deleting_a_running_run_frees_the_worker_and_a_queued_run_can_be_stopped
     victim, stopped, last = submit(**ENDLESS), submit(), submit()
     control.stop(stopped)
     until(lambda: victim.progress()["history"])
-    control.delete(victim.id)
+    deletion.delete(victim.id)
     reaches(last, "finished")
     assert {r.id: r.status for r in records.listing()[0]} == {stopped.id: "stopped", last.id: "finished"}
     assert not victim.folder.exists()
@@ -125,7 +125,7 @@ def test_a_disk_that_takes_no_more_gives_one_message():
     ("file", "damage", "message"),
     [
         ("run.json", lambda content: content[:50], "damaged"),
-        ("run.json", lambda content: content.replace(b'"format": 1', b'"format": 99'), "Upgrade GIB Studio"),
+        ("run.json", lambda content: content.replace(b'"format": ', b'"format": 9'), "Upgrade GIB Studio"),
         ("result/embeddings.npy", lambda content: content[:500], "damaged"),
         ("result/embeddings.npy", lambda content: b"", "damaged"),
     ],
@@ -144,10 +144,10 @@ def test_replacing_or_deleting_a_dataset_leaves_its_runs_whole(home):
     run = gibcore.train("small", "vote")
     before = run.predictions()
     store.register("small", make_graph(seed=5))
-    control.delete_dataset("small")
+    deletion.delete_dataset("small")
     store._load.cache_clear()
     assert type(run)(run.record).predictions().equals(before)
-    control.delete(run.id)
+    deletion.delete(run.id)
     assert list((home / "datasets").glob("*/")) == []
     with pytest.raises(GibError, match="no run"):
         gibcore.open_run(run.id)

@@ -5,8 +5,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import NearestNeighbors
 
 import gibcore
-from gibcore.analysis.projection import NAMES, Projection, nearest, project
 from gibcore.errors import GibError
+from gibcore.evaluation.projection import NAMES, Projection, nearest, project
 from gibcore.runs import projections
 from tests.helpers import until
 

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 import gibcore
-from gibcore.runs import exports, records, studies, study_tables, what_if
+from gibcore.exports import exports
+from gibcore.runs import records, what_if
 from gibcore.runs.execute import train_here
+from gibcore.studies import studies, study_tables
 
 
 @pytest.fixture(autouse=True)

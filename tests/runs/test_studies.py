@@ -4,8 +4,9 @@ import pytest
 import gibcore
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.runs import compare, records, studies, study_tables
+from gibcore.runs import compare, records
 from gibcore.runs.execute import train_here
+from gibcore.studies import studies, study_tables
 from tests.helpers import cli, make_graph, until
 
 

@@ -7,8 +7,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from gibcore.errors import GibError
+from gibcore.methods.registry import METHODS
 from gibcore.training import devices, loop
-from gibcore.training.methods import METHODS
 from tests.helpers import make_graph, make_task, train
 
 FACTORIES = {
@@ -45,7 +45,7 @@ class Watch(TorchFunctionMode):
 
 def without_device(name, kwargs, caller):
     # A module's own tensors move with it.
-    in_module = "gibcore.models" in caller.f_globals["__name__"] and "__init__" in caller.f_code.co_qualname
+    in_module = "gibcore.nn" in caller.f_globals["__name__"] and "__init__" in caller.f_code.co_qualname
     return name in FACTORIES and "device" not in kwargs and not in_module
 
 

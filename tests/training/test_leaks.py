@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from torch.testing import assert_close
 
-from gibcore.data.splits import Part, make_split
+from gibcore.graph.splits import Part, make_split
+from gibcore.methods.registry import METHODS
 from gibcore.training import loop
-from gibcore.training.methods import METHODS
 from tests.helpers import make_graph, make_task, train
 
 
@@ -51,7 +51,7 @@ def test_labels_do_not_affect_the_sgib_embedding(graph, preset):
 
 def test_a_nodes_inputs_say_nothing_of_its_own_labels():
     task = make_task(relabelled(make_graph(600), Part.TRAIN))
-    for hiding, nodes in enumerate(task.folds):
-        rows = task.predictor.inputs.rows(nodes, hiding)
+    for masked_fold, nodes in enumerate(task.folds):
+        rows = task.predictor.inputs.rows(nodes, masked_fold)
         assert not rows.labels.any()
         assert abs(np.corrcoef(rows.guess.ravel(), task.labels[nodes].ravel())[0, 1]) < 0.2

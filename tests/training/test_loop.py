@@ -5,10 +5,10 @@ from torch.testing import assert_close
 
 import gibcore
 from gibcore.errors import GibError
+from gibcore.methods.registry import METHODS
 from gibcore.runs import control
 from gibcore.training import loop, task
 from gibcore.training.loop import Hooks
-from gibcore.training.methods import METHODS
 from tests.helpers import ODD_GRAPHS, make_graph, train
 
 

@@ -1,0 +1,27 @@
+"""The `gibcore` command. Each command imports what it needs, so that the quick ones stay quick."""
+
+import sys
+
+import typer
+
+from gibcore import console
+from gibcore.cli import datasets, runs, serving, studies
+from gibcore.errors import GibError
+
+app = typer.Typer(
+    help="Train and inspect graph information bottleneck models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(serving.serve)
+for command in (*datasets.COMMANDS, *runs.COMMANDS, *studies.COMMANDS):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (GibError, OSError) as error:
+        console.note(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,153 @@
+"""Commands for runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gibcore import console
+from gibcore.cli.options import Device, Json, Queue, RunId, Sets, pairs, show_list
+from gibcore.runs import queue, records
+
+
+def train(
+    dataset: Annotated[str, Argument(help="A name from `gibcore datasets`.")],
+    method: Annotated[
+        str, Option(help="mlgib, sgib or a baseline; `gibcore settings` lists them.")
+    ] = "mlgib",
+    preset: Annotated[str, Option(help="default or paper.")] = "default",
+    seed: Annotated[int, Option(help="Decides the split and every random draw.")] = 0,
+    device: Device = "auto",
+    sets: Sets = None,
+    name: Annotated[str, Option(help="A name for the run.")] = "",
+    background: Queue = False,
+    json: Json = False,
+) -> None:
+    """Train a method on a dataset. Ctrl-C stops it and keeps the best epoch."""
+    from gibcore.runs import control
+
+    with console.bar() as bar:
+        spec = control.specify(dataset, method, preset, pairs(sets), seed, device, bar.download)
+    _train(spec, name, background, json)
+
+
+def resume(run: RunId, background: Queue = False, json: Json = False) -> None:
+    """Go on with an interrupted, stopped or failed run, from its last checkpoint."""
+    _train(records.find(run), "", background, json)
+
+
+def runs(json: Json = False) -> None:
+    """List the runs, newest first, with their test scores."""
+    found, unreadable = records.listing()
+    for message in unreadable.values():
+        console.note(message)
+    if any(record.status == "queued" for record in found):
+        queue.wake()
+    columns = ["run", "name", "status", "dataset", "method", "preset", "changes", "seed", "macro_auc"]
+    show_list("runs", [record.row() for record in found], columns, json)
+
+
+def stop(run: RunId) -> None:
+    """Stop a run, and keep its best epoch so far."""
+    from gibcore.runs import control
+
+    control.stop(record := records.find(run))
+    print(f"Run {record.id} is {'stopping' if record.status in records.ACTIVE else record.status}.")
+
+
+def rename(run: RunId, name: str) -> None:
+    """Give a run a name."""
+    from gibcore.runs import control
+
+    control.rename(record := records.find(run), name)
+    print(f"Renamed run {record.id}.")
+
+
+def delete(runs: Annotated[list[str], Argument(help="Ids or names.")]) -> None:
+    """Delete runs."""
+    from gibcore.runs import deletion
+
+    unreadable = records.listing()[1]
+    deletion.delete(*(run if run in unreadable else records.find(run).id for run in runs))
+
+
+def export(
+    run: RunId,
+    what: Annotated[
+        str,
+        Argument(
+            help="embeddings, predictions, edges, coordinates, candidates, labels, metrics, history, weights"
+        ),
+    ],
+    out: Annotated[Path, Option(help="The file to write. Its ending sets the format.")],
+    label: Annotated[str | None, Option(help="For candidates: the label.")] = None,
+    sets: Sets = None,
+    json: Json = False,
+) -> None:
+    """Write a run's results to a file. For coordinates, --set kind=umap --set clusters=8 and so on."""
+    from gibcore.runs.results import open_run
+
+    options = pairs(sets) | ({} if label is None else {"label": label})
+    files = [str(path) for path in open_run(run).export(what, out, **options)]
+    console.as_json({"files": files}) if json else print("Wrote", " and ".join(files))
+
+
+def settings(method: Annotated[str | None, Argument(help="A method, or `import`.")] = None) -> None:
+    """List the methods, or one method's settings."""
+    from gibcore.methods.registry import METHODS, PRESETS, method_named, settings_for
+
+    if method is None:
+        console.table(["Method", "About"], [(name, entry.about) for name, entry in METHODS.items()])
+    elif method == "import":
+        from dataclasses import fields
+
+        from gibcore.importer import Options
+
+        console.table(
+            ["Setting", "Default", "About"],
+            [(f.name, f.default, f.metadata["help"]) for f in fields(Options)],
+        )
+    else:
+        known, presets = (
+            method_named(method).settings.model_fields,
+            [settings_for(method, p) for p in PRESETS],
+        )
+        rows = [
+            (key, *(str(getattr(p, key)) for p in presets), about.description) for key, about in known.items()
+        ]
+        console.table(["Setting", *PRESETS, "About"], rows)
+
+
+def _train(run: records.Spec | records.Record, name: str, background: bool, json: bool) -> None:
+    from gibcore.runs import control
+
+    if background:
+        record = control.submit(run, name)
+        return (
+            console.as_json({"run": record.id, "status": record.status})
+            if json
+            else print("Queued", record.id)
+        )
+    epochs = (run if isinstance(run, records.Spec) else run.spec).settings["epochs"]
+    with console.bar() as bar:
+        bar.show("Loading PyTorch")
+        from gibcore.runs.execute import train_here
+
+        def watch(stage: str, history: list[dict[str, float]]) -> None:
+            if stage != "Training":
+                return bar.show(stage)
+            last = history[-1] if history else {}
+            shown = [f"{key} {last[key]:.4f}" for key in ("loss", "val_macro_auc") if key in last]
+            bar.show(stage, len(history), epochs, ", ".join([f"epoch {len(history)}", *shown]))
+
+        record = train_here(run, name, watch)
+    summary = record.summary
+    if json:
+        console.as_json({"run": record.id, "status": record.status, **summary})
+    else:
+        kept = f"; epoch {summary['best_epoch']} of {summary['epochs']} was best" * bool(summary["epochs"])
+        print(f"Run {record.id} {record.status} in {summary['seconds']:.1f} s on {summary['device']}{kept}.")
+        console.metrics(summary["metrics"])
+
+
+COMMANDS = (train, resume, runs, stop, rename, delete, export, settings)

@@ -1,7 +1,0 @@
-"""Turn a user's own files, data frames or graph objects into a `Graph`, and say what was understood."""
-
-from gibcore.data.importer.dataset import Imported, read_graph, save_dataset
-from gibcore.data.importer.options import Options, options_from
-from gibcore.data.importer.report import Report
-
-__all__ = ["Imported", "Options", "Report", "options_from", "read_graph", "save_dataset"]

@@ -1,0 +1,84 @@
+"""Groups of nodes in an embedding: k-means, its agreement with the classes, and enriched labels."""
+
+import numpy as np
+import pandas as pd
+
+from gibcore.graph.graph import Graph
+
+FIT_NODES = 20_000  # directions and centres come from a sample of this size
+
+
+def sample_rows(total: int, most: int, seed: int = 0) -> np.ndarray:
+    """All row numbers, or a sorted random sample if there are more than `most`."""
+    if total <= most:
+        return np.arange(total)
+    return np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
+
+
+def principal_axes(x: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """The centre of x and its `rank` leading directions (H, rank), each with a fixed sign."""
+    sample = x[sample_rows(len(x), FIT_NODES)]
+    centre = sample.mean(axis=0)
+    sample = sample - centre
+    axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :rank]
+    return centre, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+
+
+def unit_rows(x: np.ndarray) -> np.ndarray:
+    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+
+
+def kmeans(embeddings: np.ndarray, k: int, seed: int = 0) -> np.ndarray:
+    """(N,) cluster numbers, 0 for the largest: k-means on directions in the leading principal components."""
+    from sklearn.cluster import KMeans
+
+    centre, axes = principal_axes(embeddings, max(2 * k, 64))
+    points = unit_rows(embeddings @ axes - centre @ axes)
+    sample = points[sample_rows(len(points), FIT_NODES)]
+    k = min(k, len(np.unique(sample[:2000].round(5), axis=0)))
+    found = KMeans(k, n_init=10, random_state=seed).fit(sample).predict(points)
+    return np.argsort(np.argsort(-np.bincount(found, minlength=k), kind="stable"))[found]
+
+
+def cluster_scores(classes: np.ndarray, clusters: np.ndarray) -> dict[str, float | None]:
+    """NMI, ARI, and micro-F1 under the best one-to-one match of clusters to classes."""
+    from scipy.optimize import linear_sum_assignment
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+    from sklearn.metrics.cluster import contingency_matrix
+
+    if len(classes) == 0:
+        return {}
+    table = contingency_matrix(classes, clusters)
+    return {
+        "nmi": float(normalized_mutual_info_score(classes, clusters)),
+        "ari": float(adjusted_rand_score(classes, clusters)),
+        "cluster_f1": float(table[linear_sum_assignment(table, maximize=True)].sum() / len(classes)),
+    }
+
+
+def enrichment(graph: Graph, members: np.ndarray) -> pd.DataFrame:
+    """Each label's share among the labelled `members` against all labelled nodes, most enriched first.
+
+    `q` is a one-sided hypergeometric p-value after Benjamini–Hochberg correction.
+    """
+    from scipy.stats import false_discovery_control, hypergeom
+
+    members = members[graph.labelled[members]]
+    inside, overall, labelled = (
+        graph.labels[members].sum(axis=0),
+        graph.labels.sum(axis=0),
+        graph.labelled.sum(),
+    )
+    share, expected = inside / max(len(members), 1), overall / max(labelled, 1)
+    p = np.nan_to_num(hypergeom.sf(inside - 1, labelled, overall, len(members)), nan=1.0).clip(0, 1)
+    table = pd.DataFrame(
+        {
+            "label": graph.label_names,
+            "members": inside,
+            "share": share,
+            "expected": expected,
+            "fold": share / np.maximum(expected, 1e-12),
+            "q": false_discovery_control(p),
+        }
+    )
+    return table[table["members"] > 0].sort_values(["q", "fold"], ascending=[True, False], ignore_index=True)

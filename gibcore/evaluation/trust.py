@@ -1,0 +1,85 @@
+"""Whether a model's edge probabilities mean anything."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gibcore.evaluation import metrics
+from gibcore.evaluation.clusters import sample_rows
+from gibcore.graph.graph import Graph
+
+MOST_NODES = 50_000
+
+
+class Check(NamedTuple):
+    title: str
+    question: str
+    figure: str
+    grade: str  # good, weak, chance or unknown
+    finding: str
+
+
+def edge_checks(graph: Graph, probability: np.ndarray, nodes: np.ndarray) -> dict[str, float]:
+    """Two ROC AUCs over one node's incoming edges, averaged over the `nodes` that have both kinds of edge.
+
+    `agreement`: neighbours that share a true label against labelled neighbours that share none.
+    `noise_rejection`: real edges against those known to be random. Each comes with its standard error.
+    """
+    edges, target = graph.edges_into(nodes[sample_rows(len(nodes), MOST_NODES)])
+    source, score = graph.incoming[1][edges], probability[edges]
+    known = graph.labelled[source]
+    shares = (graph.labels[source] & graph.labels[target]).any(axis=1)
+    aucs = {"agreement": metrics.grouped_auc(target[known], shares[known], score[known])}
+    if graph.noise is not None:
+        aucs["noise_rejection"] = metrics.grouped_auc(target, ~graph.incoming_noise[edges], score)
+    checks = {}
+    for name, values in aucs.items():
+        if len(values) > 1:
+            checks[name] = float(values.mean())
+            checks[f"{name}_error"] = float(values.std(ddof=1) / len(values) ** 0.5)
+    return checks
+
+
+def in_words(found: Mapping[str, float]) -> list[Check]:
+    """What a run's `edge_checks` and removal effects say."""
+    agreement = _ranking(
+        found,
+        "agreement",
+        "Do they favour neighbours that share a label?",
+        "A neighbour that shares a true label with a node outranks one that shares none",
+        "Too few test nodes have both a neighbour that shares a label and one that shares none.",
+    )
+    noise = _ranking(
+        found,
+        "noise_rejection",
+        "Do they favour real edges over random ones?",
+        "A real edge outranks a random one",
+        "This needs edges that are known to be random. Repeat the run with added edges set to 1.",
+    )
+    return [agreement, _removal(found), noise]
+
+
+def _ranking(found: Mapping[str, float], name: str, question: str, event: str, lacking: str) -> Check:
+    title = name.replace("_", " ").capitalize()
+    if name not in found:
+        return Check(title, question, "–", "unknown", lacking)
+    score, margin = found[name], 1.96 * found[f"{name}_error"]
+    grade = "chance" if score - margin <= 0.52 else "weak" if score < 0.65 else "good"
+    finding = f"{event} {score:.0%} of the time, give or take {margin:.0%}. Chance is 50%."
+    return Check(title, question, f"{score:.2f}", grade, finding)
+
+
+def _removal(found: Mapping[str, float]) -> Check:
+    title, question = "Effect of the top edges", "Do the top edges matter most?"
+    if not found.get("random_removal"):
+        why = "No test node has three neighbours, or removing edges changes nothing."
+        return Check(title, question, "–", "unknown", why)
+    top, random = found["top_removal"], found["random_removal"]
+    grade = "chance" if top < 1.15 * random else "weak" if top < 2 * random else "good"
+    finding = (
+        "Without the most probable tenth of its edges, "
+        f"a node's label probabilities move by {top:.3f} in all. "
+        f"Without a random tenth they move by {random:.3f}."
+    )
+    return Check(title, question, f"{top / random:.1f}× random", grade, finding)

@@ -1,0 +1,137 @@
+"""A run's results as files, the same from the app, the command line and Python."""
+
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from gibcore import storage
+from gibcore.errors import GibError, unknown
+from gibcore.evaluation.labels import label_lists
+from gibcore.evaluation.subgraph import Subgraph, radial_layout
+from gibcore.exports import tables
+from gibcore.graph.splits import part_names
+
+if TYPE_CHECKING:
+    from gibcore.runs.results import Run
+
+_TABLE = (".csv", ".parquet")
+FORMATS = {
+    "embeddings": (*_TABLE, ".npz", ".tsv", ".zip"),  # .tsv and .zip are the Embedding Projector's two files
+    "predictions": (*_TABLE, ".npz"),
+    "edges": (*_TABLE, ".npz"),
+    "coordinates": (*_TABLE, ".npz"),
+    "candidates": _TABLE,
+    "labels": (*_TABLE, ".md", ".tex"),
+    "metrics": (*_TABLE, ".json", ".md", ".tex"),
+    "history": _TABLE,
+    "weights": (".safetensors",),
+}
+
+
+def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
+    ending, path = path.suffix.lower(), path.expanduser()
+    if what not in FORMATS:
+        raise unknown("export", what, FORMATS)
+    if ending not in FORMATS[what]:
+        raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
+    with storage.staged(path) as scratch, scratch.open("wb") as file:
+        _write(run, what, ending, file, options)
+    if ending != ".tsv":
+        return [path]
+    metadata = path.with_suffix(".metadata.tsv")
+    with storage.staged(metadata) as scratch:
+        scratch.write_bytes(_projector_metadata(run))
+    return [path, metadata]
+
+
+def to_bytes(run: "Run", what: str, ending: str, **options: Any) -> bytes:
+    file = io.BytesIO()
+    _write(run, what, ending, file, options)
+    return file.getvalue()
+
+
+def graphml(run: "Run", subgraph: Subgraph) -> bytes:
+    """The drawn subgraph, with the model's values on its edges, for Cytoscape and Gephi."""
+    import networkx as nx
+
+    graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
+    facts = (200 * radial_layout(subgraph)).assign(
+        label=graph.node_ids[nodes],
+        hop=subgraph.nodes["hop"],
+        labels=label_lists(graph, nodes),
+        split=part_names(run.array("split")[nodes], graph.labelled[nodes]),
+        labels_visible=run.visible(nodes, nodes[0]),
+    )
+    network = nx.DiGraph()
+    network.add_nodes_from(zip(facts["label"], facts.to_dict("records"), strict=True))
+    for edge in run.edge_values.named(subgraph.edges).dropna(axis=1).to_dict("records"):
+        network.add_edge(edge.pop("source"), edge.pop("target"), **edge)
+    file = io.BytesIO()
+    nx.write_graphml(network, file, named_key_ids=True)
+    return file.getvalue()
+
+
+def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
+    taken = {"label", "unlabelled_only"} if what == "candidates" else set()
+    if what != "coordinates" and (extra := options.keys() - taken):
+        raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
+    if what == "weights":
+        if not run.summary["epochs"]:
+            raise GibError(f"Run {run.id} has no weights: {run.spec.method} learns none.")
+        with storage.reading(run.folder / "weights.safetensors") as path:
+            weights = path.open("rb")
+        with weights:
+            shutil.copyfileobj(weights, file)
+    elif ending == ".json":
+        file.write(json.dumps({"run": run.id, **run.spec.as_dict(), **run.summary}, indent=1).encode())
+    elif ending == ".tsv":
+        vectors = pa.Table.from_pandas(run.embeddings().drop(columns="node"))
+        pyarrow.csv.write_csv(vectors, file, pyarrow.csv.WriteOptions(include_header=False, delimiter="\t"))
+    elif ending == ".zip":
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("metadata.tsv", _projector_metadata(run))
+            with archive.open("vectors.tsv", "w", force_zip64=True) as vectors_file:
+                _write(run, what, ".tsv", vectors_file, options)
+    elif ending == ".npz":
+        np.savez(file, allow_pickle=False, **_arrays(run, what, options))
+    else:
+        tables.WRITERS[ending](_table(run, what, options), file)
+
+
+def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
+    if what == "metrics":
+        return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
+    if what == "candidates" and "label" not in options:
+        raise GibError("Name the label whose candidates to export, as in --label NAME.")
+    if isinstance(only := options.get("unlabelled_only"), str):  # as the command line gives it
+        options = options | {"unlabelled_only": only.lower() in ("true", "yes", "1")}
+    return getattr(run, "label_scores" if what == "labels" else what)(**options)
+
+
+def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
+    table, matrices = _table(run, what, options), {}
+    if what in ("embeddings", "predictions"):
+        table, matrices = table.iloc[:, : 1 if what == "embeddings" else 2], {what: run.array(what)}
+    if what == "predictions":
+        matrices["label"] = np.array(run.graph.label_names)
+    return matrices | {
+        str(name): column.to_numpy() if pd.api.types.is_numeric_dtype(column) else np.array(column.tolist())
+        for name, column in table.items()
+    }
+
+
+def _projector_metadata(run: "Run") -> bytes:
+    # The Projector knows no quoting, so tabs and line breaks inside a name become spaces.
+    names, known = (
+        tables.inert(pd.Series(text, dtype="str").str.replace(r'[\t\r\n]|^"', " ", regex=True))
+        for text in (run.graph.node_ids, label_lists(run.graph, np.arange(run.graph.num_nodes)))
+    )
+    return "\n".join(["node\tlabels", *(names + "\t" + known), ""]).encode()

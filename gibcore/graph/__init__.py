@@ -1,0 +1,1 @@
+"""The graph type, its splits and added noise."""

@@ -1,0 +1,198 @@
+"""The graph type that every dataset becomes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from gibcore.errors import GibError
+from gibcore.graph.attributes import EdgeAttributes
+from gibcore.graph.names import Names
+
+Features: TypeAlias = np.ndarray | sp.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A graph with N nodes, E edges, F features and C labels. Every edge carries a message each way."""
+
+    node_ids: pd.Index  # (N,) the user's own ids, as text
+    edges: np.ndarray  # (E, 2) int32, as `canonical_edges` returns them
+    features: Features | None  # (N, F) float32, or float64 where that would blur a column
+    labels: np.ndarray  # (N, C) bool; all False for an unlabelled node
+    labelled: np.ndarray  # (N,) bool: whether the node's labels are known
+    label_names: tuple[str, ...]
+    split: np.ndarray | None = None  # (N,) int8 `Part` codes, when the data fixes the split
+    per_class: int | None = None  # otherwise: train and validation nodes a class; None is 60/20/20
+    noise: np.ndarray | None = None  # (E,) bool: edges known to have been added at random
+    edge_attributes: EdgeAttributes = field(default_factory=EdgeAttributes)
+    featureless: np.ndarray | None = None  # (N,) bool: nodes whose row of `features` is only a filler
+    names: Names = field(default_factory=Names)
+
+    @classmethod
+    def build(
+        cls,
+        node_ids: Iterable[object],
+        pairs: np.ndarray,
+        features: Features | None = None,
+        labels: np.ndarray | None = None,
+        label_names: Iterable[object] | None = None,
+        labelled: np.ndarray | None = None,
+        split: np.ndarray | None = None,
+        per_class: int | None = None,
+    ) -> "Graph":
+        """Make a graph from raw node-index pairs. By default a node with no label is unlabelled."""
+        ids = pd.Index(node_ids).astype("str")
+        labels = np.zeros((len(ids), 0), bool) if labels is None else np.asarray(labels, bool)
+        if label_names is None:
+            label_names = (f"Label {i}" for i in range(labels.shape[1]))
+        return cls(
+            node_ids=ids,
+            edges=canonical_edges(pairs, len(ids)),
+            features=None if features is None else compact(features),
+            labels=labels,
+            labelled=np.asarray(labels.any(axis=1) if labelled is None else labelled, bool),
+            label_names=tuple(map(str, label_names)),
+            split=split,
+            per_class=per_class,
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.node_ids)
+
+    @property
+    def num_labels(self) -> int:
+        return len(self.label_names)
+
+    @cached_property
+    def single_label(self) -> bool:
+        """Whether the labels are classes: each labelled node has exactly one of several."""
+        return self.num_labels > 1 and bool((self.labels[self.labelled].sum(axis=1) == 1).all())
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """(N,) bool: nodes with neither edges nor features, of which nothing can be predicted."""
+        if self.features is None:
+            return self.degree == 0
+        return (self.degree == 0) & (False if self.featureless is None else self.featureless)
+
+    @cached_property
+    def titles(self) -> pd.Index:
+        """(N,) what to call each node: its name, or else its id."""
+        if self.names.nodes is None:
+            return self.node_ids
+        name = pd.Index(self.names.nodes["name"]).rename(None)
+        return name.where(name != "", self.node_ids)
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """The symmetric 0/1 matrix, with sorted rows and an empty diagonal."""
+        return self._symmetric(np.ones(len(self.edges), np.float32))
+
+    @cached_property
+    def incoming(self) -> tuple[np.ndarray, np.ndarray]:
+        """`rowptr` and `source` of the directed edges that carry messages, grouped by target.
+
+        A node's group holds the node itself, then its neighbours in order. Every per-edge array of a
+        run follows this order.
+        """
+        adjacency, nodes = self.adjacency, np.arange(self.num_nodes + 1)
+        source = np.insert(adjacency.indices, adjacency.indptr[:-1], nodes[:-1])
+        return adjacency.indptr + nodes, source
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        return np.bincount(self.edges.ravel(), minlength=self.num_nodes)
+
+    @cached_property
+    def incoming_noise(self) -> np.ndarray:
+        """`noise` in the order of `incoming`; all False if no edge is known to be random."""
+        return (
+            np.zeros(len(self.incoming[1]), bool) if self.noise is None else self.both_ways(self.noise, False)
+        )
+
+    def edges_into(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions in `incoming` of the edges from neighbours into `nodes`, and their targets."""
+        degree = self.degree[nodes]
+        first = self.incoming[0][nodes] + 1 - (degree.cumsum() - degree)
+        return np.repeat(first, degree) + np.arange(degree.sum()), np.repeat(nodes, degree)
+
+    def position(self, source: int, target: int) -> int:
+        """The position in `incoming` of one directed edge."""
+        rowptr, sources = self.incoming
+        found = np.flatnonzero(sources[rowptr[target] : rowptr[target + 1]] == source)
+        if len(found) == 0:
+            raise GibError(f"No edge joins {self.node_ids[source]!r} and {self.node_ids[target]!r}.")
+        return int(rowptr[target] + found[0])
+
+    def both_ways(self, values: np.ndarray, own: float) -> np.ndarray:
+        """Spread a value for each of `edges` over `incoming`, with `own` on each node's self edge."""
+        edge = self._symmetric(np.arange(1, len(self.edges) + 1)).data - 1
+        return np.insert(values[edge], self.adjacency.indptr[:-1], own, axis=0)
+
+    def _symmetric(self, weight: np.ndarray) -> sp.csr_array:
+        upper = sp.csr_array((weight, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
+        return (upper + upper.T).tocsr()
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "nodes": self.num_nodes,
+            "edges": len(self.edges),
+            "labels": self.num_labels,
+            "labelled": int(self.labelled.sum()),
+            "features": 0 if self.features is None else self.features.shape[1],
+        }
+
+    def find(self, node_id: str) -> int | None:
+        # A scan is quicker than building a hash table of a million ids.
+        found = np.flatnonzero(self.node_ids == node_id)
+        return int(found[0]) if len(found) else None
+
+    def search(self, text: str, most: int) -> list[int]:
+        """The node of exactly this name, or else those whose names contain it in any letter case."""
+        text = text.replace("\u2060", "")  # the app's headings may hold one, and be pasted here
+        if (exact := self.find(text.strip())) is not None:
+            return [exact]
+        return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[
+            :most
+        ].tolist()
+
+    def labels_of(self, node: int) -> list[str]:
+        return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]
+
+
+def compact(features: Features) -> Features:
+    """In single precision, unless that would blur a column, as it would times in seconds since 1970."""
+    if isinstance(features, sp.sparray | sp.spmatrix):
+        features = sp.csr_array(features)
+        fits = np.abs(features.data, dtype=np.float64).max(initial=0) < np.finfo(np.float32).max
+        return features.astype(np.float32 if fits else np.float64, copy=False)
+    features = np.asarray(features)
+    if np.can_cast(features.dtype, np.float32) or features.size == 0:
+        return np.ascontiguousarray(features, np.float32)
+    sample = features[:: len(features) // 2000 + 1].astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        single = np.ascontiguousarray(features, np.float32)
+        error = np.median(np.abs(sample.astype(np.float32) - sample), axis=0)
+        spread = np.subtract(*np.quantile(sample, [0.75, 0.25], axis=0))
+    if ((spread > 0) & (error > 1e-5 * spread)).any() or not np.isfinite([single.min(), single.max()]).all():
+        return np.ascontiguousarray(features, np.float64)
+    return single
+
+
+def edge_keys(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
+    """One integer for each pair, the same in both directions."""
+    u, v = np.asarray(pairs, np.int64).reshape(-1, 2).T
+    return np.minimum(u, v) * num_nodes + np.maximum(u, v)
+
+
+def canonical_edges(pairs: np.ndarray, num_nodes: int) -> np.ndarray:
+    """Each distinct undirected edge once, smaller end first, sorted, without self-loops."""
+    keys = np.sort(edge_keys(pairs, num_nodes))
+    u, v = np.divmod(keys[np.diff(keys, prepend=-1) != 0], max(num_nodes, 1))
+    return np.column_stack([u, v])[u != v].astype(np.int32)

@@ -1,0 +1,42 @@
+"""Random edges, added on purpose to see whether a model ignores them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gibcore.errors import GibError
+from gibcore.graph.graph import Graph, canonical_edges, edge_keys
+
+
+def random_edges(graph: Graph, ratio: float, seed: int) -> np.ndarray:
+    """`ratio` × E pairs of uniformly random nodes that have no edge yet."""
+    n, wanted = graph.num_nodes, round(ratio * len(graph.edges))
+    free = n * (n - 1) // 2 - len(graph.edges)
+    if wanted > free:
+        raise GibError(f"Cannot add {wanted:,} random edges: only {free:,} pairs of nodes have no edge.")
+    rng = np.random.default_rng([seed, 1])
+    added = np.empty(0, np.int64)
+    while len(added) < wanted:
+        drawn = edge_keys(canonical_edges(rng.integers(n, size=(2 * wanted, 2)), n), n)
+        taken = np.concatenate([edge_keys(graph.edges, n), added])
+        fresh = drawn[~np.isin(drawn, taken, assume_unique=True)]
+        added = np.concatenate([added, rng.permutation(fresh)[: wanted - len(added)]])
+    return np.column_stack(np.divmod(added, n)).astype(np.int32)
+
+
+def with_noise(graph: Graph, added: np.ndarray) -> Graph:
+    """The graph with the `added` edges, marked in its `noise`."""
+    if len(added) == 0:
+        return graph
+    edges = np.concatenate([graph.edges, added])
+    known = np.zeros(len(graph.edges), bool) if graph.noise is None else graph.noise
+    order = np.argsort(edge_keys(edges, graph.num_nodes))
+    # Each added edge copies a real one's attributes, so that they don't give it away.
+    like = np.random.default_rng(0).integers(len(graph.edges), size=len(added))
+    rows = np.concatenate([np.arange(len(graph.edges)), like])[order]
+    return replace(
+        graph,
+        edges=edges[order],
+        noise=np.concatenate([known, np.ones(len(added), bool)])[order],
+        edge_attributes=graph.edge_attributes.mapped(lambda values: values[rows]),
+    )

@@ -1,0 +1,1 @@
+"""Each method's settings and presets. Nothing here imports torch."""

@@ -1,0 +1,45 @@
+"""Small tensor functions that several models share."""
+
+import torch
+from torch import Tensor, nn
+
+from gibcore.nn.sparse import CSRIndex, Sparse, row_sum
+
+
+def dropout(x: Tensor, rate: float, training: bool = True) -> Tensor:
+    """Dropout at the nearest multiple of 1/256, from one random byte an element.
+
+    On a CPU `F.dropout` draws a double for each element, which costs more than the layer around it.
+    """
+    dropped = min(round(rate * 256), 255)
+    if not training or dropped == 0:
+        return x
+    words = torch.empty((x.numel() + 7) // 8, dtype=torch.long, device=x.device).random_(-(1 << 63), None)
+    keep = words.view(torch.uint8)[: x.numel()].view(x.shape).to(x.dtype).ge_(dropped)
+    return x * keep.mul_(256 / (256 - dropped))
+
+
+def drop_features(x: Tensor | Sparse, rate: float, training: bool = True) -> Tensor | Sparse:
+    if isinstance(x, Sparse):
+        return Sparse(x.index, dropout(x.values, rate, training))
+    return dropout(x, rate, training)
+
+
+def row_log_softmax(index: CSRIndex, score: Tensor) -> tuple[Tensor, Tensor]:
+    """Log-softmax over each row's entries (E,), and each row's log-sum-exp (T,). No row may be empty."""
+    peak = torch.segment_reduce(score.detach(), "max", offsets=index.rowptr, unsafe=True)
+    total = row_sum(index, (score - peak.index_select(0, index.target)).exp()).log() + peak
+    return score - total.index_select(0, index.target), total
+
+
+def xavier(rows: int, columns: int) -> nn.Parameter:
+    """A weight that multiplies from the right, as sparse inputs need."""
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns, device="cpu")))
+
+
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
+    """A correction that starts out changing nothing."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer

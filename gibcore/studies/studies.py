@@ -1,0 +1,199 @@
+"""A study is a named list of runs to be had. It finds them by their settings, and so reuses finished ones."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from gibcore import storage
+from gibcore.data import download
+from gibcore.errors import GibError, unknown
+from gibcore.methods.registry import method_named
+from gibcore.runs import control, queue, records
+from gibcore.runs.records import Record, Spec
+
+MOST_RUNS = 2000
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    about: str
+    methods: tuple[str, ...]
+    sweep: dict[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+# fmt: off
+KINDS = {
+    "methods": Kind("Methods", "Methods side by side on the same splits, beside the published figures.",
+                    ("mlgib", "gcn", "gat", "vote")),
+    "ablation": Kind("Ablation", "MLGIB or SGIB with each part switched off in turn.", ("mlgib",)),
+    "noise": Kind("Added edges", "Accuracy and noise rejection as random edges are added.",
+                  ("mlgib", "gcn"), {"added_edges": (0, 0.25, 0.5, 0.75, 1)}),
+    "beta": Kind("β", "What compression costs in prediction, as its weight β grows.",
+                 ("mlgib",), {"beta": (0, 1e-4, 1e-3, 1e-2, 0.1, 1)}),
+    "depth": Kind("Depth", "Accuracy as layers are added.",
+                  ("mlgib", "gcn"), {"layers": (1, 2, 4, 8, 16, 32)}),
+    "label-rate": Kind("Label rate", "Accuracy with only a share of the training labels.",
+                       ("mlgib", "sgib", "gcn"), {"label_rate": (0.05, 0.1, 0.25, 0.5, 1)}),
+    "grid": Kind("Grid", "Every combination of the values that you list, chosen on validation.", ("mlgib",)),
+}
+ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
+    "mlgib": {"without AIB": {"aib": False}, "without HIB": {"hib": False}},
+    "sgib": {"without bottleneck": {"beta": 0}, "without DropEdge": {"drop_edges": 0}},
+}
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Trial:
+    variant: str  # the method, its preset and any ablation, in words
+    point: dict[str, Any]  # the settings that the study varies or fixes
+    spec: Spec
+
+
+@dataclass(frozen=True)
+class Study:
+    id: str
+    name: str
+    kind: str
+    created_at: float
+    trials: list[Trial]
+
+    def runs(self) -> list[Record | None]:
+        """For each trial the run that stands for it: a finished one, else a live one, else the newest."""
+        rank = {"finished": 2, "running": 1, "queued": 1}
+        ordered = sorted(
+            records.listing()[0], key=lambda record: (rank.get(record.status, 0), record.queued_at)
+        )
+        found = {record.spec.key: record for record in ordered}
+        return [found.get(trial.spec.key) for trial in self.trials]
+
+    def to_do(self) -> list[Spec | Record]:
+        """What is neither finished nor under way: new runs, and runs to resume."""
+        pairs = zip(self.trials, self.runs(), strict=True)
+        work = {
+            t.spec.key: run or t.spec for t, run in pairs if run is None or run.status in records.RESUMABLE
+        }
+        return list(work.values())
+
+
+def plan(
+    kind: str,
+    datasets: Sequence[str],
+    methods: Sequence[str] = (),
+    seeds: int = 3,
+    changes: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    name: str = "",
+    device: str = "auto",
+    progress: download.Progress | None = None,
+) -> Study:
+    """Check and store a study. A method is `name` or `name:preset`; `grid` lists values for settings."""
+    if kind not in KINDS:
+        raise unknown("kind of study", kind, KINDS)
+    if not isinstance(seeds, Integral):
+        raise GibError(f"Seeds is how many seeds to run, from 0 up, and cannot be {seeds!r}.")
+    if both := [key for key in changes or {} if key in (grid or {}) or key in KINDS[kind].sweep]:
+        raise GibError(f"This study varies {both[0]}. Give its values as a grid, as in {both[0]}=A,B.")
+    if kind == "grid" and not grid:
+        raise GibError("A grid needs values for at least one setting, as in width=32,64.")
+    # A fixed setting is a sweep of one value, and so shows in the table.
+    given = {**KINDS[kind].sweep, **(grid or {}), **(changes or {})}
+    sweep = {key: np.array(values, object).ravel().tolist() for key, values in given.items()}
+    names = [name.strip() for text in methods or KINDS[kind].methods for name in text.split(",")]
+    variants = [variant for text in dict.fromkeys(names) for variant in _variants(text, kind)]
+    known = dict.fromkeys(
+        key for _, method, _, _ in variants for key in method_named(method).settings.model_fields
+    )
+    for key in sweep:
+        if key not in known:
+            raise unknown("setting of these methods", key, known)
+    points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    count = len(datasets) * len(variants) * len(points) * seeds
+    if not 0 < count <= MOST_RUNS:
+        raise GibError(f"A study needs 1 to {MOST_RUNS:,} runs, and these choices make {count:,}.")
+
+    trials = {}
+    for dataset, seed, (title, method, preset, ablated), point in itertools.product(
+        datasets, range(seeds), variants, points
+    ):
+        fields = method_named(method).settings.model_fields
+        values = {key: value for key, value in (point | ablated).items() if key in fields}
+        spec = control.specify(dataset, method, preset, values, seed, device, progress)
+        trials[dataset, title, spec.key] = Trial(
+            title, {k: spec.settings[k] for k in point if k in fields}, spec
+        )
+    name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
+    study = Study(records.new_id(), name, kind, time.time(), list(trials.values()))
+    rows = [{"variant": t.variant, "point": t.point, "spec": t.spec.as_dict()} for t in study.trials]
+    content = {"name": name, "kind": kind, "created_at": study.created_at, "trials": rows}
+    storage.write_json(storage.folder("studies") / f"{study.id}.json", content)
+    return study
+
+
+def start(study: Study) -> None:
+    """Queue what is left of a study. This also resumes one."""
+    with storage.lock(study.id):  # two tabs must not both queue it
+        for run in study.to_do():
+            control.submit(run, wake=False)
+    queue.wake()
+
+
+def wait(study: Study, on_tick: Callable[[], None] = lambda: None) -> None:
+    """Return once none of the study's runs is queued or running."""
+    while any(run and run.status in records.ACTIVE for run in study.runs()):
+        queue.wake()
+        on_tick()
+        time.sleep(0.5)
+
+
+def stop(study: Study) -> None:
+    control.stop(*filter(None, study.runs()))
+
+
+def delete(study: Study) -> None:
+    """Its runs are kept. They are stopped, unless another study wants them."""
+    wanted = {trial.spec.key for other in listing()[0] if other.id != study.id for trial in other.trials}
+    control.stop(*(run for run in study.runs() if run and run.spec.key not in wanted))
+    (storage.folder("studies") / f"{study.id}.json").unlink(missing_ok=True)
+
+
+def listing() -> tuple[list[Study], dict[str, str]]:
+    """The studies, newest first, and why each of the others cannot be opened."""
+    studies, unreadable = [], {}
+    for path in storage.folder("studies").glob("[!.]*.json"):
+        try:
+            content = storage.read_json(path)
+            with storage.reading(path, KeyError, TypeError):
+                trials = [Trial(t["variant"], t["point"], Spec(**t["spec"])) for t in content.pop("trials")]
+                studies.append(Study(path.stem, trials=trials, **content))
+        except GibError as error:
+            unreadable[path.stem] = str(error)
+    return sorted(studies, key=lambda study: -study.created_at), unreadable
+
+
+def find(study: str) -> Study:
+    """By id, or the newest of that name."""
+    studies, unreadable = listing()
+    with suppress(StopIteration):
+        return next(found for found in studies if study in (found.id, found.name))
+    raise GibError(unreadable.get(study, f"There is no study {study!r}. `gibcore studies` lists them."))
+
+
+def _variants(text: str, kind: str) -> list[tuple[str, str, str, dict[str, Any]]]:
+    """Title, method, preset and ablated settings."""
+    method, _, preset = text.partition(":")
+    preset = preset or "default"
+    title = method_named(method).title + ("" if preset == "default" else f" ({preset})")
+    if kind != "ablation":
+        return [(title, method, preset, {})]
+    if method not in ABLATIONS:
+        raise GibError(f"Ablations exist for {' and '.join(ABLATIONS)}, not for {method}.")
+    parts = [(f"{title} {part}", method, preset, changes) for part, changes in ABLATIONS[method].items()]
+    return [(title, method, preset, {}), *parts]

@@ -1,0 +1,1 @@
+"""What is derived from a graph before training. Each transform keeps what it fitted."""

@@ -1,0 +1,80 @@
+"""How much each edge looks like a real one and not like a pair of random nodes. No label is used."""
+
+import numpy as np
+
+from gibcore.graph.graph import Graph
+
+_SAMPLE = 30_000
+_FLOOR = 0.02  # structure alone never rules an edge out
+
+
+def edge_evidence(graph: Graph, seed: int) -> np.ndarray:
+    """(directed edges, 4) in the order of `graph.incoming`.
+
+    The columns are log reliability, log(1 + shared neighbours), the source's centred log degree, and
+    whether the edge is a self edge. A self edge has 0 in the first three.
+    """
+    shared = shared_neighbours(graph, graph.edges)
+    undirected = np.column_stack([np.log(reliability(graph, shared, seed)), np.log1p(shared)])
+    own = graph.both_ways(np.zeros(len(shared), np.float32), 1)
+    degree = np.log1p(graph.degree).astype(np.float32)[graph.incoming[1]]
+    columns = [graph.both_ways(undirected.astype(np.float32), 0), (degree - degree.mean()) * (1 - own), own]
+    return np.column_stack(columns)
+
+
+def shared_neighbours(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    """How many neighbours the two nodes of each pair have in common."""
+    # Walking the row of the end with fewer neighbours keeps hubs cheap.
+    swap = graph.degree[pairs[:, 0]] > graph.degree[pairs[:, 1]]
+    small, large = np.where(swap[:, None], pairs[:, ::-1], pairs).T
+    work = graph.degree[small]
+    cuts = np.searchsorted(work.cumsum(), np.arange(0, work.sum(), 1 << 20)[1:])
+    counts = np.zeros(len(pairs), np.float32)
+    for chunk in np.split(np.arange(len(pairs)), cuts):
+        rows = graph.adjacency[small[chunk]]
+        if rows.nnz:
+            rows.data = graph.adjacency[np.repeat(large[chunk], work[chunk]), rows.indices]
+            counts[chunk] = rows.sum(axis=1)
+    return counts
+
+
+def reliability(graph: Graph, shared: np.ndarray, seed: int) -> np.ndarray:
+    """P(edge is not random | its shared neighbours and end degrees), by positive-unlabelled learning.
+
+    Edges are taken as a mix of real ones and a share π of random pairs. A classifier gives the density
+    ratio of random pairs to edges. π is at most the share of edges, relative to random pairs, that fall
+    where pairs look most random. On a graph where few edges look random, every edge gets about 1.
+    """
+    if len(graph.edges) < 200:
+        return np.ones(len(graph.edges))
+    rng = np.random.default_rng([seed, 2])
+    pairs = rng.integers(graph.num_nodes, size=(_SAMPLE, 2))
+    random = _describe(shared_neighbours(graph, pairs), graph.degree[pairs])
+    edges = _describe(shared, graph.degree[graph.edges] - 1)  # as the ends were before this edge joined them
+    weights = _logistic(random, edges[rng.integers(len(edges), size=_SAMPLE)])
+    log_ratio = edges @ weights
+    bar = np.median(random @ weights)
+    share = min(1.0, np.mean(log_ratio >= bar) / np.mean(random @ weights >= bar))
+    share *= (
+        min(1.0, 2 * share) ** 2
+    )  # the bound is loose on sparse clean graphs, so a small one is discounted
+    return np.maximum(1 - share * np.exp(log_ratio.clip(max=20)), _FLOOR)
+
+
+def _describe(shared: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    low, high = np.log1p(np.sort(degrees, axis=1)).T
+    log, none = np.log1p(shared), shared == 0
+    columns = [np.ones(len(log)), log, none, low, high, low * high, low**2, high**2, none * low, none * high]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _logistic(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """Ridge-penalised logistic weights by Newton's method; importing scikit-learn would take longer."""
+    x = np.concatenate([positive, negative]).astype(np.float64)
+    y = np.arange(len(x)) < len(positive)
+    weights = np.zeros(x.shape[1])
+    for _ in range(10):
+        p = 0.5 + 0.5 * np.tanh(x @ weights / 2)
+        hessian = np.einsum("ni,nj->ij", x * (p * (1 - p))[:, None], x) + np.eye(len(weights))
+        weights -= np.linalg.solve(hessian, (p - y) @ x + weights)
+    return weights

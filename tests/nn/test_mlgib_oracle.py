@@ -1,0 +1,111 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from gibcore.nn import label_dictionary, messages, mlgib
+from gibcore.nn.ops import row_log_softmax
+from gibcore.nn.sampling import blocks_for
+from gibcore.nn.selection import sample_edges
+from tests.helpers import make_graph, make_task
+from tests.oracles import mlgib as plain
+
+CLOSE = {"atol": 1e-4, "rtol": 1e-4}
+FORMS = [
+    ("default", {}),
+    ("default", {"samples": 1000}),
+    ("default", {"aib": False}),
+    ("default", {"hib": False}),
+    ("default", {"layers": 3}),
+    ("paper", {}),
+    ("paper", {"aib": False, "hib": False}),
+]
+
+
+def shaken(preset, changes):
+    """A task whose weights have all left their start, many of which begin at zero."""
+    task = make_task(make_graph(60), "mlgib", preset, **{"dropout": 0, "width": 12, "samples": 3} | changes)
+    with torch.no_grad():
+        for parameter in task.model.parameters():
+            parameter.add_(0.1 * torch.randn_like(parameter))
+    return task
+
+
+def transcribed(task, masked_fold, **draws):
+    block = task.predictor.graph
+    rows = task.predictor.inputs.rows(torch.arange(block.num_targets), masked_fold)
+    edge_index = torch.stack([block.source, block.target])
+    return plain.forward(task.model, rows, edge_index, task.derived["dictionary"], block.attr, **draws)
+
+
+@pytest.mark.parametrize(("preset", "changes"), FORMS)
+def test_training_outputs_terms_and_gradients_match(preset, changes, monkeypatch):
+    task, draws, noises = shaken(preset, changes), [], []
+
+    def recorded_edges(*arguments):
+        edges, weights = sample_edges(*arguments)
+        draws.append(edges)
+        return edges, weights
+
+    monkeypatch.setattr(mlgib, "sample_edges", recorded_edges)
+    monkeypatch.setattr(torch, "randn_like", lambda x: noises.append(torch.randn(x.shape)) or noises[-1])
+    fast = task.model.train()(*task.predictor.batch(torch.arange(60), 0))
+    slow = transcribed(task, 0, draws=draws or None, noises=noises)[:2]
+    assert_close(fast, slow, **CLOSE)
+    assert set(fast[1]) == {term for term in ("aib", "hib") if changes.get(term, True)}
+
+    def gradients(logits, terms):
+        loss = F.binary_cross_entropy_with_logits(logits, task.labels.float()) + 0.3 * sum(terms.values())
+        return torch.autograd.grad(loss, list(task.model.parameters()), materialize_grads=True)
+
+    assert_close(gradients(*fast), gradients(*slow), **CLOSE)
+
+
+@pytest.mark.parametrize(("preset", "changes"), FORMS)
+def test_stored_values_are_those_of_each_nodes_own_pass(preset, changes, monkeypatch):
+    monkeypatch.setattr("gibcore.training.predictor.CHUNK_EDGES", 50)
+    monkeypatch.setattr(messages, "CPU_CHUNK", 400)
+    task = shaken(preset, changes)
+    stored, inputs, target = task.predictor.everything(), task.predictor.inputs, task.predictor.graph.target
+    for masked_fold in range(inputs.passes):
+        logits, _, layers = transcribed(task, masked_fold)
+        mine = inputs.fold == masked_fold
+        assert_close(stored["predictions"][mine], logits.sigmoid()[mine], **CLOSE)
+        for depth, (probability, variance) in enumerate(layers):
+            assert_close(stored["probability"][depth, mine[target]], probability[mine[target]], **CLOSE)
+            if variance is not None:
+                assert_close(stored["variance"][depth, mine[target]], variance.mean(1)[mine[target]], **CLOSE)
+
+
+def test_sampled_edges_are_unbiased():
+    block = make_task(make_graph(60)).predictor.graph
+    probability = row_log_softmax(block, torch.randn(len(block.source)))[0].exp()
+    total = torch.zeros_like(probability)
+    for _ in range(3000):
+        total.index_add_(0, *sample_edges(block, probability, 3))
+    assert_close(total / 3000, probability, atol=0.015, rtol=0)
+
+
+def test_a_mini_batch_with_every_neighbour_equals_the_full_graph():
+    task, nodes = shaken("default", {}), torch.tensor([41, 3, 59, 17])
+    blocks, sources = blocks_for(task.predictor.graph, nodes, 2, fanout=1000)
+    logits, _ = task.model.eval()(task.predictor.inputs.rows(sources, 0), blocks)
+    assert_close(logits, transcribed(task, 0)[0][nodes], **CLOSE)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_skip_gram_loss_matches(classes):
+    graph = make_graph(60, 5, classes=classes)
+    labels, dictionary = torch.as_tensor(graph.labels).float(), torch.randn(5, 7)
+    fast = label_dictionary.skip_gram_loss(dictionary, *label_dictionary.pair_weights(labels))
+    assert_close(
+        fast, plain.skip_gram(dictionary, [row.nonzero()[0].tolist() for row in graph.labels]), **CLOSE
+    )
+
+
+def test_dictionary_joins_labels_that_occur_together_and_parts_classes():
+    torch.manual_seed(0)
+    together = label_dictionary.learn_dictionary(torch.tensor([[1.0, 1, 0, 0], [0, 0, 1, 1]]), 16)
+    assert together[0] @ together[1] > 0 > together[0] @ together[2]
+    classes = label_dictionary.learn_dictionary(torch.eye(4), 16)
+    assert ((classes @ classes.T).fill_diagonal_(-1) < 0).all()
