@@ -20,15 +20,22 @@ class Settings(BaseModel):
 
 
 class NetworkSettings(Settings):
-    patience: int = Field(8, ge=1, description="Stop after this many epochs without a better score.")
+    patience: int = Field(
+        8, ge=1, le=100_000, description="Stop after this many epochs without a better score."
+    )
     learning_rate: float = Field(0.005, gt=0, description="Step size of the Adam optimiser.")
     weight_decay: float = Field(0.0, ge=0, description="Shrinks the weights a little at every step.")
     layers: int = Field(2, ge=1, le=32, description="Graph layers, and so how many hops a node can see.")
     width: int = Field(64, ge=2, le=4096, description="Size of a node's hidden state.")
     batch_size: int = Field(
-        0, ge=0, description="Nodes in a mini-batch. 0 trains on the whole graph if that fits in memory."
+        0,
+        ge=0,
+        le=10**9,
+        description="Nodes in a mini-batch. 0 trains on the whole graph if that fits in memory.",
     )
-    fanout: int = Field(10, ge=1, description="Neighbours that a mini-batch samples for each node and layer.")
+    fanout: int = Field(
+        10, ge=1, le=10**6, description="Neighbours that a mini-batch samples for each node and layer."
+    )
     inputs: Literal["rich", "raw"] = Field(
         "rich",
         description="raw: the features as given. rich: rescaled features, the graph's structure and, for "
@@ -47,7 +54,7 @@ class LinearSettings(ClassifierSettings):
 
 class BottleneckSettings(ClassifierSettings):
     beta: float = Field(1e-4, ge=0, description="β, the weight of the bottleneck. Larger compresses more.")
-    samples: int = Field(8, ge=1, description="Neighbours that each node hears in a training step.")
+    samples: int = Field(8, ge=1, le=10**6, description="Neighbours that each node hears in a training step.")
     components: int = Field(6, ge=1, le=256, description="Gaussians in the learned prior over messages.")
 
 
@@ -87,7 +94,9 @@ class ViewSettings(NetworkSettings):
 
 class SGIBSettings(ViewSettings):
     beta: float = Field(0.5, ge=0, description="β, the weight of the node–node bottleneck term.")
-    negatives: int = Field(512, ge=0, description="Shuffled nodes to tell from the real ones; 0 takes all.")
+    negatives: int = Field(
+        512, ge=0, le=10**9, description="Shuffled nodes to tell from the real ones; 0 takes all."
+    )
     orthogonal_start: bool = Field(
         True, description="Start both encoders from one map that keeps the distances between the inputs."
     )
