@@ -9,6 +9,7 @@ import json
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,8 @@ def load(fingerprint: str) -> Graph:
 
 def read_array(path: Path) -> np.ndarray:
     """A stored array, mapped so that only the parts used are read. Writes to it never reach the file."""
-    with storage.reading(path):
-        return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+    with storage.reading(path, TokenError):  # NumPy parses the header as Python
+        return np.asarray(np.load(storage.verified(path), mmap_mode="c", allow_pickle=False))
 
 
 def index() -> dict[str, dict[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from safetensors import SafetensorError, safe_open
 
 from gibcore import storage
 from gibcore.errors import GibError, unknown
@@ -42,13 +43,13 @@ def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
         raise unknown("export", what, FORMATS)
     if ending not in FORMATS[what]:
         raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
-    with storage.staged(path) as scratch, scratch.open("wb") as file:
+    with storage.user_file(path) as file:
         _write(run, what, ending, file, options)
-    if ending != ".tsv":
-        return [path]
-    metadata = path.with_suffix(".metadata.tsv")
-    with storage.staged(metadata) as scratch:
-        scratch.write_bytes(_projector_metadata(run))
+        if ending != ".tsv":
+            return [path]
+        metadata = path.with_suffix(".metadata.tsv")
+        with storage.user_file(metadata) as second:
+            second.write(_projector_metadata(run))
     return [path, metadata]
 
 
@@ -72,7 +73,9 @@ def graphml(run: "Run", subgraph: Subgraph) -> bytes:
     )
     network = nx.DiGraph()
     network.add_nodes_from(zip(facts["label"], facts.to_dict("records"), strict=True))
-    for edge in run.edge_values.named(subgraph.edges).dropna(axis=1).to_dict("records"):
+    edges = run.edge_values.named(subgraph.edges).dropna(axis=1)
+    # Names serve as the keys' ids, which must be unique over nodes and edges.
+    for edge in edges.rename(columns={name: f"edge_{name}" for name in facts}).to_dict("records"):
         network.add_edge(edge.pop("source"), edge.pop("target"), **edge)
     file = io.BytesIO()
     nx.write_graphml(network, file, named_key_ids=True)
@@ -86,7 +89,8 @@ def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[st
     if what == "weights":
         if not run.summary["epochs"]:
             raise GibError(f"Run {run.id} has no weights: {run.spec.method} learns none.")
-        with storage.reading(run.folder / "weights.safetensors") as path:
+        path = storage.verified(run.folder / "weights.safetensors")
+        with storage.reading(path, SafetensorError), safe_open(path, "np"):  # format 1 has no seal
             weights = path.open("rb")
         with weights:
             shutil.copyfileobj(weights, file)
