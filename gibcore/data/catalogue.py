@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gibcore.data import builtin, download, readers, store
+from gibcore.data import builtin, download, naming, readers, store
 from gibcore.errors import GibError, unknown
 from gibcore.graph.graph import Graph
 
@@ -116,7 +116,8 @@ def fingerprint(name: str, progress: download.Progress | None = None, archive: P
 
 
 def load(name: str, progress: download.Progress | None = None, archive: Path | None = None) -> Graph:
-    return store.load(fingerprint(name, progress, archive))
+    content = fingerprint(name, progress, archive)
+    return naming.named(store.load(content), name, content)
 
 
 def _state(entry: Entry) -> str:

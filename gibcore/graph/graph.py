@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError
 from gibcore.graph.attributes import EdgeAttributes
+from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
 
 Features: TypeAlias = np.ndarray | sp.csr_array
@@ -154,13 +155,13 @@ class Graph:
         return int(found[0]) if len(found) else None
 
     def search(self, text: str, most: int) -> list[int]:
-        """The node of exactly this name, or else those whose names contain it in any letter case."""
-        text = text.replace("\u2060", "")  # the app's headings may hold one, and be pasted here
-        if (exact := self.find(text.strip())) is not None:
-            return [exact]
-        return np.flatnonzero(self.node_ids.str.contains(text.strip(), case=False, regex=False))[
-            :most
-        ].tolist()
+        """The nodes that `text` means, or else those with it in their id, name or an alias, in any case."""
+        text = text.replace("\u2060", "").strip()  # the app's headings may hold one, and be pasted here
+        meant = match_nodes([text], self.node_ids, self.names)
+        if meant.nodes[0] >= 0 or meant.ambiguous:
+            return meant.ambiguous.get(text, meant.nodes.tolist())[:most]
+        spellings = pd.concat([self.names.column("name"), pd.Series(self.node_ids), self.names.aliases])
+        return spellings.index[spellings.str.contains(text, case=False, regex=False)].unique()[:most].tolist()
 
     def labels_of(self, node: int) -> list[str]:
         return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]

@@ -2,11 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
+
+COLUMNS = ("name", "aliases", "description")
 
 
 @dataclass(frozen=True, eq=False)
 class Names:
     nodes: pd.DataFrame | None = None  # a row for each node: name, aliases (joined by |), description; or ""
     labels: Mapping[str, str] = field(default_factory=dict)  # each label's description, where it has one
+
+    def column(self, title: str) -> pd.Series:
+        """The filled cells of one of `COLUMNS`, indexed by node."""
+        cells = pd.Series([] if self.nodes is None else self.nodes[title].array, dtype="str")
+        return cells[cells != ""]
+
+    @cached_property
+    def aliases(self) -> pd.Series:
+        """One alias a row, indexed by node."""
+        return self.column("aliases").str.split("|", regex=False).explode().astype("str")

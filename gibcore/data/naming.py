@@ -1,0 +1,58 @@
+"""The names of a dataset's nodes and labels, stored beside its graph.
+
+They belong to a dataset's name together with its content. So two datasets with one graph can be named
+differently, and a run shows the names that its dataset has now, even if they came after training.
+"""
+
+import hashlib
+import json
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from gibcore import storage
+from gibcore.data import store
+from gibcore.graph.graph import Graph
+from gibcore.graph.names import COLUMNS, Names
+
+
+def save(names: Names, dataset: str, fingerprint: str) -> None:
+    """Replace the names. Nodes and labels share one file, so that they change together."""
+    path = _path(dataset, fingerprint)
+    if names.nodes is None and not names.labels:
+        path.unlink(missing_ok=True)
+        return
+    table = pd.DataFrame(names.nodes, columns=list(COLUMNS), dtype="str").reset_index(drop=True)
+    table.attrs = {"labels": json.dumps(dict(names.labels))}
+    with storage.staged(path) as scratch:
+        table.to_parquet(scratch)
+
+
+def named(graph: Graph, dataset: str, fingerprint: str) -> Graph:
+    """`graph` with the stored names, if there are any. It must have the nodes of that content."""
+    version = stamp(dataset, fingerprint)
+    return _named(graph, _path(dataset, fingerprint), version) if version else graph
+
+
+def stamp(dataset: str, fingerprint: str) -> str:
+    """A key for caches, which changes when the names do. It is empty while there are none."""
+    try:
+        status = _path(dataset, fingerprint).stat()
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_mtime_ns:x}-{status.st_ino:x}-{status.st_size:x}"
+
+
+def _path(dataset: str, fingerprint: str) -> Path:
+    digest = hashlib.sha256(dataset.encode()).hexdigest()[:16]  # a user's text never becomes part of a path
+    return store.folder_of(fingerprint) / f"names-{digest}.parquet"
+
+
+@lru_cache(maxsize=4)  # the same object each time, so that what it has worked out is kept
+def _named(graph: Graph, path: Path, version: str) -> Graph:
+    with storage.reading(path, KeyError):
+        table = pd.read_parquet(path)
+        labels = json.loads(table.attrs.pop("labels"))
+    return replace(graph, names=Names(table if len(table) else None, labels))
