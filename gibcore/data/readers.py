@@ -104,7 +104,11 @@ def coauthor(files: Files) -> Graph:
                 )
                 for name in ("adj", "attr")
             )
-            classes, names = arrays["labels"], arrays["class_names"]
+            classes = arrays["labels"]
+            try:
+                names = arrays["class_names"].astype(str).tolist()
+            except (KeyError, ValueError):  # absent, or a pickle, which is never opened
+                names = [f"Class {c}" for c in range(classes.max() + 1)]
     except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
         raise GibError(
             f"{path} is damaged or is not a Coauthor file. Delete it to download it again."

@@ -6,7 +6,8 @@ dataset cannot change them, and a name never becomes part of a path.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
@@ -15,16 +16,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from filelock import FileLock
 
 from gibcore import storage
+from gibcore.data import dataset_index
+from gibcore.errors import GibError
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.graph import Graph
 
-
-def lock() -> FileLock:
-    """Held while the index changes, and while content is stored but not yet referred to."""
-    return FileLock(storage.folder("datasets") / "index.lock", is_singleton=True)
+lock = dataset_index.lock
+index = dataset_index.read
 
 
 def folder_of(fingerprint: str) -> Path:
@@ -32,28 +32,39 @@ def folder_of(fingerprint: str) -> Path:
 
 
 def save(graph: Graph) -> str:
-    """Store a graph, unless the same content is there already, and return its fingerprint."""
+    """Store a graph and return its fingerprint. A stored copy is kept, and repaired if it is damaged."""
     arrays = _arrays(graph)
     facts: dict[str, Any] = {"label_names": graph.label_names, "per_class": graph.per_class, **graph.counts()}
     facts |= {kind: list(named) for kind, named in _named(graph).items() if named}
-    digest = hashlib.sha256(json.dumps([facts, graph.node_ids.tolist()]).encode())
-    for name, array in arrays.items():
-        digest.update(name.encode())
-        digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
-    fingerprint = digest.hexdigest()[:16]
+    folder = folder_of(_fingerprint(facts, graph.node_ids, arrays))
     with lock():
-        if not folder_of(fingerprint).exists():
-            with storage.staged(folder_of(fingerprint)) as scratch:
+        if not folder.exists():
+            with storage.staged(folder) as scratch:
                 scratch.mkdir()
-                pd.DataFrame({"node": graph.node_ids}).to_parquet(scratch / "nodes.parquet")
-                for name, array in arrays.items():
-                    np.save(scratch / f"{name}.npy", array, allow_pickle=False)
-                storage.write_json(scratch / "graph.json", {**facts, "arrays": list(arrays)})
-    return fingerprint
+                _write(scratch, facts, graph.node_ids, arrays)
+                storage.write_json(scratch / dataset_index.COPY, {"datasets": {}})
+        else:
+            try:
+                load(folder.name)
+            except storage.Damaged:
+                _write(folder, facts, graph.node_ids, arrays)  # in place, so that its other files stay
+                storage.seal(folder, _files(arrays))
+    return folder.name
 
 
 def load(fingerprint: str) -> Graph:
-    return _load(folder_of(fingerprint))
+    folder = folder_of(fingerprint)
+    try:
+        facts = storage.read_json(folder / "graph.json")
+        with storage.reading(folder, KeyError, TypeError):
+            for name in _files(facts["arrays"]):
+                storage.verified(folder / name)
+            return _load(folder, (folder / "graph.json").stat().st_mtime_ns)
+    except storage.Damaged as error:
+        raise storage.Damaged(
+            f"The stored graph in {folder} is missing or damaged. Import it again with --replace, or "
+            "fetch a catalogue dataset again after `gibcore datasets NAME --delete`. That mends its runs too."
+        ) from error
 
 
 def read_array(path: Path) -> np.ndarray:
@@ -62,26 +73,37 @@ def read_array(path: Path) -> np.ndarray:
         return np.asarray(np.load(storage.verified(path), mmap_mode="c", allow_pickle=False))
 
 
-def index() -> dict[str, dict[str, Any]]:
-    """Each stored dataset by name: its `fingerprint`, its `counts` and, if imported, its `report`."""
-    path = storage.folder("datasets") / "index.json"
-    return storage.read_json(path)["datasets"] if path.exists() else {}
-
-
 def register(name: str, graph: Graph, report: dict[str, Any] | None = None) -> None:
     """Store a graph and point `name` at it."""
     with lock():
         entry = {"fingerprint": save(graph), "counts": graph.counts(), "report": report}
-        _write_index({**index(), name: entry})
+        dataset_index.write({**index(), name: entry})
 
 
 def unregister(name: str) -> None:
     with lock():
-        _write_index({other: entry for other, entry in index().items() if other != name})
+        dataset_index.write({other: entry for other, entry in index().items() if other != name})
 
 
-def _write_index(entries: dict[str, dict[str, Any]]) -> None:
-    storage.write_json(storage.folder("datasets") / "index.json", {"datasets": entries})
+def _fingerprint(facts: dict[str, Any], node_ids: pd.Index, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps([facts, node_ids.tolist()]).encode())
+    for name, array in arrays.items():
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+    return digest.hexdigest()[:16]
+
+
+def _files(arrays: Iterable[str]) -> list[str]:
+    return ["nodes.parquet", *(f"{name}.npy" for name in arrays)]
+
+
+def _write(folder: Path, facts: dict[str, Any], node_ids: pd.Index, arrays: dict[str, np.ndarray]) -> None:
+    with storage.staged(folder / "nodes.parquet") as scratch:
+        pd.DataFrame({"node": node_ids}).to_parquet(scratch)
+    for name, array in arrays.items():
+        with storage.staged(folder / f"{name}.npy") as scratch:
+            np.save(scratch, array, allow_pickle=False)
+    storage.write_json(folder / "graph.json", {**facts, "arrays": list(arrays)})
 
 
 def _named(graph: Graph) -> dict[str, Mapping[str, np.ndarray]]:
@@ -103,15 +125,20 @@ def _arrays(graph: Graph) -> dict[str, np.ndarray]:
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path) -> Graph:
+def _load(path: Path, written_at: int) -> Graph:
+    """`written_at` keeps a graph that another process has repaired from being served from the cache."""
     facts = storage.read_json(path / "graph.json")
-    arrays = {name: read_array(path / f"{name}.npy") for name in facts["arrays"]}
+    arrays = {name: read_array(path / f"{name}.npy") for name in facts.pop("arrays")}
     features = arrays.get("features")
     if "features_data" in arrays:
         parts = tuple(arrays[f"features_{part}"] for part in ("data", "indices", "indptr"))
         features = sp.csr_array(parts, shape=(facts["nodes"], facts["features"]))
-    with storage.reading(path / "nodes.parquet") as nodes:
-        node_ids = pd.Index(pd.read_parquet(nodes)["node"]).rename(None)
+    node_ids = pd.Index(pd.read_parquet(path / "nodes.parquet")["node"]).rename(None)
+    if not storage.is_sealed(path):  # as in format 1; the fingerprint is a checksum too, but a slow one
+        if _fingerprint(facts, node_ids, arrays) != path.name:
+            raise ValueError("the fingerprint differs")
+        with suppress(GibError):
+            storage.seal(path, _files(arrays))
     networks, values = (
         {name: arrays[f"{kind}_{number}"] for number, name in enumerate(facts.get(kind, ()))}
         for kind in ("edge_networks", "edge_values")

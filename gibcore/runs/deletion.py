@@ -1,20 +1,19 @@
-"""Deleting runs and datasets, and the stored graphs that nothing needs any more."""
+"""Deleting runs and datasets, and the stored graphs that nothing needs any more. Nothing else is deleted."""
 
-import shutil
 from contextlib import suppress
+from pathlib import Path
 
 from gibcore import storage
-from gibcore.data import store
+from gibcore.data import dataset_index, store
 from gibcore.errors import GibError
 from gibcore.runs import records
 
 
 def delete(*runs: str) -> None:
     """By id, so that unreadable runs can go too. A worker that finds its folder gone moves on."""
-    for folder in storage.folder("runs").iterdir():
-        if folder.name in runs:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder.rename(folder.with_name(f".deleted-{folder.name}")), ignore_errors=True)
+    for folder in storage.folder("runs").glob("*/"):
+        if folder.name in runs and _is_run(folder):
+            storage.discard(folder)
     _drop_unused_graphs()
 
 
@@ -26,13 +25,24 @@ def delete_dataset(name: str) -> None:
     _drop_unused_graphs()
 
 
+def _is_run(folder: Path) -> bool:
+    """A run's folder has an id for a name, unless the user has renamed it."""
+    with suppress(GibError):
+        return storage.is_ours(folder) or bool(records.read_stored(folder.name))
+    return False
+
+
 def _drop_unused_graphs() -> None:
+    # An unreadable run or study might need any graph, so then all of them stay.
     with store.lock(), suppress(GibError):
-        runs, unreadable = records.listing()
-        studies = [storage.read_json(path) for path in storage.folder("studies").glob("[!.]*.json")]
-        used = {entry["fingerprint"] for entry in store.index().values()}
-        used |= {run.spec.fingerprint for run in runs}
-        used |= {trial["spec"]["fingerprint"] for study in studies for trial in study["trials"]}
-        for folder in storage.folder("datasets").glob("[!.]*/"):
-            if folder.name not in used and not unreadable:  # an unreadable run might need any of them
-                shutil.rmtree(folder, ignore_errors=True)
+        runs = filter(_is_run, storage.folder("runs").glob("[!.]*/"))
+        used = {records.read_stored(folder.name).spec.fingerprint for folder in runs}
+        for path in storage.folder("studies").glob("[!.]*.json"):
+            try:
+                used |= {trial["spec"]["fingerprint"] for trial in storage.read_json(path)["trials"]}
+            except (GibError, KeyError, TypeError):
+                if storage.is_ours(path):
+                    return
+        for folder in dataset_index.nameless():
+            if folder.name not in used:
+                storage.discard(folder)

@@ -47,7 +47,9 @@ def read_only() -> bool:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether an entry of one of the workspace's folders has a name of the kind that we give."""
+    """Whether an entry of one of the workspace's folders is of a kind that we make."""
+    if path.parent.name == "datasets" and path.is_dir() and not (path / "graph.json").exists():
+        return False
     return re.fullmatch(_OUR_NAMES[path.parent.name], path.name) is not None
 
 

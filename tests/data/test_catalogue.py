@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from gibcore.data import catalogue, download
+from gibcore.data import catalogue, download, readers
 from gibcore.errors import GibError
 from gibcore.graph.splits import Part, make_split
 
@@ -75,18 +75,20 @@ def served(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200)
+            self.send_response(server.statuses.pop(0) if server.statuses else 200)
             self.send_header("Content-Length", str(len(CONTENT)))
             self.end_headers()
             self.wfile.write(server.body)
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.statuses = []
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     source = {
         "url": f"http://127.0.0.1:{server.server_port}/f",
         "checksum": f"sha256:{hashlib.sha256(CONTENT).hexdigest()}",
     }
     monkeypatch.setattr(download, "sources", lambda: {"set": {"f": source}})
+    monkeypatch.setattr("urllib3.Retry.get_backoff_time", lambda _: 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield server
     server.shutdown()
@@ -115,3 +117,41 @@ def test_offline_says_so(served):
     served.server_close()
     with pytest.raises(GibError, match=r"offline.*GIBCORE_DATA"):
         download.fetch("set", "f")
+
+
+def test_a_busy_server_is_asked_again(served):
+    served.body, served.statuses = CONTENT, [429, 503]
+    assert download.fetch("set", "f").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "requests"), [(404, "no longer has", 1), (429, "too many requests", 5)]
+)
+def test_a_refusal_is_not_called_offline(served, status, message, requests):
+    served.body, served.statuses = CONTENT, [status] * 9
+    with pytest.raises(GibError, match=f"{message}.*{status}") as caught:
+        download.fetch("set", "f")
+    assert "offline" not in str(caught.value)
+    assert 9 - len(served.statuses) == requests
+
+
+class Tripwire:
+    def __reduce__(self):
+        return pytest.fail, ("a pickle was opened",)
+
+
+@pytest.mark.parametrize(
+    ("extra", "names"),
+    [
+        ({"class_names": np.array(["a", "b"]), "node_names": np.array([Tripwire()])}, ("a", "b")),
+        ({"class_names": np.array([Tripwire()] * 2)}, ("Class 0", "Class 1")),
+        ({}, ("Class 0", "Class 1")),
+    ],
+)
+def test_coauthor_needs_no_class_names_and_opens_no_pickle(tmp_path, extra, names):
+    matrix = sp.csr_array(np.eye(3, k=1))
+    parts = ("data", "indices", "indptr", "shape")
+    arrays = {f"{name}_{part}": getattr(matrix, part) for name in ("adj", "attr") for part in parts}
+    np.savez(tmp_path / "c.npz", labels=[0, 1, 1], **arrays, **extra)
+    graph = readers.coauthor({"c.npz": tmp_path / "c.npz"})
+    assert (graph.label_names, graph.labels.argmax(axis=1).tolist()) == (names, [0, 1, 1])
