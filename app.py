@@ -2,13 +2,10 @@
 
 import streamlit as st
 
-from gibcore.ui import shell
+from gibcore.ui import access, shell
 
-st.set_page_config(page_icon=shell.ASSETS / "icon.svg", layout="wide")
-st.logo(shell.ASSETS / "logo.svg", size="large")
-# A table's own CSV button would let a node's name run as a formula; the app's downloads don't.
-st.html('<style>.stDataFrame button[aria-label="Download as CSV"] {display: none}</style>')
-page = shell.navigation()
-st.set_page_config(page_title=f"{page.title} · GIB Studio")
-with shell.faults_shown():
-    page.run()
+# Streamlit imports this file once to find the server, and then runs it as a script for every page view.
+if __name__ == "__main__":
+    shell.draw()
+else:
+    app = st.App(__file__, middleware=access.MIDDLEWARE, lifespan=access.announce)

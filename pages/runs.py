@@ -1,6 +1,7 @@
 import pandas as pd
 import streamlit as st
 
+from gibcore import storage
 from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import control, deletion, queue, records
 from gibcore.ui import monitor, pickers, shell, widgets
@@ -11,6 +12,8 @@ beside = shell.begin(
 )
 found, unreadable = records.listing()
 for run, message in unreadable.items():
+    if not storage.is_ours(records.folder_of(run)):
+        continue
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning(plain(message))
         if widgets.confirmed("Delete", "Delete this run's folder for good?", run):
@@ -20,7 +23,8 @@ if not found:
     pickers.invite()
 
 if any(record.status in records.ACTIVE for record in found):
-    queue.wake()
+    if not storage.read_only():
+        queue.wake()
     monitor.rerun_on_change(lambda: [r.status for r in records.listing()[0]], [r.status for r in found])
 text = beside.text_input("Filter", placeholder="Words in any column")
 for word in text.lower().split():
@@ -52,8 +56,12 @@ active, resumable = (
 
 
 def rename(record: records.Record) -> None:
-    with shell.faults_shown():
-        control.rename(record, st.session_state["run_name"])
+    # A closed popover can send its field again, so only the button acts, and the field is this run's own.
+    with st.form(f"rename_{record.id}", border=False), shell.faults_shown():
+        name = st.text_input("Name", record.name, max_chars=100, key=f"name_{record.id}_{record.name}")
+        if st.form_submit_button("Save", type="primary"):
+            control.rename(record, name)
+            st.rerun()
 
 
 with actions:
@@ -64,8 +72,8 @@ with actions:
     if st.button("Repeat with changes", icon=":material/replay:", disabled=not one) and one:
         shell.go("train", repeat=one.id)
     with st.popover("Rename", icon=":material/edit:", disabled=not one):
-        st.session_state["run_name"] = one.name if one else ""
-        st.text_input("Name", max_chars=100, key="run_name", on_change=rename, args=(one,))
+        if one:
+            rename(one)
     if st.button("Stop", icon=":material/stop:", disabled=not active, help="Keeps the best epoch so far."):
         control.stop(*active)
         st.rerun()

@@ -26,6 +26,18 @@ PAGES = (
 )
 
 
+def draw() -> None:
+    """The frame, and in it the page that the address names."""
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
+    st.logo(ASSETS / "logo.svg", size="large")
+    # A table's own CSV button would let a node's name run as a formula; the app's downloads don't.
+    st.html('<style>.stDataFrame button[aria-label="Download as CSV"] {display: none}</style>')
+    page = navigation()
+    st.set_page_config(page_title=f"{page.title} · GIB Studio")
+    with faults_shown():
+        page.run()
+
+
 def navigation() -> Any:
     st.session_state["routed"] = True
     return st.navigation([_page(name) for name in PAGES], position="top")

@@ -15,15 +15,16 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 class Server:
-    def __init__(self, start=None):
+    def __init__(self, start=None, **options):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
         self.url, self.start = f"http://127.0.0.1:{self.port}", start or command("app")
+        self.options = options
 
     def __enter__(self):
         self.process = subprocess.Popen(
-            [*self.start, "--server.port", str(self.port), "--server.headless", "true"]
+            [*self.start, "--server.port", str(self.port), "--server.headless", "true"], **self.options
         )
         until(self._healthy)
         return self

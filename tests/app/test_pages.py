@@ -129,7 +129,8 @@ def test_only_ticked_runs_are_renamed_and_deleted(filled):
     run, before = records.find("gcn").id, {record.id for record in records.listing()[0]}
     app = opened("runs", run=records.find("mlgib").id)
     assert button(app, "Yes, delete").disabled
-    ticked(app, run).text_input("run_name").set_value("**mine**")
+    next(box for box in ticked(app, run).text_input if box.label == "Name").set_value("**mine**")
+    button(app, "Save").click()
     ticked(app, run)
     assert records.read(run).name == "**mine**"
     control.rename(records.read(run), "from elsewhere")
