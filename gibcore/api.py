@@ -62,7 +62,7 @@ def train(
 
 
 def list_runs() -> pd.DataFrame:
-    """The workspace's runs, newest first, with their test metrics."""
+    """The workspace's runs, newest first, with their test scores and `nmi_all` and the like."""
     rows = [record.row() for record in records.listing()[0]]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["run", "status"])
 
@@ -82,5 +82,4 @@ def study(
     """Run a study on the queue, or on the Ray cluster at the address `ray`, and return its table."""
     datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))
     planned = studies.plan(kind, datasets, methods, seeds, settings, grid, name, device)
-    cluster.finish(planned, ray)
-    return study_tables.results(planned)
+    return study_tables.results(cluster.finish(planned, ray))

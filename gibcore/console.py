@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from gibcore.evaluation.glossary import METRICS
+from gibcore.evaluation.glossary import CLUSTER_SCORES, METRICS
 
 
 def as_json(content: dict[str, Any]) -> None:
@@ -33,13 +33,15 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def metrics(scores: dict[str, dict[str, Any]]) -> None:
+    titles = {"val": "Validation", "test": "Test", "all": "All labelled"}
+    parts = [part for part in titles if part in scores]
     rows = [
-        (t.title, scores["val"].get(key), scores["test"][key])
-        for key, t in METRICS.items()
-        if key in scores["test"]
+        (term.title, *(scores[part].get(key) for part in parts))
+        for key, term in (METRICS | CLUSTER_SCORES).items()
+        if any(key in scores[part] for part in parts)
     ]
     if rows:
-        table(["Metric", "Validation", "Test"], rows)
+        table(["Metric", *(titles[part] for part in parts)], rows)
     if undefined := scores["test"].get("undefined_labels"):
         print(f"Labels with one class only among the test nodes, left out of the macro averages: {undefined}")
 

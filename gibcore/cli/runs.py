@@ -32,8 +32,11 @@ def train(
 
 
 def resume(run: RunId, background: Queue = False, json: Json = False) -> None:
-    """Go on with an interrupted, stopped or failed run, from its last checkpoint."""
-    _train(records.find(run), "", background, json)
+    """Go on with an interrupted, stopped or failed run. One that other code began is trained as a new run."""
+    record = records.find(run)
+    if record.status in records.RESUMABLE and record.spec.outdated:
+        console.note(f"Another version began run {record.id}. It stays as it is, and a new run is trained.")
+    _train(record, "", background, json)
 
 
 def runs(json: Json = False) -> None:
@@ -128,7 +131,8 @@ def _train(run: records.Spec | records.Record, name: str, background: bool, json
             if json
             else print("Queued", record.id)
         )
-    epochs = (run if isinstance(run, records.Spec) else run.spec).settings["epochs"]
+    spec = run if isinstance(run, records.Spec) else control.again(run) if run.spec.outdated else run.spec
+    epochs = spec.settings["epochs"]
     with console.bar() as bar:
         bar.show("Loading PyTorch")
         from gibcore.runs.execute import train_here

@@ -67,6 +67,9 @@ def studies_(
     if action is not None:
         if action not in actions:
             raise unknown("action", action, actions)
+        if action == "resume" and (successor := studies.continued(chosen)).id != chosen.id:
+            console.note(f"Another version began study {chosen.id}. It stays, and {successor.id} is run.")
+            chosen = successor
         actions[action](chosen)
     _show_study(chosen, out, json)
     if action == "resume":
@@ -99,8 +102,8 @@ def _show_study(study: "Study", out: Path | None, json: bool) -> None:
 
     table = study_tables.results(study)
     if out:
-        with storage.staged(out) as scratch:
-            scratch.write_bytes(study_tables.to_bytes(table, study.kind, out.suffix.lower()))
+        with storage.user_file(out) as file:
+            file.write(study_tables.to_bytes(table, study.kind, out.suffix.lower()))
     for message in {run.error for run in study.runs() if run and run.error}:
         console.note(f"A run failed: {message}")
     if json:

@@ -9,6 +9,12 @@ class Term(NamedTuple):
 
 
 # fmt: off
+CLUSTER_SCORES = {
+    "nmi": Term("NMI", "How much the k-means clusters tell about the classes, from 0 to 1."),
+    "ari": Term("ARI", "Agreement of the k-means clusters with the classes. 0 is chance and 1 is perfect."),
+    "cluster_f1": Term("Cluster F1", "Share of nodes in the cluster that is matched to their class."),
+}
+
 METRICS = {
     "macro_auc": Term("Macro-AUC", "How often a node with a label outscores one without it, averaged over "
                       "the labels. 0.5 is chance and 1 is perfect."),
@@ -22,9 +28,11 @@ METRICS = {
     "ranking_loss": Term("Ranking loss", "How often a false label outranks a true one. Lower is better."),
     "hamming_loss": Term("Hamming loss", "Share of node–label pairs that are wrong at a cut-off of 0.5. "
                          "Lower is better."),
-    "nmi": Term("NMI", "How much the k-means clusters tell about the classes, from 0 to 1."),
-    "ari": Term("ARI", "Agreement of the k-means clusters with the classes. 0 is chance and 1 is perfect."),
-    "cluster_f1": Term("Cluster F1", "Share of nodes in the cluster that is matched to their class."),
+    **{key: Term(f"{term.title} (test)", f"{term.about} Over the test nodes.")
+       for key, term in CLUSTER_SCORES.items()},
+    **{f"{key}_all": Term(f"{term.title} (all labelled)",
+                          f"{term.about} Over all labelled nodes, as papers report it.")
+       for key, term in CLUSTER_SCORES.items()},
     "agreement": Term("Agreement", "How often a neighbour that shares a true label with a node gets a higher "
                       "probability than one that shares none. 0.5 is chance."),
     "noise_rejection": Term("Noise rejection", "How often a real edge gets a higher probability than one "
@@ -33,7 +41,7 @@ METRICS = {
                         "SGIB's node–node bound. Lower is more compressed."),
     "validation": Term("Validation score", "Accuracy on the validation nodes for classes, and otherwise the "
                        "mean of their macro-AUC and macro-AP."),
-    "seconds": Term("Seconds", "Time from the loaded graph to the scores."),
+    "seconds": Term("Seconds", "Time from the loaded graph to the scores, with every resume added."),
 }
 
 CURVES = {

@@ -11,8 +11,8 @@ from gibcore.runs.results import Run
 
 
 def scores(runs: Mapping[str, Run]) -> pd.DataFrame:
-    """Test metrics and time, a row for each named run."""
-    rows = {name: {**run.metrics["test"], "seconds": run.summary["seconds"]} for name, run in runs.items()}
+    """Scores and time, a row for each named run."""
+    rows = {name: {**run.record.scores(), "seconds": run.summary["seconds"]} for name, run in runs.items()}
     table = pd.DataFrame(rows, dtype=float).T
     table = table[[key for key in METRICS if key in table]].rename(columns=lambda key: METRICS[key].title)
     return table.rename_axis("Run").reset_index()

@@ -1,5 +1,6 @@
 """Starting, stopping, resuming and renaming runs."""
 
+import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
@@ -12,8 +13,8 @@ from gibcore import storage
 from gibcore.data import catalogue, download, store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
-from gibcore.methods.registry import changed, settings_for
-from gibcore.runs import queue, records
+from gibcore.methods.registry import changed, method_named, settings_for
+from gibcore.runs import code, queue, records
 from gibcore.runs.records import Record, Spec
 from gibcore.training import capacity
 
@@ -28,17 +29,45 @@ def specify(
     progress: download.Progress | None = None,
 ) -> Spec:
     """Load the dataset and check that the run can work."""
+    settings_for(method, preset, changes)  # a mistake must not wait for a download
+    return specify_stored(*stored(dataset, progress), method, preset, changes, seed, device)
+
+
+def stored(dataset: str | Graph, progress: download.Progress | None = None) -> tuple[str, str]:
+    """The name and fingerprint of a dataset, which is in the workspace afterwards."""
+    if not isinstance(dataset, Graph):
+        return dataset, catalogue.fingerprint(dataset, progress)
+    fingerprint = store.save(dataset)
+    names = [name for name, entry in store.index().items() if entry["fingerprint"] == fingerprint]
+    return names[0] if names else f"graph {fingerprint[:6]}", fingerprint
+
+
+def specify_stored(
+    dataset: str,
+    fingerprint: str,
+    method: str,
+    preset: str,
+    changes: Mapping[str, Any] | None,
+    seed: int,
+    device: str,
+) -> Spec:
     settings = settings_for(method, preset, changes)
-    if isinstance(dataset, Graph):
-        fingerprint = store.save(dataset)
-        names = [name for name, entry in store.index().items() if entry["fingerprint"] == fingerprint]
-        dataset = names[0] if names else f"graph {fingerprint[:6]}"
-    else:
-        fingerprint = catalogue.fingerprint(dataset, progress)
     capacity.check(store.load(fingerprint), method, settings, seed, device)
     values = settings.model_dump()
     words = ", ".join(f"{key}={value}" for key, value in changed(method, preset, values).items())
-    return Spec(dataset, fingerprint, method, preset, values, int(seed), device, changes=words)
+    return Spec(
+        dataset, fingerprint, method, preset, values, int(seed), device, changes=words, code=code.digest()
+    )
+
+
+def again(record: Record) -> Spec:
+    """The same run under the installed code: its preset as it is today, and the user's own changes."""
+    spec = record.spec
+    own = set(re.findall(r"(\w+)=", spec.changes)) & method_named(spec.method).settings.model_fields.keys()
+    changes = {key: value for key, value in spec.settings.items() if key in own}
+    return specify_stored(
+        spec.dataset, spec.fingerprint, spec.method, spec.preset, changes, spec.seed, spec.device
+    )
 
 
 def command_line(
@@ -60,7 +89,13 @@ def command_line(
 
 @contextmanager
 def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iterator[Record]:
-    """Hold the lock of a new run, or of one to be resumed, with its status set."""
+    """Hold the lock of a new run, or of one to be resumed, with its status set.
+
+    A run that other code began is left as it is, and a new one takes its place.
+    """
+    if isinstance(run, Record) and run.status in records.RESUMABLE and run.spec.outdated:
+        name = name or (run.name and f"{run.name} (again)")
+        run = again(run)
     run_id = records.new_id() if isinstance(run, Spec) else run.id
     try:
         held = storage.lock(run_id).acquire(timeout=2)
@@ -87,7 +122,7 @@ def submit(run: Spec | Record, name: str = "", wake: bool = True) -> Record:
 
 
 def stop(*runs: Record) -> None:
-    """A running run ends after its current step and keeps its best epoch. A queued one never starts."""
+    """A running run ends soon, with a checkpoint and its best epoch. A queued one never starts."""
     # Queued runs first, or the worker would start the next as each running one ends.
     for record in sorted(runs, key=lambda record: record.status == "running"):
         if record.status in records.ACTIVE:

@@ -1,6 +1,7 @@
 """Training one run and writing its result."""
 
 import json
+import logging
 import shutil
 import signal
 import threading
@@ -8,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,7 @@ from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.methods.registry import METHODS
-from gibcore.runs import control
+from gibcore.runs import code, control, records
 from gibcore.runs.records import Record, Spec
 from gibcore.runs.results import Run
 from gibcore.training import devices, pipeline
@@ -28,12 +30,20 @@ from gibcore.training.loop import Hooks, Row
 
 Watcher = Callable[[str, list[Row]], None]  # the stage, and the history so far
 LIBRARIES = ("torch", "torch-geometric", "numpy", "scipy", "scikit-learn")
+LOADED_CODE = code.digest()  # the files may change while this process lives
 
 
 def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks) -> dict[str, Any]:
     """Train, write the result into the new `folder`, and return its summary. Clusters run this too."""
-    settings = METHODS[spec.method].settings(**spec.settings)
-    trained = pipeline.train(graph, spec.method, settings, spec.seed, spec.device, hooks)
+    if spec.code != LOADED_CODE:
+        raise GibError(
+            "This run belongs to other code than the process that was to train it has loaded. Install the "
+            "same GIB Studio on every machine, and restart what has been running since before."
+        )
+    device, note = devices.choose(spec.device)
+    if note:
+        hooks.on_note(note)
+    trained = _train(spec, graph, str(device), hooks)
     hooks.on_stage("Saving")
     history, best = trained.progress.history, trained.progress.best_epoch
     with storage.staged(folder) as scratch:
@@ -57,6 +67,7 @@ def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks) -> dict[str, A
         "arrays": list(trained.outcome.arrays),
         "facts": trained.outcome.facts,
         "device": trained.device,
+        "note": note,
         "versions": {"gibcore": __version__, **{name: version(name) for name in LIBRARIES}},
         "ended_at": time.time(),
     }
@@ -65,63 +76,112 @@ def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks) -> dict[str, A
 def execute(record: Record, watcher: Watcher | None = None) -> Record:
     """Train a run whose lock the caller holds. A fault is recorded, and raised as a `GibError`."""
     try:
-        fresh = record.folder / "incoming"
-        for leftover in [fresh, *record.folder.glob(".*/")]:
-            shutil.rmtree(leftover, ignore_errors=True)
-        summary = produce(record.spec, store.load(record.spec.fingerprint), fresh, _hooks(record, watcher))
-        return adopt(record, fresh, summary)
+        if record.spec.code != LOADED_CODE and not record.has_work:  # queued before an upgrade
+            record = record.save(spec=replace(control.again(record), code=LOADED_CODE))
+        tidy(record)
+        fresh, earlier = record.folder / "incoming", record.seconds_spent()
+        hooks = _hooks(record, earlier, watcher)
+        summary = produce(record.spec, store.load(record.spec.fingerprint), fresh, hooks)
+        return adopt(record, fresh, summary, earlier)
     except Exception as error:
         message = explain(error)
         with suppress(GibError):  # on a full disk it will show as interrupted
-            record.save(status="failed", error=message)
+            records.read_stored(record.id).save(status="failed", error=message)
         raise GibError(message) from error
 
 
-def adopt(record: Record, result: Path, summary: dict[str, Any]) -> Record:
-    """Make a complete result folder the run's own."""
-    shutil.rmtree(record.folder / "result", ignore_errors=True)
-    result.rename(record.folder / "result")
-    record = record.save(summary=summary)
+def tidy(record: Record) -> None:
+    """Finish or remove what a killed leg left."""
+    record.settle()
+    for leftover in [*record.folder.glob("incoming*/"), *record.folder.glob(".*/")]:
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def adopt(record: Record, result: Path, summary: dict[str, Any], earlier_seconds: float) -> Record:
+    """Make a complete result folder the run's own, unless the one that it has is from as late an epoch."""
+    total = {"seconds": earlier_seconds + summary["seconds"]}
+    if summary["stopped"] and summary["epochs"] <= record.summary.get("epochs", 0):
+        shutil.rmtree(result, ignore_errors=True)
+        return record.save(status="stopped", summary=record.summary | total)
+    record = replace(record, summary=summary | total)
+    result.rename(record.arriving)
+    record.save().settle()
     Run(record).prepare()
+    record = record.save(status="stopped" if summary["stopped"] else "finished")
     if not summary["stopped"]:
-        (record.folder / "checkpoint.safetensors").unlink(missing_ok=True)
-    return record.save(status="stopped" if summary["stopped"] else "finished")
+        record.checkpoint.unlink(missing_ok=True)
+    return record
 
 
 def explain(error: BaseException) -> str:
     if isinstance(error, GibError):
         return str(error)
     if devices.out_of_memory(error):
-        return "The run ran out of memory, even with the smallest batches. Lower width or layers."
+        return "The run ran out of memory while its graph or result was read or saved. Free some memory."
     traceback.print_exception(error)
     return f"Training failed with {type(error).__name__}: {error}"
 
 
 def train_here(run: Spec | Record, name: str = "", watcher: Watcher | None = None) -> Record:
     """Train in this process. The first Ctrl-C stops and keeps the best epoch; a second interrupts."""
-    devices.resolve((run if isinstance(run, Spec) else run.spec).device)
+    if (device := (run if isinstance(run, Spec) else run.spec).device) != "auto":
+        devices.resolve(device)  # so that a missing GPU leaves no failed run
     with control.claimed(run, name=name) as record, _on_first_interrupt((record.folder / "stop").touch):
         return execute(record, watcher)
 
 
-def _hooks(record: Record, watcher: Watcher | None) -> Hooks:
-    state: dict[str, Any] = {"stage": "", "history": []}
-    written = 0.0
+def _train(spec: Spec, graph: Graph, device: str, hooks: Hooks) -> pipeline.Trained:
+    """Running out of memory gets the advice that fits the stage in which it happened."""
+    stages = ["Starting"]
+
+    def on_stage(stage: str) -> None:
+        stages.append(stage)
+        hooks.on_stage(stage)
+
+    settings = METHODS[spec.method].settings(**spec.settings)
+    try:
+        return pipeline.train(
+            graph, spec.method, settings, spec.seed, device, replace(hooks, on_stage=on_stage)
+        )
+    except (RuntimeError, MemoryError) as error:
+        if not devices.out_of_memory(error):
+            raise
+        if stages[-1] == "Training":
+            message = "The run ran out of memory, even with the smallest batches. Lower width or layers."
+        else:
+            roomier = "a machine with more memory" if device == "cpu" else "the device cpu or a larger GPU"
+            message = (
+                f"The run ran out of memory while {stages[-1].lower()}, which takes the whole graph at "
+                f"once. Use {roomier}, or a graph with fewer features or labels."
+            )
+        raise GibError(message) from error
+
+
+def _hooks(record: Record, earlier_seconds: float, watcher: Watcher | None) -> Hooks:
+    state: dict[str, Any] = {"stage": "Starting", "history": []}
+    started, written = time.monotonic() - earlier_seconds, 0.0
 
     def update(**changes: Any) -> None:
         nonlocal written
+        if not record.folder.exists():
+            raise GibError(f"Run {record.id} has been deleted.")
         state.update(changes)
         if watcher:
             watcher(state["stage"], state["history"])
-        if "stage" in changes or len(state["history"]) == 1 or time.monotonic() - written > 0.3:
-            storage.write_json(record.folder / "progress.json", state)  # fails if the run was deleted
+        if "history" not in changes or len(state["history"]) == 1 or time.monotonic() - written > 0.3:
+            record.report(**state, seconds=time.monotonic() - started)
             written = time.monotonic()
+
+    def on_note(note: str) -> None:
+        logging.getLogger("gibcore").warning(note)
+        update(note=note)
 
     return Hooks(
         on_stage=lambda stage: update(stage=stage),
         on_epoch=lambda history: update(history=history),
         should_stop=(record.folder / "stop").exists,
-        checkpoint=record.folder / "checkpoint.safetensors",
+        checkpoint=record.checkpoint,
+        on_note=on_note,
     )
 
 

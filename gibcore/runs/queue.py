@@ -23,7 +23,7 @@ def waiting() -> list[records.Record]:
 
 def wake() -> None:
     """Start the dispatcher unless it is running. Anything that shows a queued run calls this."""
-    if not storage.is_locked("dispatcher"):
+    if not storage.read_only() and not storage.is_locked("dispatcher"):
         launch("gibcore.runs.queue")
 
 

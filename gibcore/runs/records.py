@@ -19,6 +19,7 @@ from filelock import Timeout
 
 from gibcore import __version__, storage
 from gibcore.errors import GibError
+from gibcore.runs import code, schema
 
 ACTIVE = ("queued", "running")
 RESUMABLE = ("interrupted", "failed", "stopped")
@@ -37,12 +38,19 @@ class Spec:
     device: str = "auto"
     release: str = __version__
     changes: str = ""  # the settings that were not the preset's, in words
+    code: str = ""  # the digest of the code that trains it; format 1 has none
 
     @cached_property
     def key(self) -> str:
         """Equal for runs that can stand in for each other."""
-        parts = [self.fingerprint, self.method, self.settings, self.seed, self.release]
+        values = {name: float(v) if type(v) is int else v for name, v in self.settings.items()}
+        parts = [self.fingerprint, self.method, values, self.seed, self.code or self.release]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def outdated(self) -> bool:
+        """Whether it belongs to other code than is installed, so that its work cannot be continued."""
+        return self.code != code.digest()
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -65,16 +73,39 @@ class Record:
         return folder_of(self.id)
 
     @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
+    def arriving(self) -> Path:
+        """Where the result that `summary` describes waits until `settle` has moved it."""
+        return self.folder / f"incoming-{self.summary.get('ended_at')}"
+
+    @property
     def has_result(self) -> bool:
-        return bool(self.summary) and self.status in ("finished", "stopped")
+        """A result outlasts a resume that fails or is killed."""
+        if self.status in ("failed", "interrupted") and self.arriving.exists():
+            return False
+        return bool(self.summary) and self.status not in ACTIVE
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.summary) or self.checkpoint.exists()
 
     @property
     def title(self) -> str:
         preset = f" ({self.spec.preset})" * (self.spec.preset != "default")
         return self.name or f"{self.spec.method}{preset} on {self.spec.dataset}"
 
+    def scores(self) -> dict[str, float | None]:
+        """The scores to show: the test nodes', and as `nmi_all` and so on those over all labelled nodes."""
+        if not self.has_result:
+            return {}
+        metrics = self.summary["metrics"]
+        return metrics["test"] | {f"{key}_all": value for key, value in metrics.get("all", {}).items()}
+
     def row(self) -> dict[str, Any]:
-        """For lists of runs, with the test metrics."""
+        """For lists of runs, with the scores."""
         spec, summary = self.spec, self.summary if self.has_result else {}
         return {
             "run": self.id,
@@ -82,7 +113,7 @@ class Record:
             "status": self.status,
             **{key: getattr(spec, key) for key in ("dataset", "method", "preset", "changes", "seed")},
             **{key: summary.get(key) for key in ("epochs", "seconds")},
-            **summary.get("metrics", {}).get("test", {}),
+            **self.scores(),
             "error": self.error,
         }
 
@@ -93,11 +124,31 @@ class Record:
         storage.write_json((into or self.folder) / "run.json", {"spec": record.spec.as_dict(), **content})
         return record
 
+    def settle(self) -> None:
+        """Put an arriving result in place of the one before. Only the holder of the run's lock may.
+
+        Saving the summary is the one step that decides between the two, and this can be repeated after a
+        kill at any point.
+        """
+        if self.arriving.exists():
+            storage.discard(self.folder / "result")
+            self.arriving.rename(self.folder / "result")
+
     def progress(self) -> dict[str, Any]:
-        """The `stage` that the run has reached, and its `history`: a row for each epoch."""
-        with suppress(GibError):  # it is only for show, and absent until training starts
-            return storage.read_json(self.folder / "progress.json")
-        return {"stage": "Starting", "history": []}
+        """The `stage` reached, the `history` with a row for each epoch, the `seconds` spent, any `note`."""
+        found = {"stage": "Starting", "history": [], "seconds": 0.0, "note": ""}
+        with suppress(GibError):  # it is absent until training starts
+            found |= schema.read(self.folder / "progress.json", schema.ProgressFile)
+        return found
+
+    def report(self, **progress: Any) -> None:
+        """Write the progress. No run fails for want of it: on Windows a reader blocks the write."""
+        with suppress(GibError):
+            storage.write_json(self.folder / "progress.json", progress)
+
+    def seconds_spent(self) -> float:
+        """In all legs so far, those that ended without a result too."""
+        return max(self.summary.get("seconds", 0.0), self.progress()["seconds"])
 
 
 def new_id() -> str:
@@ -112,20 +163,23 @@ def read(run: str) -> Record:
     if not re.fullmatch(r"[\w-]{1,64}", run) or not folder_of(run).is_dir():
         raise GibError(f"There is no run {run!r}. It may have been deleted; `gibcore runs` lists the others.")
     record = read_stored(run)
-    if record.status == "running":
-        with suppress(Timeout), storage.lock(run).acquire(timeout=0):
-            record = read_stored(run)  # it may have ended since the first look
-            return replace(record, status="interrupted") if record.status == "running" else record
+    if record.status == "running" and not storage.is_locked(run):
+        record = read_stored(run)  # it may have ended, or been resumed, since the first look
+        if record.status == "running" and not storage.is_locked(run):
+            record = replace(record, status="interrupted")
+    if record.status in ("failed", "interrupted") and record.arriving.exists():
+        with suppress(Timeout, OSError, GibError), storage.lock(run).acquire(timeout=0):
+            read_stored(run).settle()
     return record
 
 
 def read_stored(run: str) -> Record:
     """The record as written, without asking whether its process is alive."""
     folder = folder_of(run)
-    content = storage.read_json(folder / "run.json")
-    with storage.reading(folder, KeyError, TypeError):
+    content = schema.read(folder / "run.json", schema.RunFile)
+    with storage.reading(folder):
         name = (folder / "name.txt").read_text(encoding="utf-8") if (folder / "name.txt").exists() else ""
-        return Record(run, Spec(**content.pop("spec")), name=name, **content)
+    return Record(run, Spec(**content.pop("spec")), name=name, **content)
 
 
 def listing() -> tuple[list[Record], dict[str, str]]:

@@ -9,12 +9,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from gibcore import __version__, storage
+import psutil
+
+from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
@@ -23,6 +26,8 @@ from gibcore.runs.records import Record, Spec
 from gibcore.studies import studies
 
 RETRIES = 2  # of a run whose worker process or machine dies
+CLIENT_PORT = 10001  # where a head node serves machines that are not nodes, by Ray's default
+Claim = tuple[Record, ExitStack]
 
 
 def require_ray() -> None:
@@ -30,17 +35,24 @@ def require_ray() -> None:
         raise GibError("Running on a cluster needs Ray. Install GIB Studio with its `ray` extra.")
 
 
-def start(study: studies.Study, address: str | None) -> None:
-    """Set off what is left of a study: on the cluster at `address`, or without one on the local queue."""
-    if address:
-        require_ray()
-        queue.launch(__name__, study.id, address)
-    else:
-        studies.start(study)
+def start(study: studies.Study, address: str | None) -> studies.Study:
+    """Set off what is left of a study: on the cluster at `address`, or without one on the local queue.
+
+    Returns the study that goes on, as `studies.continued` finds it.
+    """
+    if not address:
+        return studies.start(study)
+    require_ray()
+    study = studies.continued(study)
+    queue.launch(__name__, study.id, address)
+    return study
 
 
-def finish(study: studies.Study, address: str | None, on_tick: Callable[[], None] = lambda: None) -> None:
+def finish(
+    study: studies.Study, address: str | None, on_tick: Callable[[], None] = lambda: None
+) -> studies.Study:
     """As `start`, but return when the study has ended. An interrupt stops it."""
+    study = studies.continued(study)
     try:
         if address:
             _drive(study, address, on_tick)
@@ -50,6 +62,7 @@ def finish(study: studies.Study, address: str | None, on_tick: Callable[[], None
     except KeyboardInterrupt:
         studies.stop(study)
         raise
+    return study
 
 
 def _drive(study: studies.Study, address: str, on_tick: Callable[[], None]) -> None:
@@ -57,46 +70,78 @@ def _drive(study: studies.Study, address: str, on_tick: Callable[[], None]) -> N
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     with ExitStack() as stack:
         with storage.lock(study.id):
-            held = {}
+            held = []
             for run in study.to_do():
                 claim = stack.enter_context(ExitStack())
                 record = claim.enter_context(control.claimed(run))
-                storage.write_json(
-                    record.folder / "progress.json", {"stage": "On the cluster", "history": []}
-                )
-                held[record.id] = record, claim
-        import ray
-
+                record.report(stage="On the cluster", history=[], seconds=record.seconds_spent())
+                held.append((record, claim))
+        if not held:
+            return
         try:
-            stack.enter_context(ray.init(address, log_to_driver=False, logging_level=logging.ERROR))
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            message = f"Cannot reach a Ray cluster at {address}: {error}"
-            for record, _ in held.values():
-                record.save(status="failed", error=message)
-            raise GibError(message) from error
+            stack.enter_context(_connect(address))
+        except GibError as error:
+            for record, _ in held:
+                record.save(status="failed", error=str(error))
+            raise
+        try:
+            _train_all(held, on_tick)
+        except ConnectionError as error:
+            raise GibError(f"Lost the Ray cluster at {address}. Resume the study to go on.") from error
 
-        gpus = ray.cluster_resources().get("GPU", 0) > 0
-        graphs = {f: ray.put(store.load(f)) for f in {record.spec.fingerprint for record, _ in held.values()}}
-        remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_train_remotely)
-        pending: dict[Any, str] = {}
-        for record, _ in held.values():
-            task = remote.options(num_gpus=int(gpus and record.spec.device != "cpu"))
-            pending[task.remote(record.spec, graphs[record.spec.fingerprint], __version__)] = record.id
-        while pending:
-            done, _ = ray.wait(list(pending), timeout=0.5)
-            for job in list(pending):
-                record, claim = held[pending[job]]
-                if job in done or (record.folder / "stop").exists() or not record.folder.exists():
-                    del pending[job]
-                    with claim, suppress(GibError, FileNotFoundError):  # it may have been deleted meanwhile
-                        _settle(record, job, job in done)
-            on_tick()
+
+def _connect(address: str) -> AbstractContextManager[Any]:
+    """`host:port` serves only on a node of the cluster. Any other machine goes through Ray Client."""
+    import ray
+
+    routes, faults = [address], []
+    if "://" not in address and ":" in address:
+        on_a_node = any(
+            process.info["name"] in ("raylet", "raylet.exe") for process in psutil.process_iter(["name"])
+        )
+        routes = [address] * on_a_node + [f"ray://{address.rpartition(':')[0]}:{CLIENT_PORT}"]
+    for route in routes:
+        if "://" in route and find_spec("grpc") is None:
+            faults.append(f"{route} needs Ray Client, which comes with GIB Studio's `ray` extra")
+            continue
+        try:
+            return ray.init(route, log_to_driver=False, logging_level=logging.ERROR)
+        except (OSError, ImportError, ValueError, RuntimeError) as error:
+            ray.shutdown()
+            faults.append(f"{route}: {str(error).rstrip('.')}")
+    raise GibError(
+        f"Cannot reach a Ray cluster ({'; '.join(faults)}). From a machine that is not one of its nodes, "
+        f"give the head's client port, as in ray://host:{CLIENT_PORT}."
+    )
+
+
+def _train_all(held: list[Claim], on_tick: Callable[[], None]) -> None:
+    import ray
+
+    gpus = ray.cluster_resources().get("GPU", 0) > 0
+    graphs = {f: ray.put(store.load(f)) for f in {record.spec.fingerprint for record, _ in held}}
+    on_cpu = ray.remote(num_cpus=1, max_retries=RETRIES)(_train_remotely)
+    # A worker that lived on would keep its GPU's memory, and stay tied to that GPU.
+    on_gpu = ray.remote(num_cpus=1, num_gpus=1, max_calls=1, max_retries=RETRIES)(_train_remotely)
+    pending: dict[Any, Claim] = {}
+    for record, claim in held:
+        task = on_gpu if gpus and record.spec.device != "cpu" else on_cpu
+        spec = replace(record.spec, device=record.spec.device.partition(":")[0])  # Ray picks the GPU
+        pending[task.remote(spec, graphs[spec.fingerprint])] = record, claim
+    while pending:
+        done, _ = ray.wait(list(pending), timeout=0.5)
+        for job, (record, claim) in list(pending.items()):
+            if job in done or (record.folder / "stop").exists() or not record.folder.exists():
+                del pending[job]
+                with claim, suppress(GibError, FileNotFoundError):  # it may have been deleted meanwhile
+                    _settle(record, job, job in done)
+        on_tick()
 
 
 def _settle(record: Record, job: Any, done: bool) -> None:
     import ray
 
-    from gibcore.runs.execute import adopt
+    from gibcore.runs.execute import adopt, tidy
 
     if not done:
         ray.cancel(job, force=True)
@@ -109,23 +154,22 @@ def _settle(record: Record, job: Any, done: bool) -> None:
     except ray.exceptions.RayError as error:
         record.save(status="interrupted", error=f"The cluster lost this run ({type(error).__name__}).")
     else:
+        tidy(record)
         with tempfile.TemporaryDirectory(dir=record.folder, prefix=".") as scratch:
             with storage.staged(Path(scratch) / "result") as folder:
                 folder.mkdir()
                 for name, content in files.items():
                     (folder / Path(name).name).write_bytes(content)
-            adopt(record, Path(scratch) / "result", summary)
+            adopt(record, Path(scratch) / "result", summary, record.seconds_spent())
 
 
-def _train_remotely(spec: Spec, graph: Graph, release: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+def _train_remotely(spec: Spec, graph: Graph) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """`produce` refuses to train if this node has other code than the study."""
     import copy
 
-    import gibcore
     from gibcore.runs.execute import produce
     from gibcore.training.loop import Hooks
 
-    if gibcore.__version__ != release:
-        raise GibError(f"The cluster has GIB Studio {gibcore.__version__}, and this machine {release}.")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "result"
         summary = produce(spec, copy.deepcopy(graph), folder, Hooks())  # Ray's own arrays are read-only

@@ -17,7 +17,7 @@ _MULTI_LABEL = {
                           "delve": (0.8825, 0.1050)},
 }  # fmt: skip
 
-# Accuracy in percent, from Tables 2 and 4 of the SGIB paper, and NMI, from its Table 3.
+# Accuracy in percent, from Tables 2 and 4 of the SGIB paper, and NMI over all nodes, from its Table 3.
 _CLASSED = ("cora", "citeseer", "pubmed", "coauthor-cs", "coauthor-physics")
 _ACCURACY = {
     "MLP": (58.2, 59.1, 70.0, 88.3, 88.9),
@@ -36,7 +36,7 @@ _NMI = {"DGI": (0.544, 0.479, 0.307), "SGIB": (0.546, 0.487, 0.307)}
 def figures(variant: str, dataset: str) -> dict[str, Any]:
     """What was published for a method's title on a catalogue dataset; empty if nothing was."""
     found = dict(zip(("macro_auc", "macro_ap"), _MULTI_LABEL.get(variant, {}).get(dataset, ()), strict=False))
-    for metric, table, scale in (("accuracy", _ACCURACY, 100), ("nmi", _NMI, 1)):
+    for metric, table, scale in (("accuracy", _ACCURACY, 100), ("nmi_all", _NMI, 1)):
         if value := dict(zip(_CLASSED, table.get(variant, ()), strict=False)).get(dataset):
             found[metric] = value / scale
     return found

@@ -1,6 +1,7 @@
-"""A study is a named list of runs to be had. It finds them by their settings, and so reuses finished ones."""
+"""A study is a named list of runs to be had. It finds them by settings and code, and so reuses them."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,10 +15,11 @@ from gibcore import storage
 from gibcore.data import download
 from gibcore.errors import GibError, unknown
 from gibcore.methods.registry import method_named
-from gibcore.runs import control, queue, records
+from gibcore.runs import control, queue, records, schema
 from gibcore.runs.records import Record, Spec
 
 MOST_RUNS = 2000
+Variant = tuple[str, str, str, dict[str, Any]]  # title, method, preset and ablated settings
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ class Study:
     created_at: float
     trials: list[Trial]
 
+    @property
+    def outdated(self) -> bool:
+        """Whether it was planned under other code than is installed."""
+        return self.trials[0].spec.outdated
+
     def runs(self) -> list[Record | None]:
         """For each trial the run that stands for it: a finished one, else a live one, else the newest."""
         rank = {"finished": 2, "running": 1, "queued": 1}
@@ -105,44 +112,51 @@ def plan(
         raise GibError("A grid needs values for at least one setting, as in width=32,64.")
     # A fixed setting is a sweep of one value, and so shows in the table.
     given = {**KINDS[kind].sweep, **(grid or {}), **(changes or {})}
-    sweep = {key: np.array(values, object).ravel().tolist() for key, values in given.items()}
-    names = [name.strip() for text in methods or KINDS[kind].methods for name in text.split(",")]
-    variants = [variant for text in dict.fromkeys(names) for variant in _variants(text, kind)]
-    known = dict.fromkeys(
-        key for _, method, _, _ in variants for key in method_named(method).settings.model_fields
-    )
+    sweep = {
+        key: values if isinstance(values, range) else np.array(values, object).ravel().tolist()
+        for key, values in given.items()
+    }
+    variants = _variants(methods or KINDS[kind].methods, kind)
+    known = _settings_of(variants)
     for key in sweep:
         if key not in known:
             raise unknown("setting of these methods", key, known)
-    points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
-    count = len(datasets) * len(variants) * len(points) * seeds
+    count = len(datasets) * len(variants) * math.prod(map(len, sweep.values())) * int(seeds)
     if not 0 < count <= MOST_RUNS:
         raise GibError(f"A study needs 1 to {MOST_RUNS:,} runs, and these choices make {count:,}.")
-
-    trials = {}
-    for dataset, seed, (title, method, preset, ablated), point in itertools.product(
-        datasets, range(seeds), variants, points
-    ):
-        fields = method_named(method).settings.model_fields
-        values = {key: value for key, value in (point | ablated).items() if key in fields}
-        spec = control.specify(dataset, method, preset, values, seed, device, progress)
-        trials[dataset, title, spec.key] = Trial(
-            title, {k: spec.settings[k] for k in point if k in fields}, spec
-        )
+    graphs = [control.stored(dataset, progress) for dataset in datasets]
     name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
-    study = Study(records.new_id(), name, kind, time.time(), list(trials.values()))
-    rows = [{"variant": t.variant, "point": t.point, "spec": t.spec.as_dict()} for t in study.trials]
-    content = {"name": name, "kind": kind, "created_at": study.created_at, "trials": rows}
-    storage.write_json(storage.folder("studies") / f"{study.id}.json", content)
-    return study
+    return _store(name, kind, _trials(graphs, seeds, variants, sweep, device))
 
 
-def start(study: Study) -> None:
-    """Queue what is left of a study. This also resumes one."""
+def continued(study: Study) -> Study:
+    """The study in which this one goes on: itself, unless other code began it and runs are left to do.
+
+    Then it is the same plan under the installed code, as far as its settings still exist.
+    """
+    if not study.outdated or not study.to_do():
+        return study
+    specs = [trial.spec for trial in study.trials]
+    variants = _variants([f"{spec.method}:{spec.preset}" for spec in specs], study.kind)
+    known, sweep = _settings_of(variants), dict[str, list[Any]]()
+    for key, value in dict.fromkeys(pair for trial in study.trials for pair in trial.point.items()):
+        if key in known:
+            sweep.setdefault(key, []).append(value)
+    graphs = list(dict.fromkeys((spec.dataset, spec.fingerprint) for spec in specs))
+    trials = _trials(graphs, len({spec.seed for spec in specs}), variants, sweep, specs[0].device)
+    name = f"{study.name} (again)"
+    made = [other for other in listing()[0] if (other.name, other.trials) == (name, trials)]
+    return made[0] if made else _store(name, study.kind, trials)
+
+
+def start(study: Study) -> Study:
+    """Queue what is left of a study, which also resumes one. Returns the study that goes on."""
+    study = continued(study)
     with storage.lock(study.id):  # two tabs must not both queue it
         for run in study.to_do():
             control.submit(run, wake=False)
     queue.wake()
+    return study
 
 
 def wait(study: Study, on_tick: Callable[[], None] = lambda: None) -> None:
@@ -169,10 +183,9 @@ def listing() -> tuple[list[Study], dict[str, str]]:
     studies, unreadable = [], {}
     for path in storage.folder("studies").glob("[!.]*.json"):
         try:
-            content = storage.read_json(path)
-            with storage.reading(path, KeyError, TypeError):
-                trials = [Trial(t["variant"], t["point"], Spec(**t["spec"])) for t in content.pop("trials")]
-                studies.append(Study(path.stem, trials=trials, **content))
+            content = schema.read(path, schema.StudyFile)
+            trials = [Trial(t["variant"], t["point"], Spec(**t["spec"])) for t in content.pop("trials")]
+            studies.append(Study(path.stem, trials=trials, **content))
         except GibError as error:
             unreadable[path.stem] = str(error)
     return sorted(studies, key=lambda study: -study.created_at), unreadable
@@ -186,8 +199,45 @@ def find(study: str) -> Study:
     raise GibError(unreadable.get(study, f"There is no study {study!r}. `gibcore studies` lists them."))
 
 
-def _variants(text: str, kind: str) -> list[tuple[str, str, str, dict[str, Any]]]:
-    """Title, method, preset and ablated settings."""
+def _trials(
+    graphs: list[tuple[str, str]],
+    seeds: int,
+    variants: list[Variant],
+    sweep: Mapping[str, Sequence[Any]],
+    device: str,
+) -> list[Trial]:
+    points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    trials = {}
+    for (dataset, fingerprint), seed, (title, method, preset, ablated), point in itertools.product(
+        graphs, range(seeds), variants, points
+    ):
+        fields = method_named(method).settings.model_fields
+        values = {key: value for key, value in (point | ablated).items() if key in fields}
+        spec = control.specify_stored(dataset, fingerprint, method, preset, values, seed, device)
+        shown = {key: spec.settings[key] for key in point if key in fields}
+        trials[dataset, title, spec.key] = Trial(title, shown, spec)
+    return list(trials.values())
+
+
+def _store(name: str, kind: str, trials: list[Trial]) -> Study:
+    study = Study(records.new_id(), name, kind, time.time(), trials)
+    rows = [{"variant": t.variant, "point": t.point, "spec": t.spec.as_dict()} for t in trials]
+    content = {"name": name, "kind": kind, "created_at": study.created_at, "trials": rows}
+    storage.write_json(storage.folder("studies") / f"{study.id}.json", content)
+    return study
+
+
+def _settings_of(variants: list[Variant]) -> list[str]:
+    models = [method_named(method).settings for _, method, _, _ in variants]
+    return list(dict.fromkeys(key for model in models for key in model.model_fields))
+
+
+def _variants(methods: Sequence[str], kind: str) -> list[Variant]:
+    names = dict.fromkeys(name.strip() for text in methods for name in text.split(","))
+    return [variant for name in names for variant in _variants_of(name, kind)]
+
+
+def _variants_of(text: str, kind: str) -> list[Variant]:
     method, _, preset = text.partition(":")
     preset = preset or "default"
     title = method_named(method).title + ("" if preset == "default" else f" ({preset})")

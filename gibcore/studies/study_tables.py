@@ -10,14 +10,14 @@ from gibcore.runs.records import Record
 from gibcore.studies import published
 from gibcore.studies.studies import Study
 
-HEADLINE = ("macro_auc", "macro_ap", "accuracy", "nmi")
+HEADLINE = ("macro_auc", "macro_ap", "accuracy", "nmi", "nmi_all")
 
 
 def results(study: Study) -> pd.DataFrame:
     """A row for each dataset, method and setting, with means and `_sd` over the finished seeds.
 
-    Metrics are on the test nodes. `validation` is the score by which `chosen` marks each method's best
-    setting. Rows with `published` set hold a paper's figures.
+    Metrics are on the test nodes, but those ending in `_all` on all labelled nodes. `validation` is the score
+    by which `chosen` marks each method's best setting. Rows with `published` set hold a paper's figures.
     """
     rows = [
         {"dataset": t.spec.dataset, "method": t.variant, "setting": _in_words(t.point), **_scores(run)}
@@ -82,12 +82,10 @@ def _in_words(point: dict[str, Any]) -> str:
 def _scores(run: Record | None) -> dict[str, float]:
     scores: dict[str, Any] = {"seconds": None, "validation": None}
     if run and run.status == "finished":
-        metrics, best = run.summary["metrics"], run.summary["best"]
-        val = metrics["val"]
-        ranking = None if val.get("macro_auc") is None else (val["macro_auc"] + val["macro_ap"]) / 2
-        scores |= {
-            key: value for key, value in (metrics["test"] | metrics.get("all", {})).items() if key in METRICS
-        }
+        val, best = run.summary["metrics"]["val"], run.summary["best"]
+        pair = [val.get("macro_auc"), val.get("macro_ap")]
+        ranking = None if None in pair else sum(pair) / 2
+        scores |= {key: value for key, value in run.scores().items() if key in METRICS}
         scores |= {"seconds": run.summary["seconds"], "validation": val.get("accuracy", ranking)}
         if terms := [best[term] for term in ("aib", "hib", "node_node") if term in best]:
             scores["compression"] = sum(terms)

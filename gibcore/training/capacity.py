@@ -1,7 +1,9 @@
 """What can be known to go wrong before a run starts, without loading torch."""
 
 import re
+from contextlib import suppress
 from numbers import Integral
+from pathlib import Path
 
 import psutil
 
@@ -10,6 +12,8 @@ from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part, make_split
 from gibcore.methods.registry import METHODS
 from gibcore.methods.settings import Settings
+
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def check(graph: Graph, method: str, settings: Settings, seed: int, device: str) -> None:
@@ -33,12 +37,28 @@ def check(graph: Graph, method: str, settings: Settings, seed: int, device: str)
                 f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
                 "Add nodes that are known to lack a label (a 0 in a column for each label), or use SGIB."
             )
-    needed, total = memory_needed(graph, method, settings), psutil.virtual_memory().total
+    needed, total = memory_needed(graph, method, settings), memory_allowed()
     if needed > total:
         raise GibError(
-            f"This run needs at least {needed / 2**30:.1f} GB of memory, and the machine has "
-            f"{total / 2**30:.1f} GB. Lower width or layers, or use a larger machine."
+            f"This run needs at least {needed / 2**30:.1f} GB of memory, and may use "
+            f"{total / 2**30:.1f} GB here. Lower width or layers, or use a larger machine or allocation."
         )
+
+
+def memory_allowed() -> int:
+    """The machine's memory in bytes, or less where a container or a job scheduler has set a cgroup limit."""
+    limits, lines = [psutil.virtual_memory().total], []
+    with suppress(OSError):  # only Linux has cgroups
+        lines = OWN_CGROUPS.read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        file = "memory.limit_in_bytes" if controllers else "memory.max"  # version 1, or 2
+        own = Path(group.lstrip("/"))
+        for level in (own, *own.parents):  # a limit binds all the groups below it
+            with suppress(OSError, ValueError):  # absent inside a container, or "max"
+                limits.append(int((CGROUPS / controllers / level / file).read_text()))
+    return min(limits)
 
 
 def memory_needed(graph: Graph, method: str, settings: Settings) -> int:

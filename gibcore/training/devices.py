@@ -1,22 +1,39 @@
 """Choosing a device, and making it repeatable and fast."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 
 import torch
 
 from gibcore.errors import GibError
 
+NO_GPU = re.compile("Found no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device|No HIP GPUs")
+# Besides `torch.OutOfMemoryError`: CUDA itself, cuBLAS and its kin, and the CPU on Unix and on Windows.
+NO_MEMORY = re.compile("out of memory|_STATUS_ALLOC_FAILED|can't allocate memory|not enough memory|bad_alloc")
+
+
+def choose(name: str) -> tuple[torch.device, str]:
+    """`auto`, `cpu`, `cuda` or `cuda:N` as a device that works, and why `auto` passed over a GPU, if so."""
+    cpu = torch.device("cpu")
+    if name == "cpu" or (name == "auto" and not torch.backends.cuda.is_built()):
+        return cpu, ""
+    index = int(name.partition(":")[2] or 0)
+    if name != "auto" and index >= (found := torch.cuda.device_count()):
+        raise GibError(f"Device {name} is not available: PyTorch sees {found} CUDA GPUs. Use the device cpu.")
+    gpu = torch.device("cuda", index)
+    try:
+        _exercise(gpu)
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        if name != "auto":
+            raise GibError(f"Device {name} cannot be used: {_cause(error)} Or use the device cpu.") from error
+        return cpu, "" if NO_GPU.search(str(error)) else f"This run uses the CPU: {_cause(error)}"
+    return gpu, ""
+
 
 def resolve(name: str) -> torch.device:
-    """`auto`, `cpu`, `cuda` or `cuda:N` as a device that this machine has."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    index, found = int(name.partition(":")[2] or 0), torch.cuda.device_count()
-    if index >= found:
-        raise GibError(f"Device {name} is not available: PyTorch sees {found} CUDA GPUs. Use the device cpu.")
-    return torch.device("cuda", index)
+    return choose(name)[0]
 
 
 @contextmanager
@@ -28,10 +45,13 @@ def repeatable(device: torch.device) -> Iterator[None]:
         torch.is_deterministic_algorithms_warn_only_enabled(),
     )
     if cuda:
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with torch.random.fork_rng([device] if cuda else []), matmul_precision("highest"):
+        with (
+            torch.cuda.device(device) if cuda else nullcontext(),  # or libraries would open GPU 0 as well
+            torch.random.fork_rng([device] if cuda else []),
+            matmul_precision("highest"),
+        ):
             yield
     finally:
         if cuda:
@@ -41,18 +61,49 @@ def repeatable(device: torch.device) -> Iterator[None]:
 @contextmanager
 def matmul_precision(precision: str) -> Iterator[None]:
     """`medium` lets matrix products use bfloat16 or TF32 inside, where the hardware has them."""
-    before = torch.get_float32_matmul_precision()
+    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    overall, each = "highest", [backend.fp32_precision for backend in backends]
+    with suppress(RuntimeError):  # PyTorch refuses to say once the caller has set any `fp32_precision`
+        overall = torch.get_float32_matmul_precision()
     torch.set_float32_matmul_precision(precision)
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        torch.set_float32_matmul_precision(overall)
+        for backend, before in zip(backends, each, strict=True):
+            backend.fp32_precision = "none"  # inherit, unless the caller had chosen otherwise
+            if backend.fp32_precision != before:
+                backend.fp32_precision = before
 
 
 def out_of_memory(error: BaseException) -> bool:
-    # The CPU allocator raises a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error)
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(NO_MEMORY.search(str(error)))
+
+
+def kind(device: torch.device) -> str:
+    """Devices of one kind draw the same random numbers from a seed."""
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
 
 
 def describe(device: torch.device) -> str:
-    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
+    return f"{device} ({kind(device)})" if device.type == "cuda" else "cpu"
+
+
+def _exercise(gpu: torch.device) -> None:
+    """Run a kernel and a cuBLAS product: PyTorch also lists cards for which it has no kernels."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable products; read at first use
+    torch.cuda.init()
+    with torch.cuda.device(gpu):
+        ones = torch.ones(8, 8, device=gpu)
+        (ones @ ones).sum().item()
+
+
+def _cause(error: BaseException) -> str:
+    text = str(error)
+    if re.search("driver.* (too old|insufficient)", text):
+        return "the NVIDIA driver is too old for this PyTorch. Update it, or install a PyTorch built for it."
+    if "no kernel image" in text or "ARCH_MISMATCH" in text:
+        return "this PyTorch has no kernels for the GPU's model. Install a PyTorch built for that card."
+    if out_of_memory(error):
+        return "the GPU's memory is full. Wait for its other users, or choose another GPU, as in cuda:1."
+    return f"the GPU failed a first computation ({text.strip().partition(chr(10))[0]})."

@@ -15,7 +15,7 @@ from torch import Tensor
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.methods.settings import NetworkSettings
-from gibcore.training.devices import matmul_precision, out_of_memory
+from gibcore.training import devices
 from gibcore.training.task import NetworkTask
 
 Row = dict[str, float]
@@ -29,7 +29,8 @@ class Hooks:
     on_stage: Callable[[str], None] = lambda stage: None
     on_epoch: Callable[[list[Row]], None] = lambda history: None
     should_stop: Callable[[], bool] = lambda: False
-    checkpoint: Path | None = None  # written now and then, and resumed from if it exists
+    checkpoint: Path | None = None  # written now and then and at a stop, and resumed from if it exists
+    on_note: Callable[[str], None] = lambda note: None
 
 
 @dataclass
@@ -38,6 +39,15 @@ class Progress:
     best_epoch: int = 0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     stopped: bool = False
+
+
+class AdamW(torch.optim.AdamW):
+    """Without the check for CUDA graph capture, which opens GPU 0 even when the weights are on the CPU."""
+
+    def _accelerator_graph_capture_health_check(self) -> None:
+        pass
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check  # in earlier PyTorch
 
 
 def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -> Progress:
@@ -51,10 +61,13 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
     while len(history) < settings.epochs and len(history) - progress.best_epoch < settings.patience:
         epoch = len(history) + 1
         torch.manual_seed(seed << 20 | epoch)  # so that a resumed run draws what an unbroken one would
+        # A stop cuts an epoch of mini-batches short, and then a resume must go on from before it.
+        cuttable = task.batch_size > 0
+        before = _state(task, optimiser, progress) if cuttable and hooks.checkpoint else b""
         try:
-            row = _epoch(task, optimiser, epoch, hooks)
+            row = _epoch(task, optimiser, epoch, hooks.should_stop if cuttable else lambda: False)
         except (RuntimeError, MemoryError) as error:
-            if out_of_memory(error) and task.shrink():
+            if devices.out_of_memory(error) and task.shrink():
                 continue
             raise
         history.append({"epoch": epoch, **row, "seconds": time.perf_counter() - started})
@@ -62,12 +75,14 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
             progress.best_epoch = epoch
             progress.best_weights = {name: value.clone() for name, value in task.model.state_dict().items()}
         hooks.on_epoch(history)
-        if hooks.should_stop():
-            progress.stopped = True
-            break
-        if hooks.checkpoint and time.perf_counter() - saved >= CHECKPOINT_SECONDS:
-            _checkpoint(hooks.checkpoint, task, optimiser, progress)
+        progress.stopped = hooks.should_stop()
+        if hooks.checkpoint and (progress.stopped or time.perf_counter() - saved >= CHECKPOINT_SECONDS):
+            with storage.staged(hooks.checkpoint) as scratch:
+                cut = progress.stopped and cuttable
+                scratch.write_bytes(before if cut else _state(task, optimiser, progress))
             saved = time.perf_counter()
+        if progress.stopped:
+            break
 
     task.model.load_state_dict(progress.best_weights)
     return progress
@@ -77,7 +92,7 @@ def optimiser_for(task: NetworkTask) -> torch.optim.Optimizer:
     groups = [group for group in task.parameter_groups() if group["params"]]
     for group in groups:
         group["lr"] = task.settings.learning_rate * group.pop("speed", 1)
-    return torch.optim.AdamW(groups, weight_decay=task.settings.weight_decay, fused=True)
+    return AdamW(groups, weight_decay=task.settings.weight_decay, fused=True)
 
 
 def train_epoch(
@@ -86,7 +101,7 @@ def train_epoch(
     """Each step's loss terms, still on the device."""
     task.model.train()
     steps = []
-    with matmul_precision("medium"):
+    with devices.matmul_precision("medium"):
         for terms in task.losses():
             optimiser.zero_grad()
             terms["loss"].backward()
@@ -97,8 +112,10 @@ def train_epoch(
     return steps
 
 
-def _epoch(task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, hooks: Hooks) -> Row:
-    steps = train_epoch(task, optimiser, hooks.should_stop)
+def _epoch(
+    task: NetworkTask, optimiser: torch.optim.Optimizer, epoch: int, should_stop: Callable[[], bool]
+) -> Row:
+    steps = train_epoch(task, optimiser, should_stop)
     means = torch.stack([torch.stack(list(terms.values())) for terms in steps]).mean(dim=0)
     row = dict(zip(steps[0], means.tolist(), strict=True))  # the one wait for a GPU
     _require_finite(row, epoch)
@@ -117,7 +134,8 @@ def _require_finite(row: Row, epoch: int) -> None:
         )
 
 
-def _checkpoint(path: Path, task: NetworkTask, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
+def _state(task: NetworkTask, optimiser: torch.optim.Optimizer, progress: Progress) -> bytes:
+    """A checkpoint's content."""
     parts = {
         "model": task.model.state_dict(),
         "best": progress.best_weights,
@@ -125,8 +143,11 @@ def _checkpoint(path: Path, task: NetworkTask, optimiser: torch.optim.Optimizer,
     }
     tensors = {f"{part}/{name}": value.contiguous() for part in parts for name, value in parts[part].items()}
     facts = {"history": progress.history, "best_epoch": progress.best_epoch, "batch_size": task.batch_size}
-    with storage.staged(path) as scratch:
-        scratch.write_bytes(save(tensors, {"facts": json.dumps(facts)}))
+    return save(tensors, {"facts": json.dumps(facts | {"device": _device_kind(task)})})
+
+
+def _device_kind(task: NetworkTask) -> str:
+    return devices.kind(next(task.model.parameters()).device)
 
 
 def _resume(path: Path | None, task: NetworkTask, optimiser: torch.optim.Optimizer) -> Progress:
@@ -138,6 +159,8 @@ def _resume(path: Path | None, task: NetworkTask, optimiser: torch.optim.Optimiz
             facts = json.loads(file.metadata()["facts"])
     except SafetensorError:
         return Progress()  # a damaged checkpoint costs only time: the same seed gives the same run
+    if not facts["history"] or facts.get("device") != _device_kind(task):
+        return Progress()  # another kind of device has drawn other inputs than these weights were fitted to
     for key, value in load_file(path).items():
         part, name = key.split("/")
         parts.setdefault(part, {})[name] = value.clone()

@@ -10,15 +10,14 @@ from gibcore.errors import GibError
 from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import control, queue, records
 from gibcore.runs.records import Record
-from gibcore.ui import charts, shell
+from gibcore.runs.results import Run
+from gibcore.ui import charts, shell, url
 from gibcore.ui.text import plain
 
 KEPT = "It has the best mean of validation macro-AUC and macro-AP, with ties going to the lower BCE."
 ENDINGS = {
     "failed": "This run failed.",
-    "interrupted": (
-        "This run was interrupted: its process ended before it did. It can go on from its last checkpoint."
-    ),
+    "interrupted": "This run was interrupted: its process ended before it did.",
     "stopped": "This run was stopped before it had a result.",
 }
 
@@ -27,20 +26,37 @@ def show(record: Record, columns: int = 4) -> None:
     if record.status in records.ACTIVE:
         _live(record.id, columns)
         return
-    if not record.has_result:
-        (st.error if record.status == "failed" else st.warning)(
-            plain(f"{ENDINGS[record.status]} {record.error}")
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            resume_button(record)
-            shell.link("train", "Repeat with changes", repeat=record.id)
-    curves(pd.DataFrame(record.progress()["history"]), columns, record.summary.get("best_epoch"))
+    ending(record)
+    if note := record.summary.get("note"):
+        st.warning(plain(note))
+    history = Run(record).history() if record.has_result else pd.DataFrame(record.progress()["history"])
+    curves(history, columns, record.summary.get("best_epoch"))
+
+
+def ending(record: Record) -> None:
+    """Say that a run came to a bad end, if it did, and offer to go on."""
+    if record.status == "finished" or (record.status == "stopped" and record.has_result):
+        return
+    kept = "The results shown are those that it had saved before." * record.has_result
+    (st.error if record.status == "failed" else st.warning)(
+        plain(" ".join(filter(None, [ENDINGS[record.status], record.error, kept])))
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        resume_button(record)
+        shell.link("train", "Repeat with changes", repeat=record.id)
 
 
 def resume_button(record: Record) -> None:
-    if st.button("Resume", icon=":material/resume:"):
-        control.submit(record)
+    if resume_pressed(record.spec.outdated, "run"):
+        url.put(run=control.submit(record).id)
         st.rerun()
+
+
+def resume_pressed(outdated: bool, noun: str) -> bool:
+    if not outdated:
+        return st.button("Resume", icon=":material/resume:")
+    about = f"Another version began this {noun}. It stays as it is, and a new one is trained."
+    return st.button("Train as new", icon=":material/replay:", help=about)
 
 
 def curves(history: pd.DataFrame, columns: int = 4, best: int | None = None) -> None:
@@ -100,9 +116,11 @@ def _live(run: str, columns: int) -> None:
         st.button(
             "Stop",
             icon=":material/stop:",
-            help="Keeps the best epoch so far.",
+            help="Keeps the best epoch so far. The run can be resumed.",
             on_click=control.stop,
             args=(record,),
         )
+    if progress["note"]:
+        st.warning(plain(progress["note"]))
     st.caption("Training goes on if you reload or close this page.")
     curves(pd.DataFrame(history), columns)

@@ -67,6 +67,7 @@ def run(place: DeltaGenerator) -> Run:
     if not record.has_result:
         monitor.show(record)
         st.stop()
+    monitor.ending(record)
     return open_run(record.id)
 
 

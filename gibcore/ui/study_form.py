@@ -59,7 +59,7 @@ def show() -> studies.Study | None:
     pressed = st.button(
         "Start the study", type="primary", icon=":material/play_arrow:", disabled=not (datasets and methods)
     )
-    st.caption("Finished runs with the same settings are reused. The same from the command line:")
+    st.caption("Finished runs with the same settings and code are reused. The same from the command line:")
     st.code(
         shlex.join(["gibcore", "study", *words, *["--ray", address] * bool(address)]), "bash", wrap_lines=True
     )
@@ -76,7 +76,14 @@ def show() -> studies.Study | None:
 
 
 def ray_address() -> str:
-    about = "Leave it empty to train on this machine. The cluster needs the same release of GIB Studio."
+    about = (
+        "Leave it empty to train on this machine. Give the head's address, as host:6379 or ray://host:10001. "
+        "The cluster needs the same version of GIB Studio."
+    )
     return st.text_input(
-        "Ray cluster", placeholder="Optional: host:6379", help=about, key="ray", persist_state="session"
+        "Ray cluster",
+        placeholder="Optional: ray://host:10001",
+        help=about,
+        key="ray",
+        persist_state="session",
     ).strip()

@@ -23,14 +23,17 @@ def show(study: Study, bar: DeltaGenerator) -> None:
             st.button("Stop", icon=":material/stop:", on_click=studies.stop, args=(study,))
         if any(status not in ("finished", *records.ACTIVE) for status in statuses):
             address = study_form.ray_address()
-            if st.button("Resume", icon=":material/resume:"):
-                cluster.start(study, address)
+            if monitor.resume_pressed(study.outdated, "study"):
+                url.forget("study")
+                url.put(study=cluster.start(study, address).id)
                 st.rerun()
         if widgets.confirmed("Delete", "Delete this study? Its runs are kept.", study.id):
             studies.delete(study)
             url.forget("study")
             st.rerun()
     if done < len(runs):
+        if study.outdated:
+            st.info("Another version of GIB Studio began this study, so no runs can be added to it.")
         st.progress(
             done / len(runs),
             f"{done} of {len(runs)} runs have finished{'…' if active else ', and none is under way.'}",
@@ -52,7 +55,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
         height=widgets.height(len(shown), 25),
     )
     notes = {
-        "Scores are on the test nodes.": "macro_auc" in table,
+        "Scores are on the test nodes.": "macro_auc" in table and "nmi_all" not in table,
+        "Scores are on the test nodes, except those marked “all labelled”.": "nmi_all" in table,
         "Figures are mean ± SD over the seeds.": True,
         "Rows marked published are the papers' own figures, from their own splits.": table["published"].any(),
         "Each method's chosen setting is the best on the validation nodes.": study.kind == "grid",

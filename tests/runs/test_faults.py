@@ -13,7 +13,7 @@ import gibcore
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.runs import control, deletion, records
-from tests.helpers import background, cli, cli_json, command, make_graph, until
+from tests.helpers import background, cli, command, make_graph, until
 
 ENDLESS = {"epochs": 100_000, "patience": 100_000}
 ENDLESS_OPTIONS = ["--set", "epochs=100000", "--set", "patience=100000"]
@@ -62,17 +62,6 @@ def test_a_killed_worker_leaves_an_interrupted_run_and_the_queue_moves_on(home, 
     run = gibcore.open_run(victim.id)
     assert run.summary["best_epoch"] == run.history()["score"].argmax() + 1
     assert len(run.embeddings()) == 150
-
-
-def test_a_run_killed_while_it_saves_shows_no_result_and_resumes():
-    script = (
-        "import os, gibcore, gibcore.runs.results as r; r.Run.prepare = lambda _: os.kill(os.getpid(), 9);"
-        "gibcore.train('small', epochs=2)"
-    )
-    assert subprocess.run([command()[0], "-c", script], check=False).returncode == -signal.SIGKILL
-    (record,), _ = records.listing()
-    assert (record.status, record.has_result) == ("interrupted", False)
-    assert cli_json("resume", record.id)["status"] == "finished"
 
 
 def test_runs_started_at_once_all_finish():

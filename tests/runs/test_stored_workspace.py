@@ -1,6 +1,7 @@
 """A workspace as release 0.1.0 wrote it, from generated graphs. Never regenerate it."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 
 import gibcore
 from gibcore.exports import exports
-from gibcore.runs import records, what_if
+from gibcore.methods.registry import settings_for
+from gibcore.runs import control, queue, records, what_if, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies, study_tables
+from tests.runs.test_faults import contents
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +64,47 @@ def test_stored_weights_still_give_the_stored_predictions():
     )
 
 
-def test_an_interrupted_run_goes_on_from_its_checkpoint():
-    seen = []
-    record = train_here(records.find("cut short"), watcher=lambda _, history: seen.append(len(history)))
-    assert (record.status, set(seen)) == ("finished", {0, 3, 4})
+def test_resuming_its_run_trains_a_new_one_and_leaves_the_old_one_whole():
+    old, seen = records.find("cut short"), []
+    before = contents(old.folder)
+    new = train_here(old, watcher=lambda _, history: seen.append(len(history)))
+    assert (new.status, new.name, set(seen)) == ("finished", "cut short (again)", {0, 1, 2, 3, 4})
+    assert contents(old.folder) == before
+
+
+def test_a_run_is_trained_again_with_todays_preset_and_its_own_changes():
+    old = records.find("cut short")
+    settings = old.spec.settings | {"epochs": 7, "learning_rate": 0.123, "gone": 1}
+    spec = control.again(replace(old, spec=replace(old.spec, settings=settings, changes="epochs=7, gone=1")))
+    assert spec.settings == settings_for(old.spec.method, old.spec.preset, {"epochs": 7}).model_dump()
+    assert (spec.fingerprint, spec.seed, spec.outdated) == (old.spec.fingerprint, old.spec.seed, False)
+
+
+@pytest.mark.parametrize("begun", [True, False])
+def test_a_run_queued_before_the_upgrade_is_trained_from_the_start(begun):
+    old = records.find("cut short").save(status="queued")
+    if not begun:
+        old.checkpoint.unlink()
+    worker.work()
+    found = {record.name: record for record in records.listing()[0]}
+    trained = found["cut short (again)" if begun else "cut short"]
+    assert (trained.status, trained.spec.outdated) == ("finished", False)
+    assert (found["cut short"].spec.outdated, old.checkpoint.exists()) == (begun, begun)
+
+
+def test_its_runs_stand_in_for_no_new_ones_and_its_unfinished_study_goes_on_as_a_new_one(monkeypatch):
+    monkeypatch.setattr(queue, "wake", lambda: None)
+    old = studies.find("votes")
+    assert studies.start(old) == old  # nothing is left to do
+    (run,) = old.runs()
+    assert studies.plan("methods", [run.spec.dataset], ["vote"], seeds=1).runs() == [None]
+
+    run.save(status="stopped")
+    new = studies.start(old)
+    assert (new.name, new.outdated) == ("votes (again)", False)
+    assert [(t.variant, t.point) for t in new.trials] == [(t.variant, t.point) for t in old.trials]
+    assert [(r.id == run.id, r.status) for r in old.runs() + new.runs()] == [
+        (True, "stopped"),
+        (False, "queued"),
+    ]
+    assert studies.start(old) == new

@@ -1,13 +1,27 @@
+import io
+import json
+import os
+import shutil
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import normalized_mutual_info_score
 
 import gibcore
+from gibcore import console
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.runs import compare, records
+from gibcore.evaluation.clusters import kmeans
+from gibcore.exports import exports
+from gibcore.graph.splits import Part
+from gibcore.methods.registry import settings_for
+from gibcore.runs import code, compare, control, records
 from gibcore.runs.execute import train_here
-from gibcore.studies import studies, study_tables
-from tests.helpers import cli, make_graph, until
+from gibcore.studies import published, studies, study_tables
+from tests.helpers import ROOT, cli, make_graph, until
 
 
 @pytest.fixture(autouse=True)
@@ -124,3 +138,104 @@ def test_numpy_numbers_serve_as_seeds_and_settings():
         "grid", ["small"], ["vote"], np.int64(2), grid={"label_rate": 0.5, "epochs": np.arange(60, 62)}
     )
     assert [found and found.id for found in study.runs()] == [None, None, gibcore.open_run(run).id, None]
+
+
+def test_cluster_scores_over_test_nodes_and_over_all_have_their_own_names(capsys):
+    store.register("classes", graph := make_graph(classes=True))
+    table = finished("methods", ["classes"], ["sgib"], seeds=1)
+    run = gibcore.open_run(records.listing()[0][0].id)
+    classes, found = graph.labels.argmax(axis=1), kmeans(run.array("embeddings"), graph.num_labels)
+    scored = run.array("split") == Part.TEST, graph.labelled
+    both = [normalized_mutual_info_score(classes[rows], found[rows]) for rows in scored]
+    assert abs(both[0] - both[1]) > 0.005
+
+    titles = ["NMI (test)", "NMI (all labelled)"]
+    exported = pd.read_csv(io.BytesIO(exports.to_bytes(run, "metrics", ".csv")), index_col="metric")
+    for shown in (
+        table.loc[0, ["nmi", "nmi_all"]],
+        study_tables.formatted(table, "methods").loc[0, titles].astype(float),
+        gibcore.list_runs().loc[0, ["nmi", "nmi_all"]],
+        compare.scores({"a": run}).loc[0, titles],
+        exported.loc["nmi", ["test", "all"]],
+    ):
+        assert shown.tolist() == pytest.approx(both, abs=6e-4)
+    console.metrics(run.metrics)
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines[0][-3:] == ["Test", "All", "labelled"]
+    assert next(line[-2:] for line in lines if line[0] == "NMI") == [f"{value:.4f}" for value in both]
+    assert {"nmi", "nmi_all"} & set(published.figures("SGIB", "cora")) == {"nmi_all"}
+
+
+def test_settings_compare_by_value():
+    spec = control.specify("small", "sgib")
+    whole, real, other = (replace(spec, settings={"smoothing": value}).key for value in (20, 20.0, 20.5))
+    assert whole == real != other
+    from_a_form = control.submit(control.specify("small", "sgib", changes=spec.settings), wake=False)
+    assert studies.plan("methods", ["small"], ["sgib"], seeds=1).runs() == [from_a_form]
+
+
+@pytest.fixture
+def other_code(tmp_path, monkeypatch):
+    """A copy of the package stands for the installed one. Returns the function that edits a file of it."""
+    package = shutil.copytree(ROOT / "gibcore", tmp_path / "copy" / "gibcore")
+    monkeypatch.setattr(code, "PACKAGE", package)
+
+    def change(file):
+        with (package / file).open("a") as source:
+            source.write("\nCHANGED = True\n")
+
+    return change
+
+
+def test_a_run_is_reused_only_under_the_code_that_trained_it(other_code):
+    run = gibcore.train("small", "vote")
+
+    def reused():
+        return studies.plan("methods", ["small"], ["vote"], seeds=1).runs() == [run.record]
+
+    other_code("ui/charts.py")
+    other_code("evaluation/glossary.py")
+    assert reused()
+    digests = {code.digest()}
+    for folder in ("graph", "transforms", "nn", "methods", "training", "evaluation"):
+        other_code(f"{folder}/__init__.py")
+        digests.add(code.digest())
+    assert (len(digests), reused()) == (7, False)
+
+
+def test_a_run_bears_the_code_that_really_trained_it(other_code, tmp_path):
+    loaded = code.digest()
+    other_code("nn/__init__.py")
+    assert gibcore.train("small", "vote").spec.code == loaded  # this process has not seen the change
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "copy")}
+    answer = json.loads(cli("train", "small", "--method", "vote", "--json", env=env, cwd=tmp_path).stdout)
+    assert records.read(answer["run"]).spec.code == code.digest() != loaded
+
+
+def test_a_study_of_other_code_goes_on_as_the_same_plan_with_todays_presets(other_code, home):
+    options = {"seeds": 2, "grid": {"learning_rate": [0.1, 0.01]}, "name": "mine"}
+    old = studies.plan("ablation", ["small"], ["sgib", "sgib:paper"], **options)
+    path = home / "studies" / f"{old.id}.json"
+    content = json.loads(path.read_text())
+    for trial in content["trials"]:
+        trial["spec"]["settings"] |= {"width": 3, "gone": 1}
+        trial["point"]["gone"] = 1
+    path.write_text(json.dumps(content))
+    other_code("nn/__init__.py")
+    store.register("small", make_graph(seed=9))
+
+    new = studies.continued(studies.find(old.id))
+    assert new.trials == [replace(t, spec=replace(t.spec, code=code.digest())) for t in old.trials]
+    assert new.trials[0].spec.settings["width"] == settings_for("sgib").width
+    assert (new.name, json.loads(path.read_text())) == ("mine (again)", content)
+
+
+def test_a_grid_that_is_too_large_is_refused_before_it_is_built():
+    grid = dict.fromkeys(["epochs", "patience", "width", "layers", "batch_size", "fanout"], range(2, 12))
+    tracemalloc.start()
+    try:
+        with pytest.raises(GibError, match="make 1,000,000"):
+            studies.plan("grid", ["small"], ["gcn"], seeds=1, grid=grid)
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
