@@ -29,7 +29,7 @@ def folder(name: str) -> Path:
     """A folder of the workspace, made on first use. A read-only workspace may lack it."""
     root = home()
     try:
-        if not (root / "locks" / "private.lock").exists():
+        if not ((root / "locks" / "private.lock").exists() or read_only()):
             _adopt(root)
         if not (root / name).is_dir():
             (root / Path(name).parts[0]).mkdir(0o700, exist_ok=True)
