@@ -62,6 +62,10 @@ def finish(
     except KeyboardInterrupt:
         studies.stop(study)
         raise
+    if study.outdated and None in study.runs():
+        raise GibError(
+            f"GIB Studio's code changed while study {study.id} ran. Resume it to get a whole table."
+        )
     return study
 
 

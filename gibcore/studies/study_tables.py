@@ -81,7 +81,7 @@ def _in_words(point: dict[str, Any]) -> str:
 
 def _scores(run: Record | None) -> dict[str, float]:
     scores: dict[str, Any] = {"seconds": None, "validation": None}
-    if run and run.status == "finished":
+    if run and run.status == "finished" and run.has_result:
         val, best = run.summary["metrics"]["val"], run.summary["best"]
         pair = [val.get("macro_auc"), val.get("macro_ap")]
         ranking = None if None in pair else sum(pair) / 2

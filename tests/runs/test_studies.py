@@ -18,7 +18,7 @@ from gibcore.evaluation.clusters import kmeans
 from gibcore.exports import exports
 from gibcore.graph.splits import Part
 from gibcore.methods.registry import settings_for
-from gibcore.runs import code, compare, control, records
+from gibcore.runs import code, compare, control, records, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import published, studies, study_tables
 from tests.helpers import ROOT, cli, make_graph, until
@@ -228,6 +228,18 @@ def test_a_study_of_other_code_goes_on_as_the_same_plan_with_todays_presets(othe
     assert new.trials == [replace(t, spec=replace(t.spec, code=code.digest())) for t in old.trials]
     assert new.trials[0].spec.settings["width"] == settings_for("sgib").width
     assert (new.name, json.loads(path.read_text())) == ("mine (again)", content)
+
+
+def test_a_study_whose_code_changes_under_it_says_so(other_code, monkeypatch):
+    def upgrade_and_work():
+        other_code("nn/__init__.py")
+        monkeypatch.setattr("gibcore.runs.execute.LOADED_CODE", code.digest())
+        worker.work()
+
+    monkeypatch.setattr("gibcore.runs.queue.wake", upgrade_and_work)
+    with pytest.raises(GibError, match="code changed while study"):
+        gibcore.study("methods", "small", "vote", seeds=1)
+    assert [run.status for run in studies.continued(studies.listing()[0][0]).runs()] == ["finished"]
 
 
 def test_a_grid_that_is_too_large_is_refused_before_it_is_built():
