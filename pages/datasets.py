@@ -3,8 +3,9 @@ from pathlib import Path
 import streamlit as st
 
 from gibcore.data import catalogue, store
+from gibcore.importer import Report
 from gibcore.runs import deletion
-from gibcore.ui import dataset_view, pickers, shell, upload, url, widgets
+from gibcore.ui import dataset_view, import_review, pickers, shell, upload, url, widgets
 from gibcore.ui.text import plain
 
 shell.begin("Datasets", "Look at a graph before you train on it, or bring your own.")
@@ -49,7 +50,11 @@ with place:
             st.rerun()
     with st.spinner("Reading the graph…"):
         fingerprint = catalogue.fingerprint(name)
-    dataset_view.show(fingerprint)
-    if report := store.index()[name]["report"]:
+    dataset_view.show(name, fingerprint)
+    with st.expander("Name the nodes or describe the labels"):
+        if upload.naming_form(name, fingerprint):
+            st.rerun()
+    if stored := store.index()[name]["report"]:
         with st.expander("How the files were read"):
-            st.markdown("".join(f"\n- {plain(note)}" for note in report["notes"]))
+            import_review.summary(report := Report.from_dict(stored))
+            import_review.notes(report)

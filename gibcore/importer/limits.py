@@ -8,12 +8,14 @@ GIB = 2**30
 LIMITS = {
     "bytes": (8 * GIB, "Import a part of it."),
     "bytes of text": (2 * GIB, "Save it as Parquet or NumPy, or import a part of it."),
-    "bytes of XML": (GIB // 2, "Save it as CSV or Parquet."),
+    "bytes of markup": (GIB // 2, "Save it as CSV or Parquet."),
     "rows": (50_000_000, "Import a part of it."),
     "columns": (100_000, "Keep fewer, or reduce them first."),
     "values": (1_000_000_000, "Keep fewer columns, or use a SciPy sparse file."),
     "nodes": (10_000_000, "Import a part of the graph."),
     "labels": (1_000, "Check label_columns, or set min_positives to leave out the rare ones."),
+    "networks": (32, "Give fewer files or weight columns, or set type_column to none."),
+    "edge attributes": (256, "Keep fewer, or reduce them first."),
 }
 
 

@@ -1,36 +1,76 @@
-"""What an import understood, counted and changed."""
+"""What an import understood, counted and changed, and what it could not decide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 import pandas as pd
 
+from gibcore.errors import GibError
+
+
+class Question(GibError):
+    """Several readings are plausible. `answers` maps a few words on each to the options that choose it."""
+
+    def __init__(self, doubt: str, remedy: str, answers: Mapping[str, Mapping[str, str]]) -> None:
+        super().__init__(f"{doubt} {remedy}")
+        self.doubt, self.remedy, self.answers = doubt, remedy, answers
+        self.network: str | None = None  # the edge file that it is about, if any
+
 
 @dataclass
 class Report:
     counts: dict[str, int] = field(default_factory=dict)
+    used: list[str] = field(default_factory=list)  # which column served in which role
+    warnings: list[str] = field(default_factory=list)  # what may make the result wrong
     notes: list[str] = field(default_factory=list)
-    previews: dict[str, pd.DataFrame] = field(default_factory=dict)  # the first rows of each table, by role
-    columns: dict[str, str] = field(default_factory=dict)  # the column that each option came to mean
+    # For the upload form, by `part`: each table's first rows, and what each option came to mean.
+    previews: dict[str, pd.DataFrame] = field(default_factory=dict)
+    found: dict[str, dict[str, str]] = field(default_factory=dict)
+    part: str = ""  # what is being read: a role, or "edges:" and a network's name
+    guessed_encodings: dict[str, str] = field(default_factory=dict)  # by file
 
-    def note(self, sentence: str) -> None:
-        self.notes.append(sentence)
+    def use(self, sentence: str, **options: str) -> None:
+        self.used.append(sentence)
+        self.found.setdefault(self.part, {}).update(options)
 
-    def tally(self, key: str, count: int, noun: str, sentence: str, examples: Iterable[object] = ()) -> None:
+    def note(self, sentence: str, warn: bool = False) -> None:
+        if sentence not in (sentences := self.warnings if warn else self.notes):  # a file may serve twice
+            sentences.append(sentence)
+
+    def tally(
+        self,
+        key: str,
+        count: int,
+        noun: str,
+        sentence: str,
+        examples: Iterable[object] = (),
+        warn: bool = False,
+    ) -> None:
         """Count something and, if there is any, say so. `sentence` has {} where the amount goes."""
         self.counts[key] = self.counts.get(key, 0) + int(count)
         if count:
             shown = quoted(examples)
-            self.note(sentence.replace("{}", amount(count, noun), 1) + (f": {shown}." if shown else "."))
+            self.note(
+                sentence.replace("{}", amount(count, noun), 1) + (f": {shown}." if shown else "."), warn
+            )
 
     def as_dict(self) -> dict[str, Any]:
-        return {**self.counts, "notes": list(self.notes)}
+        """The counts, and `notes` with every sentence. `used` and `warnings` repeat those that lead."""
+        every = [*self.used, *self.warnings, *self.notes]
+        return {**self.counts, "used": list(self.used), "warnings": list(self.warnings), "notes": every}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
+        """The sentences of a stored report."""
+        used, warnings = stored.get("used", []), stored.get("warnings", [])
+        return cls({}, used, warnings, [note for note in stored["notes"] if note not in used + warnings])
 
 
 def amount(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def quoted(values: Iterable[object], most: int = 3) -> str:

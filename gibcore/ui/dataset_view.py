@@ -1,17 +1,22 @@
-"""A dataset's size and shape."""
+"""A dataset's size, networks, shape and names."""
 
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from gibcore.data import store
+from gibcore.data import naming, store
 from gibcore.evaluation.profile import MOST_LABELS, Profile, profile
-from gibcore.ui import charts
+from gibcore.graph.attributes import EdgeAttributes, is_heavy_tailed
+from gibcore.graph.graph import Graph
+from gibcore.ui import charts, widgets
 
+SHOWN = 200  # nodes in the table of names
 SIZES = {
     "nodes": "The things in the network.",
-    "edges": "Distinct and undirected, without self-loops.",
+    "edges": "Distinct pairs of nodes, whatever their direction, without self-loops.",
+    "networks": "Sources of edges on the same nodes. An edge may be in several.",
     "labels": "Different labels or classes.",
     "labelled": "Nodes whose labels are known. The others get predictions, and enter no score.",
     "features": "Numbers that describe each node. With none, the graph's structure is used.",
@@ -19,15 +24,63 @@ SIZES = {
 
 
 def counts(values: Mapping[str, int | None]) -> None:
-    grid = st.grid(len(SIZES), min_column_width=120)
-    for name, about in SIZES.items():
-        if values.get(name) is not None:
-            grid.metric(name.capitalize(), f"{values[name]:,}", help=about, border=True)
+    shown = {name: values[name] for name in SIZES if values.get(name) is not None}
+    if shown.get("networks") == 1:
+        del shown["networks"]
+    grid = st.grid(max(len(shown), len(SIZES) - 1), min_column_width=120)
+    for name, count in shown.items():
+        grid.metric(name.capitalize(), f"{count:,}", help=SIZES[name], border=True)
 
 
-def show(fingerprint: str) -> None:
-    graph, found = store.load(fingerprint), _profile(fingerprint)
-    counts(graph.counts())
+def show(dataset: str, fingerprint: str) -> None:
+    graph, found = naming.named(store.load(fingerprint), dataset, fingerprint), _profile(fingerprint)
+    counts(graph.counts() | {"networks": len(graph.edge_attributes.networks) or 1})
+    _edges(graph.edge_attributes)
+    _shape(graph, found)
+    _names(graph)
+
+
+def _edges(attributes: EdgeAttributes) -> None:
+    if attributes.direction is not None:
+        st.caption(
+            f"Direction is kept: {(~attributes.direction.all(axis=1)).sum():,} edges run one way only."
+        )
+    rows = []
+    for name, weight in attributes.networks.items():
+        present = weight[weight != 0]
+        scale = "logarithm" if is_heavy_tailed(weight) else "linear" if np.ptp(present) else "unweighted"
+        rows.append((name, len(present), *np.quantile(present, [0, 0.5, 1]), scale))
+    if rows:
+        columns = {
+            "network": "Network",
+            "edges": widgets.number("Edges", form="localized"),
+            **{
+                c: widgets.number(f"{c.capitalize()} weight", form="%.4g")
+                for c in ("lowest", "median", "highest")
+            },
+            "scale": st.column_config.TextColumn("Scale", help="How models bring the weights to 0–1."),
+        }
+        widgets.table(pd.DataFrame(rows, columns=list(columns)), columns, "networks")
+
+
+def _names(graph: Graph) -> None:
+    if graph.names.nodes is not None:
+        table = graph.names.nodes.assign(node=graph.node_ids)
+        charts.heading("Names", f"{(table['name'] != '').sum():,} of {graph.num_nodes:,} nodes have a name.")
+        text = st.text_input("Find a node", placeholder="Part of an id, name or alias", width=360)
+        table = table.iloc[graph.search(text, SHOWN)] if text.strip() else table.head(SHOWN)
+        columns = {name: name.capitalize() for name in ("node", "name", "aliases", "description")}
+        widgets.table(table, columns, "node_names", most=5)
+    if described := graph.names.labels:
+        charts.heading("Label descriptions", f"{len(described):,} of {graph.num_labels:,} labels have one.")
+        st.dataframe(
+            pd.DataFrame(described.items(), columns=["Label", "Description"]),
+            hide_index=True,
+            height=widgets.height(len(described), 5),
+        )
+
+
+def _shape(graph: Graph, found: Profile) -> None:
     grid = st.grid(2, min_column_width=380, gap="medium")
     with grid.container(gap=None):
         degree = graph.degree

@@ -1,4 +1,4 @@
-"""The shared example inputs, as they are and saved again, the raw benchmark files, and the samples."""
+"""The example inputs, as they are and saved again, the raw benchmark files, and the samples."""
 
 import csv
 import gzip
@@ -19,7 +19,6 @@ from gibcore.importer import read_graph
 SAMPLES = Path(__file__).parents[2] / "assets" / "samples"
 
 AS_TEXT = {
-    "unchanged": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -37,15 +36,17 @@ AS_TABLE = {
 }
 
 
-@pytest.fixture
-def cases(benchmark_folder):
-    folder = benchmark_folder.parent / "inputs"
-    if not (folder / "expected.json").exists():
-        pytest.skip("there is no folder of example inputs beside GIBCORE_DATA")
+def cases_in(folder):
     found = json.loads((folder / "expected.json").read_bytes())
     for case in found.values():
         case["files"] = {role: folder / name for role, name in case["files"].items()}
     return found
+
+
+CASES = cases_in(Path(__file__).parent / "cases")
+HARDER = cases_in(Path(__file__).parent / "cases" / "harder")
+# Where a case allows a refusal as well as a reading, only this one is refused.
+ASKED = ("first-row-is-data",)
 
 
 def text_of(path):
@@ -66,13 +67,34 @@ def assert_same(graph, other):
         assert set(graph.labels_of(node)) == set(other.labels_of(node))
 
 
+@pytest.mark.parametrize("name", CASES | HARDER)
+def test_the_case(name):
+    case = (CASES | HARDER)[name]
+    if name in ASKED or not case.keys() & {"expect", "mention"}:
+        with pytest.raises(GibError) as refusal:
+            read_graph(**case["files"])
+        assert [words for words in case["refuse"] if words not in str(refusal.value)] == []
+    else:
+        report = read_graph(**case["files"]).report.as_dict()
+        assert {key: report[key] for key in case.get("expect", ())} == case.get("expect", {})
+        assert [words for words in case.get("mention", ()) if words not in " ".join(report["warnings"])] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "column"),
+    [("wrong-id-column", "new_id", "active"), ("masks-as-labels", "node_id", "label")],
+)
+def test_each_node_gets_the_label_of_its_own_row(name, key, column):
+    graph = read_graph(**HARDER[name]["files"]).graph
+    given = pd.read_csv(HARDER[name]["files"]["labels"]).set_index(key)[column].sort_index()
+    assert graph.labels[:, -1].tolist() == given.astype(bool).tolist()
+
+
 @pytest.mark.parametrize("way", AS_TEXT)
-def test_cases_in_other_encodings(cases, write, way):
-    for name, case in cases.items():
+def test_cases_in_other_encodings(write, way):
+    for name, case in CASES.items():
         files = {
-            role: path
-            if way == "unchanged"
-            else write(path.name.removesuffix(".gz"), AS_TEXT[way](text_of(path)))
+            role: write(path.name.removesuffix(".gz"), AS_TEXT[way](text_of(path)))
             for role, path in case["files"].items()
         }
         if "refuse" in case:
@@ -86,8 +108,8 @@ def test_cases_in_other_encodings(cases, write, way):
 
 
 @pytest.mark.parametrize("way", AS_TABLE)
-def test_cases_saved_again_as_tables(cases, tmp_path, way):
-    for name, case in cases.items():
+def test_cases_saved_again_as_tables(tmp_path, way):
+    for name, case in CASES.items():
         if name in ("sif", "snap", "spreadsheet"):  # pandas cannot open these unaided
             continue
         files = {role: tmp_path / f"{role}-{way}" for role in case["files"]}

@@ -29,6 +29,11 @@ from gibcore.errors import GibError
         ",0,1\n0,A,B\n1,B,C\n",
         '"from" "to"\n"1" "A" "B"\n"2" "B" "C"\n',
         "A binds B\nB binds C\n",
+        "# source target\nA B\nB C\n",
+        "3 3\nA B\nB C\nA B\n",
+        "row_id,database,protein_b,protein_a\n1,x,B,A\n2,x,C,B\n",
+        "regulator,gene,Source\nA,B,db\nB,C,db\n",
+        'node,neighbours\nB,"A;C"\nA,B\nC,\n',
         "A B {}\nB C {'weight': 3, 'kind': 'x'}\n",
         "SUID,interaction,name,selected\n71,pp,A (pp) B,false\n72,pp,B (interacts with) C,false\n",
     ],
@@ -69,7 +74,10 @@ def test_ids(read, text, ids):
         ('source,target\n"A,B\nB",C\n', "line 2 has a line break"),
         ("source,target\n12,1.23457E+11\n", "a spreadsheet rounded"),
         ("source,weight\nA,1\n", "a column for each end"),
-        (",A,B\nA,0,1\nB,1,0\n", "adjacency matrix"),
+        ("source,target,weight\nA,B,1\nB,C,2\nC,D,3\nD,E", "line 5 is the last, and is cut short"),
+        ("".join(f"YAL{i:03},YAL{i + 1:03}\n" for i in range(20))[:-3], "line 20 .* cut short at “YAL0”"),
+        ("\n<!DOCTYPE html>\n<html><body>a,b</body></html>\n", "web page"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 12\n", "Git LFS pointer"),
         ("source,target\n", "no edges"),
         ("\n# nothing\n", "is empty"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
@@ -104,14 +112,9 @@ def test_columns_by_name_or_number(read, edges_of):
 
 def test_report_counts_repeats_loops_and_isolated_nodes(read):
     report = read("source,target\nA,B\nB,A\nA,B\nC,C\n").report.as_dict()
-    assert [report[key] for key in ("nodes", "edges", "duplicates", "self_loops", "isolated")] == [
-        3,
-        1,
-        2,
-        1,
-        1,
-    ]
-    assert "Merged 2 repeated or reversed edges: “A – B”." in report["notes"]
+    counts = [report[key] for key in ("nodes", "edges", "duplicates", "self_loops", "isolated")]
+    assert counts == [3, 1, 1, 1, 1]
+    assert "Merged the rows of 1 edge that edges.csv repeats or gives both ways: “A – B”." in report["notes"]
 
 
 def test_cut_off_keeps_the_nodes(read, edges_of):

@@ -1,5 +1,7 @@
 """Features and splits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ X = np.arange(8.0).reshape(4, 2) / 4
 LABELS = "node,label\nA,x\nB,z\nC,x\n"
 
 
-def test_gaps_get_the_mean_and_are_counted(read):
+def test_gaps_get_the_median_and_are_counted(read):
     imported = read(features="node,mass,note,flag\nC,4,hi,TRUE\nA,n/a,ho,FALSE\nB,2,,\nTotal,6,,\n")
     assert imported.graph.features.tolist() == [[3, 0], [2, 0.5], [4, 1], [3, 0.5]]
     counts = imported.report.counts
@@ -39,7 +41,7 @@ def test_an_unclear_comma_is_asked_about(read):
     ("features", "message"),
     [
         ("node,a\nA,1\nB,about 2\nC,3\n", "line 3 has “about 2” in the column “a”"),
-        ("node,a\nA,1\nB,1e99\n", "line 3 .* too large"),
+        ("node,a\nA,1\nB,1e999\n", "line 3 .* too large"),
         ("node,a\nA,1\nA,2\n", "differing rows for “A”"),
         ("node,a\nA,red\n", "no column of numbers"),
         ("0.5,1.5\n" * 4, "no column of node ids"),
@@ -71,7 +73,7 @@ def test_rows_that_cannot_be_paired_with_nodes(read):
 
 
 def test_a_feature_is_not_taken_for_ids(read):
-    with pytest.raises(GibError, match=r"“age” .* may be a feature"):
+    with pytest.raises(GibError, match=r"Only 1 of the 4 ids .* “30”"):
         read(NUMBERED, features="age,height\n30,1.5\n41,1.6\n25,1.7\n2,0.9\n")
 
 
@@ -94,6 +96,76 @@ def test_one_table_for_both_keeps_the_labels_out_of_the_features(read):
     graph = read(labels=table, features=table).graph
     assert graph.label_names == ("1", "2")
     assert graph.features.tolist() == [[0.5], [1.5], [2.5], [3.5]]
+
+
+def test_an_outlier_does_not_drag_the_filler_away(read):
+    graph = read(features="node,a\nA,1\nB,2\nC,99999\n").graph
+    assert (graph.features[3, 0], graph.featureless.tolist()) == (2, [False, False, False, True])
+    assert read(features="node,a\nA,1\nB,2\nC,3\nD,4\n").graph.featureless is None
+
+
+@pytest.mark.parametrize(
+    "column", [[2.0**127, -(2.0**127), 2.0**127], [1e300, 1, -1e300], [1.7e9, 1.7e9 + 1, 1.7e9 + 3]]
+)
+def test_huge_values_and_offsets_are_kept(read, column):
+    table = "node,a\n" + "".join(f"{node},{value!r}\n" for node, value in zip("ABC", column, strict=True))
+    assert read(features=table).graph.features[:, 0].tolist() == [*column, sorted(column)[1]]
+
+
+def test_labelled_ids_with_neither_edges_nor_features_are_counted(read):
+    report = read(labels=LABELS + "E,x\nF,z\n", features="node,a\nA,1\nB,2\nF,3\n").report
+    assert report.counts["blank"] == 1
+    assert any("left out of splits, scores and candidates: “E”." in note for note in report.notes)
+
+
+def test_lists_of_feature_numbers(read):
+    features = read(features="node\twords\nA\t[0]\nB\t[1, 3]\nC\t[0, 1, 2]\nD\t[3]\n").graph.features
+    assert features.tolist() == [[1, 0, 0, 0], [0, 1, 0, 1], [1, 1, 1, 0], [0, 0, 0, 1]]
+
+
+RING = "source,target\n" + "".join(f"n{i},n{(i + 1) % 12}\n" for i in range(12))
+TABLE = pd.DataFrame({"node": [f"n{i}" for i in range(12)], "label": [0, 1, 2] * 4, "size": range(12)})
+
+
+@pytest.mark.parametrize("spelling", [int, float, str])
+def test_a_label_column_is_kept_out_in_any_order_of_rows(read, spelling):
+    features = TABLE.astype({"label": spelling}).iloc[:0:-1].to_csv(index=False)
+    imported = read(RING, TABLE[["node", "label"]], features)
+    assert (imported.graph.features.shape[1], imported.report.warnings) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("copy", "words"),
+    [(TABLE["label"] * 7.5 - 1, "the class"), (TABLE["label"] == 1, "(the class|the label “1”)")],
+)
+def test_a_copy_of_the_labels_under_another_name_is_warned_of(read, copy, words):
+    features = TABLE[["node", "size"]].assign(outcome=copy)[::-1]
+    (warning,) = read(RING, TABLE[["node", "label"]], features).report.warnings
+    assert re.match(f"The feature “outcome” looks like a copy of {words}", warning)
+
+
+def test_a_copy_of_a_label_in_a_sparse_matrix(read):
+    labels = np.random.default_rng(0).random((40, 3)) < 0.5
+    edges = pd.DataFrame({"source": range(39), "target": range(1, 40)})
+    features = sp.csr_array(np.column_stack([np.arange(40) % 2, labels[:, 2]]))
+    (warning,) = read(edges, labels, features).report.warnings
+    assert "column 2 looks like a copy of the label “Label 2”" in warning
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        "node,train_mask,val_mask,test_mask\nA,1,0,0\nB,0,1,0\nC,0,0,1\nD,0,0,0\n",
+        {"train": ["A"], "val": ["B"], "test": ["C"]},
+    ],
+)
+def test_a_split_as_masks_or_lists(read, split):
+    assert read(labels=LABELS, split=split).graph.split.tolist() == [
+        Part.TRAIN,
+        Part.VAL,
+        Part.TEST,
+        Part.NONE,
+    ]
 
 
 def test_split(read):

@@ -4,6 +4,7 @@ import pytest
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
+from gibcore.importer import Question
 
 NUMBERED = "0,1\n1,2\n2,3\n"
 
@@ -116,12 +117,54 @@ def test_rare_labels_are_reported_and_can_be_left_out(read, labels_of):
 
 
 def test_ids_that_match_nothing(read, labels_of):
-    labels = "node,label\nA,x\nb,z\n"
+    labels = "node,label\nA,x\nE,z\n"
     imported = read(labels=labels)
     assert imported.report.counts["unmatched"] == 1
-    assert any("letter case" in note and "“b”" in note for note in imported.report.notes)
-    assert labels_of(imported) == {"A": {"x"}, "b": {"z"}}
+    assert labels_of(imported) == {"A": {"x"}, "E": {"z"}}
     assert labels_of(read(labels=labels, keep_unmatched=False)) == {"A": {"x"}}
+
+
+def test_it_stops_when_most_ids_miss_but_not_for_a_larger_annotation(read):
+    strays = "".join(f"Q{i},z\n" for i in range(20))
+    with pytest.raises(GibError, match=r"Only 1 of the 21 ids .* “Q0”.* “A”"):
+        read(labels="node,label\nA,x\n" + strays)
+    assert read(labels="node,label\nA,x\n" + strays, min_matched=0).graph.num_nodes == 24
+    assert read(labels="node,label\nA,x\nB,x\nC,z\n" + strays).graph.num_nodes == 24
+
+
+def test_numbers_that_look_like_ids_are_never_joined_on(read):
+    table = "user,days,label\n" + "".join(f"u{i},{i % 3},{'xz'[i % 2]}\n" for i in range(6))
+    with pytest.raises(GibError, match=r"No id .* “u0”"):
+        read(NUMBERED, table)
+    with pytest.raises(Question, match="label_node_column") as asked:
+        read(NUMBERED, "id,new_id,label\n0,2,x\n1,3,z\n2,0,z\n3,1,x\n")
+    assert list(asked.value.answers.values()) == [{"label_node_column": c} for c in ("id", "new_id")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.json", '{"A": ["x", "z"], "B": ["x"], "C": []}'),
+        ("l.json", '{"x": ["A", "B"], "z": ["A"]}'),
+        ("l.json", '{"A": {"labels": "x;z"}, "B": {"labels": "x"}}'),
+        ("l.jsonl", '{"id": "A", "labels": ["x", "z"]}\n{"id": "B", "labels": ["x"]}\n'),
+        ("l.txt", "A z x\nB x\n"),
+        ("l.tsv", "gene\tqualifier\tterm\nA\tenables\tx\nA\t\tz\nB\t\tx\nB\tNOT|enables\tz\n"),
+        ("l.txt", "!gaf-version: 2.2\n" + "".join(
+            f"DB\tS{node}\tsym{node}\t{how}\t{term}\tR\tIDA\t\tP\t5' \"end\t{node}|old\tgene\n"
+            for node, how, term in (("A", "", "x"), ("A", "", "z"), ("B", "", "x"), ("B", "NOT", "z"))
+        )),
+    ],
+)  # fmt: skip
+def test_other_formats(read, write, labels_of, name, text):
+    assert labels_of(read(labels=write(name, text))) == {"A": {"x", "z"}, "B": {"x"}}
+
+
+def test_a_vector_of_flags_for_each_node(read, labels_of):
+    assert labels_of(read(labels={"A": [1, 0, 1], "B": [0, 1, 0]})) == {
+        "A": {"Label 0", "Label 2"},
+        "B": {"Label 1"},
+    }
 
 
 def test_a_graph_without_edges_takes_its_nodes_from_the_labels(read):

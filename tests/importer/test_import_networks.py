@@ -30,7 +30,7 @@ def test_attributes_give_labels_features_and_split(read, labels_of):
     imported = read(network)
     assert labels_of(imported) == {"A": {"p", "q"}, "B": {"q"}}
     assert imported.graph.features.tolist() == [[1, 2], [3, 4], [2, 3]]
-    assert (imported.graph.split.tolist(), imported.report.counts["duplicates"]) == ([1, 3, 0], 2)
+    assert (imported.graph.split.tolist(), imported.report.counts["duplicates"]) == ([1, 3, 0], 1)
     assert read(network, feature_columns="age").graph.features.tolist() == [[30], [50], [40]]
     assert read(network, features=np.array([5, 6, 7])).graph.features.tolist() == [[6], [5], [7]]
 
@@ -52,7 +52,7 @@ def test_display_names_and_unclear_attributes_are_not_labels(read, tmp_path):
     nx.write_gexf(network, tmp_path / "n.gexf")
     imported = read(tmp_path / "n.gexf")
     assert imported.graph.num_labels == 0
-    assert any("“team”, “town”" in note for note in imported.report.notes)
+    assert any("“team”, or “town”" in note for note in imported.report.warnings)
     assert read(tmp_path / "n.gexf", label_columns="team").graph.label_names == ("blue", "red")
 
 

@@ -79,7 +79,7 @@ def test_a_huge_file_is_refused_by_its_size(read, tmp_path):
 
 
 def test_unpacked_sizes(read, write, tmp_path, monkeypatch):
-    for what in ("bytes", "bytes of text", "bytes of XML"):
+    for what in ("bytes", "bytes of text", "bytes of markup"):
         monkeypatch.setitem(limits.LIMITS, what, (12_000, ""))
     np.savez_compressed(tmp_path / "x.npz", np.zeros((4, 1000)))
     pd.DataFrame({"node": ["A"] * 300, "x": 0}).to_excel(tmp_path / "x.xlsx")
@@ -112,7 +112,7 @@ def test_bad_options(options):
 def test_missing_file_and_wrong_type(read, tmp_path):
     with pytest.raises(GibError, match="no file at"):
         read(tmp_path / "absent.csv")
-    with pytest.raises(GibError, match="cannot be a list"):
+    with pytest.raises(GibError, match="cannot be a tuple"):
         read([("A", "B")])
 
 

@@ -1,0 +1,1 @@
+"""Joining: the chosen columns become one graph, matched by node."""

@@ -1,0 +1,128 @@
+"""Numbers as people write them, with a decimal point or a decimal comma."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gibcore.importer import limits
+from gibcore.importer.read import cells
+from gibcore.importer.read.table import Table
+
+_MARKS = {"point": ".", "comma": ","}
+_ITEM = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# Three or more numbers, or any in brackets. One comma alone may be a decimal mark.
+_VECTOR = rf"{_ITEM}(?:[,;\s]+{_ITEM}){{2,}}|[\[(]\s*{_ITEM}(?:[,;\s]+{_ITEM})*\s*[\])]"
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[,\s]\d{3})+(?:[.,]\d*)?"
+
+
+def is_numeric(table: Table, column: str) -> bool:
+    """Whether the column is meant to hold numbers, even if a few cells do not."""
+    values = table.frame[column]
+    if values.dtype.kind in "biuf":
+        return bool(values.notna().any())
+    values = cells.text(values[values.notna() & (values != "")].head(1000))
+    return cells.share(values.str.normalize("NFKC"), rf"(?i:{cells.NUMBER}[\d ,.]*|true|false)") >= 0.5
+
+
+def read_numbers(table: Table, columns: list[str], decimal: str | None) -> np.ndarray:
+    """The columns as a matrix with NaN for gaps. Any other cell that is no finite number is refused."""
+    written = {c: table.text(c) for c in columns if table.frame[c].dtype.kind not in "biuf"}
+    mark = _MARKS[decimal] if decimal else _decimal_mark(table, written)
+    matrix = np.empty((len(table.frame), len(columns)), order="F")
+    for position, column in enumerate(columns):
+        values = _parse(table, column, written[column], mark) if column in written else table.frame[column]
+        matrix[:, position] = values.to_numpy(float, na_value=np.nan)
+        if (huge := np.isinf(matrix[:, position])).any():
+            raise table.bad_cell(huge, column, "which is too large. Correct it or leave it empty.")
+    return matrix
+
+
+def is_vector(table: Table, column: str) -> bool:
+    """Whether the cells are lists of numbers, as such or written out."""
+    values = table.frame[column]
+    if values.dtype.kind in "biuf":
+        return False
+    values = values[values.notna()].head(50)
+    if values.dtype == object and len(values) and cells.is_list(first := values.iloc[0]):
+        return all(isinstance(item, int | float | np.number) for item in first)
+    values = cells.text(values).str.normalize("NFKC")
+    return cells.share(values, _VECTOR) > 0.5 and cells.share(values, _THOUSANDS) < 0.5
+
+
+def read_vectors(table: Table, column: str) -> list[np.ndarray]:
+    """The numbers in each cell of the column; none for a gap."""
+    vectors = []
+    for row, cell in enumerate(table.frame[column]):
+        if isinstance(cell, str):
+            cell = [] if cell.lower() in cells.GAPS else re.findall(r"[^\s,;\[\]()]+", cell)
+        try:
+            gap = pd.isna(cell) is True
+            vectors.append(
+                np.array([] if gap else list(cell) if isinstance(cell, set) else cell, float).ravel()
+            )
+        except (ValueError, TypeError) as error:
+            here = np.arange(len(table.frame)) == row
+            raise table.bad_cell(here, column, "which is not a list of numbers. Correct it.") from error
+    return vectors
+
+
+def stacked(table: Table, column: str) -> np.ndarray:
+    """A column of vectors as a matrix, with NaN in the rows of gaps."""
+    vectors = read_vectors(table, column)
+    lengths = np.array([len(vector) for vector in vectors])
+    width = lengths[np.argmax(lengths > 0)]
+    if (odd := (lengths > 0) & (lengths != width)).any():
+        raise table.bad_cell(
+            odd, column, f"which is not a list of {width} numbers like the first. Correct it."
+        )
+    limits.check_shape(table.name, len(vectors), width)
+    matrix = np.full((len(vectors), width), np.nan)
+    matrix[lengths > 0] = np.concatenate(vectors).reshape(-1, max(width, 1))
+    return matrix
+
+
+def _grouped(mark: str) -> str:
+    return rf"[-+]?[1-9]\d{{0,2}}(?:[{mark} \x{{a0}}\x{{202f}}]\d{{3}})+"
+
+
+def _decimal_mark(table: Table, written: dict[str, pd.Series]) -> str:
+    """1,5 and 1.5 show the mark. 1,500 does not, and is refused unless another cell settles it."""
+    commas = {c: has for c, values in written.items() if (has := values.str.contains(",", regex=False)).any()}
+    if not commas:
+        return "."
+    for mark in ",.":
+        for values in written.values():
+            ends = values.str.fullmatch(rf"{cells.NUMBER}|[\d .,]+") & values.str.contains(
+                rf"[{mark}][^.,]*$"
+            )
+            if (ends & ~values.str.fullmatch(_grouped(mark))).any():
+                return mark
+    for column in commas:
+        if (unclear := written[column].str.fullmatch(r"[-+]?\d+,\d{3}")).any():
+            raise table.bad_cell(
+                unclear,
+                column,
+                "where the comma may mark decimals or thousands. Set decimal to comma or point.",
+            )
+    return "."
+
+
+def _parse(table: Table, column: str, values: pd.Series, mark: str) -> pd.Series:
+    if mark == ".":
+        try:
+            return pc.cast(pa.array(values.mask(values == "")), pa.float64()).to_pandas()
+        except pa.ArrowInvalid:
+            pass  # not all plain numbers: take the slower way, which can name the cell
+    values = values.str.normalize("NFKC").str.replace("−", "-").str.lower()
+    thousands = "," if mark == "." else "."
+    grouped = values.str.fullmatch(rf"{_grouped(thousands)}(?:[{mark}]\d*)?")
+    values = values.mask(grouped, values.str.replace(f"[{thousands} ]", "", regex=True))
+    numbers = pd.to_numeric(
+        values.str.replace(mark, ".").replace({"true": "1", "false": "0"}), errors="coerce"
+    )
+    if (bad := numbers.isna() & ~cells.is_gap(values)).any():
+        raise table.bad_cell(bad, column, "which is not a number. Correct it or leave it empty.")
+    return numbers

@@ -1,0 +1,86 @@
+"""Formats that name their own columns: Parquet, gene sets (GMT), GO annotations (GAF) and JSON."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from gibcore.errors import GibError
+from gibcore.importer import limits
+from gibcore.importer.options import Options
+from gibcore.importer.read import files, grids
+from gibcore.importer.read.table import Table, from_frame
+from gibcore.importer.report import Report
+
+_GAF = {1: "id", 2: "symbol", 3: "qualifier", 4: "term", 10: "synonym"}
+
+
+def parquet(path: Path) -> pd.DataFrame:
+    with files.parsing(path, "Parquet"), pq.ParquetFile(path) as file:
+        facts = file.metadata
+        limits.check_shape(path.name, facts.num_rows, facts.num_columns)
+        unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+        limits.check(f"{path.name}, once unpacked,", "bytes", unpacked)
+        # With a gap in it, a column of long integer ids would otherwise be rounded to floats.
+        return file.read().to_pandas(integer_object_nulls=True)
+
+
+def gene_sets(path: Path, options: Options, report: Report) -> Table:
+    """A GMT line holds a label, its description, and then its nodes. A list keeps each label's name whole."""
+    text, _ = grids.without_preamble(path, options, report)
+    with files.parsing(path, "gene sets"):
+        lines = enumerate((grids.split_line(line, "\t") for line in text.split("\n")), 1)
+        rows = [(n, node, [line[0]], line[1]) for n, line in lines for node in line[2:] if node.strip()]
+    if not rows:
+        raise GibError(
+            f"{path.name} holds no set. Write a label, a description and nodes, with tabs between."
+        )
+    frame = pd.DataFrame(rows, columns=["line", "node", "label", "description"])
+    return Table(path.name, frame.set_index("line"), "line")
+
+
+def annotations(path: Path, options: Options, report: Report) -> Table:
+    """The columns of a GAF file that name a gene, and its term."""
+    lines = pd.Series(files.text(path, options, report).split("\n"), dtype="str")
+    lines = lines.set_axis(lines.index + 1)[~lines.str.fullmatch(r"!.*|\s*").to_numpy()]
+    if (short := lines.str.count("\t") < max(_GAF)).any():
+        raise GibError(
+            f"{path.name}, line {short.idxmax()} is cut short, or is no GAF line. Download it again."
+        )
+    with files.parsing(path, "GAF"):
+        content = io.StringIO("\n".join(lines))
+        settings: dict[str, Any] = {"dtype": "str", "na_filter": False, "quoting": csv.QUOTE_NONE}
+        frame = pd.read_csv(content, sep="\t", header=None, usecols=list(_GAF), **settings).rename(
+            columns=_GAF
+        )
+    frame["synonym"] = frame["synonym"].str.replace(r"\|.*", "", regex=True)  # often the systematic name
+    return Table(path.name, frame.set_axis(lines.index), "line")
+
+
+def json_value(path: Path, options: Options, report: Report) -> Any:
+    """The file's value. Of JSON Lines, the list of its records."""
+    text = files.text(path, options, report, "bytes of markup")
+    with files.parsing(path, "JSON"):
+        if files.kind(path) not in ("jsonl", "ndjson"):
+            return json.loads(text)
+        return [json.loads(line) for line in text.split("\n") if line.strip()]
+
+
+def from_json(name: str, value: Any) -> Table:
+    """A list of records or rows, or an object with a value, list or record for each key."""
+    if not value or not isinstance(value, dict | list):
+        raise GibError(
+            f"{name} holds no table. Give an object with an entry for each node, or a list of rows."
+        )
+    if isinstance(value, list):
+        rows = [row if isinstance(row, dict | list) else [row] for row in value]
+        if len({type(row) for row in rows}) > 1:
+            raise GibError(f"{name} mixes records with other values. Give every entry the same form.")
+        return from_frame(name, pd.DataFrame(rows, dtype=object), "entry")
+    records = [entry if isinstance(entry, dict) else {"value": entry} for entry in value.values()]
+    frame = pd.DataFrame(records, index=pd.Index(list(value), dtype=object, name="key"), dtype=object)
+    return from_frame(name, frame, "entry")
