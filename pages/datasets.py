@@ -50,11 +50,11 @@ with place:
             st.rerun()
     with st.spinner("Reading the graph…"):
         fingerprint = catalogue.fingerprint(name)
-    dataset_view.show(name, fingerprint)
-    with st.expander("Name the nodes or describe the labels"):
-        if upload.naming_form(name, fingerprint):
-            st.rerun()
+    details = dataset_view.show(name, fingerprint)
     if stored := store.index()[name]["report"]:
-        with st.expander("How the files were read"):
+        with details.expander("How the files were read"):
             import_review.summary(report := Report.from_dict(stored))
             import_review.notes(report)
+    with details.expander("Name the nodes or describe the labels"):
+        if upload.naming_form(name, fingerprint):
+            st.rerun()

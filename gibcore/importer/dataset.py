@@ -172,8 +172,10 @@ def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -
             warn=True,
         )
     for noun, spellings in (("id", graph.node_ids), ("label", pd.Index(graph.label_names, dtype="str"))):
-        alike = spellings[spellings.str.lower().duplicated(keep=False)]
-        sentence = "Kept apart {} that differ only in letter case"
+        alike = spellings[
+            (spellings.str.lower() if noun == "id" else cells.folded(spellings)).duplicated(keep=False)
+        ]
+        sentence = "Kept apart {} that differ only in letter case or the like"
         report.tally(f"alike_{noun}s", len(alike), noun, sentence, alike, warn=True)
     doubtful = graph.node_ids[graph.node_ids.str.fullmatch(r"# .*|(?i:na|n/a|nan|null|none)")]
     sentence = "Kept {} that may be a mark for a missing value or a commented-out row"

@@ -65,9 +65,10 @@ class Options:
     label_node_column: str | None = _option("The column of node ids in the labels.", "labels")
     label_columns: str | None = _option("The columns or attributes with labels, joined by commas.", "labels")
     label_form: str | None = _option(
-        "long or class: one label in a cell. list: several in a cell. wide: a column for each label.",
+        "long or class: one label in a cell. list: several in a cell. wide: a column for each label. "
+        "sets: a row for each label, with its nodes.",
         "labels",
-        ("long", "class", "list", "wide"),
+        ("long", "class", "list", "wide", "sets"),
     )
     label_separator: str | None = _option("What stands between the labels in a list.", "labels")
     missing_label: str | None = _option("A value, such as NA or -1, that means unlabelled.", "labels")

@@ -55,7 +55,7 @@ class Parts:
 
     def labels(self) -> labels.Labels | None:
         self.report.part = "labels"
-        if matrix := read_matrix(self.given.get("labels"), "labels"):
+        if matrix := read_matrix(self.given.get("labels"), "labels", self.options, self.report):
             self.report.use(f"Labels: {matrix.name}.")
             return labels.from_matrix(
                 matrix, self.nodes.of_matrix(matrix, "labels"), self.options, self.report
@@ -85,7 +85,7 @@ class Parts:
 
     def features(self) -> features.FeatureRows | None:
         self.report.part = "features"
-        if matrix := read_matrix(self.given.get("features"), "features"):
+        if matrix := read_matrix(self.given.get("features"), "features", self.options, self.report):
             self.report.use(f"Features: {matrix.name}.")
             return features.FeatureRows(matrix.name, matrix.values, self.nodes.of_matrix(matrix, "features"))
         if not (found := self._table("features")):

@@ -8,13 +8,13 @@ import pandas as pd
 from gibcore.errors import GibError
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.options import Options
-from gibcore.importer.read import cells, files, graphs, grids, records
+from gibcore.importer.read import files, graphs, grids, records
 from gibcore.importer.read.arrays import read_matrix
 from gibcore.importer.read.network import Network
 from gibcore.importer.read.objects import read_object
 from gibcore.importer.read.table import Table, from_frame
 from gibcore.importer.report import Report
-from gibcore.importer.suggest import forms, header
+from gibcore.importer.suggest import forms, header, sets, words
 
 _JSON = ("json", "jsonl", "ndjson")
 _ANNOTATIONS = {"gmt": records.gene_sets, "gaf": records.annotations}
@@ -43,7 +43,7 @@ def named_networks(edges: Any) -> dict[str, Any]:
 def open_network(source: Any, name: str, options: Options, report: Report) -> Network:
     if found := read_object(source, options, report):
         return found
-    if matrix := read_matrix(source, name):
+    if matrix := read_matrix(source, name, options, report):
         return forms.from_array(matrix, options, report)
     if isinstance(source, pd.DataFrame | pd.Series):
         return forms.from_data_frame(f"“{name}” (a data frame)", pd.DataFrame(source), options, report)
@@ -58,11 +58,15 @@ def open_network(source: Any, name: str, options: Options, report: Report) -> Ne
     if kind in _JSON:
         if graphs.is_json_graph(value := records.json_value(path, options, report)):
             return graphs.from_json_graph(path, value, options, report)
-        if isinstance(value, dict) and value and all(isinstance(entry, dict) for entry in value.values()):
+        table = _from_json(path.name, value)
+        if not table.headed:
+            rows = table.frame.set_axis(range(table.frame.shape[1]), axis=1).reset_index(drop=True)
+            return forms.from_data_frame(path.name, rows.infer_objects(), options, report)
+        if table.columns[0] == "key" and table.columns[1:] != ["value"]:
             raise GibError(
                 f"{path.name} is not a graph. Give a list of edges, or each node's list of neighbours."
             )
-        return forms.from_table(records.from_json(path.name, value))
+        return forms.from_table(table)
     if kind in _ANNOTATIONS:
         raise GibError(f"{path.name} cannot give the edges. Give it as the labels.")
     return forms.from_grid(grids.read_grid(path, "edges", options, report), options, report)
@@ -74,13 +78,13 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
     if isinstance(source, pd.DataFrame | pd.Series):
         table = from_frame(f"“{role}” (a data frame)", pd.DataFrame(source))
     elif isinstance(source, Mapping):
-        table = _by_node(records.from_json(f"“{role}” (a dict)", dict(source)), role, nodes)
+        table = _from_json(f"“{role}” (a dict)", dict(source))
     elif (path := files.as_path(source)) is None:
         raise GibError(f"The {role} cannot be a {type(source).__name__}. Give a path or a data frame.")
     elif (kind := files.kind(path)) in files.PARQUET:
         table = from_frame(path.name, records.parquet(path))
     elif kind in _JSON:
-        table = _by_node(records.from_json(path.name, records.json_value(path, options, report)), role, nodes)
+        table = _from_json(path.name, records.json_value(path, options, report))
     elif kind in _ANNOTATIONS and role.startswith("label"):
         table = _ANNOTATIONS[kind](path, options, report)
     elif kind in (*files.ARRAYS, *files.GRAPHS, *_ANNOTATIONS):
@@ -93,18 +97,14 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
     table.check_width()
     if table.frame.empty:
         raise GibError(f"{table.name} has no rows of data. Add some, or leave the {role} out.")
+    if role == "split" or (role == "labels" and not options.label_node_column):
+        form = options.label_form if role == "labels" else None
+        return sets.by_node(table, role, form, lambda texts: nodes.match(texts).nodes)
     return table
 
 
-def _by_node(table: Table, role: str, nodes: Nodes) -> Table:
-    """Lists of nodes under each label or part, turned into a row for each node."""
-    if role not in ("labels", "split") or table.columns != ["key", "value"]:
-        return table
-    if not table.frame["value"].map(cells.is_list).all():
-        return table
-    members = table.frame.explode("value").dropna()
-    keys, values = ((nodes.match(cells.text(members[column])).nodes >= 0).mean() for column in members)
-    if members.empty or keys >= values:
-        return table
-    kept_whole = members["key"].map(lambda key: [key]) if role == "labels" else members["key"]
-    return Table(table.name, pd.DataFrame({"node": members["value"], role: kept_whole}), table.unit)
+def _from_json(name: str, value: Any) -> Table:
+    """An object's keys are nodes, unless they are words for columns, as pandas writes them."""
+    titles = list(map(str, value))[:50] if isinstance(value, dict) else []
+    by_column = len(titles) < 50 and (words.names_ends(titles) or words.matching(titles[:1], words.NODE))
+    return records.from_json(name, value, by_column=bool(by_column))

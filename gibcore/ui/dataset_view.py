@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.data import naming, store
 from gibcore.evaluation.profile import MOST_LABELS, Profile, profile
@@ -32,12 +33,15 @@ def counts(values: Mapping[str, int | None]) -> None:
         grid.metric(name.capitalize(), f"{count:,}", help=SIZES[name], border=True)
 
 
-def show(dataset: str, fingerprint: str) -> None:
-    graph, found = naming.named(store.load(fingerprint), dataset, fingerprint), _profile(fingerprint)
+def show(dataset: str, fingerprint: str) -> DeltaGenerator:
+    """Returns the place between the graph's size and its charts."""
+    graph = naming.named(store.load(fingerprint), dataset, fingerprint)
     counts(graph.counts() | {"networks": len(graph.edge_attributes.networks) or 1})
     _edges(graph.edge_attributes)
-    _shape(graph, found)
+    place = st.container()
+    _shape(graph, _profile(fingerprint))
     _names(graph)
+    return place
 
 
 def _edges(attributes: EdgeAttributes) -> None:
@@ -68,7 +72,8 @@ def _names(graph: Graph) -> None:
         table = graph.names.nodes.assign(node=graph.node_ids)
         charts.heading("Names", f"{(table['name'] != '').sum():,} of {graph.num_nodes:,} nodes have a name.")
         text = st.text_input("Find a node", placeholder="Part of an id, name or alias", width=360)
-        table = table.iloc[graph.search(text, SHOWN)] if text.strip() else table.head(SHOWN)
+        rows = graph.search(text, SHOWN) if text.strip() else np.argsort(table["name"] == "", kind="stable")
+        table = table.iloc[rows[:SHOWN]]
         columns = {name: name.capitalize() for name in ("node", "name", "aliases", "description")}
         widgets.table(table, columns, "node_names", most=5)
     if described := graph.names.labels:

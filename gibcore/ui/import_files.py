@@ -86,8 +86,9 @@ class Form:
                 on_change=self._take,
                 args=(role, widget),
             )
+            row = st.container(horizontal=True, gap="xsmall")
             for position, file in enumerate(self.files.get(role, ())):
-                st.button(
+                row.button(
                     plain(clipped(file.name, 40)),
                     key=f"{self.key}_remove_{role}_{position}",
                     help="Remove this file",

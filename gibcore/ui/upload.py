@@ -30,7 +30,7 @@ def upload_form() -> str | None:
             st.info("Add a file of edges to go on.")
         return None
     # The places are the same with and without an error, so that the open tab stays open.
-    verdict, reading, saving = st.container(), st.container(), st.container()
+    verdict, saving, reading = st.container(), st.container(), st.container()
     with verdict:
         attempt = import_review.attempt(form, read_graph)
     with reading:
@@ -85,13 +85,14 @@ def _samples() -> None:
 
 
 def _save(imported: Imported) -> str | None:
-    name = st.text_input(
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    name = row.text_input(
         "Dataset name", max_chars=64, key="upload_name", width=400, persist_state="session"
     ).strip()
     taken = store.index().get(name, {}).get("report") is not None
     question = "Replace the dataset of this name. Earlier runs keep their own graph."
     replace = taken and st.checkbox(question, key=f"upload_replace_{name}")
-    if not st.button("Save dataset", type="primary", key="upload_save"):
+    if not row.button("Save dataset", type="primary", key="upload_save"):
         return None
     try:
         save_dataset(name, imported, replace)

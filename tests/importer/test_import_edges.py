@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from gibcore.errors import GibError
+from gibcore.importer import Question
 
 
 @pytest.mark.parametrize(
@@ -100,6 +101,19 @@ def test_a_first_row_that_may_be_either_is_asked_about(read, edges_of):
         read(text)
     assert edges_of(read(text, edges_header="yes")) == {"ann-bob", "bob-cyd"}
     assert "mentor-pupil" in edges_of(read(text, edges_header="no"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,miRNA,target\n" + "".join(f"db{i % 2},m{i % 7},G{i}\n" for i in range(20)),
+        "".join(f"{i} {i % 7} {i % 13}\n" for i in range(30)),
+    ],
+    ids=["a database", "row numbers"],
+)
+def test_a_first_column_that_may_be_no_end_is_asked_about(read, text):
+    with pytest.raises(Question, match="source_column"):
+        read(text)
 
 
 def test_columns_by_name_or_number(read, edges_of):

@@ -43,6 +43,8 @@ def test_an_unclear_comma_is_asked_about(read):
         ("node,a\nA,1\nB,about 2\nC,3\n", "line 3 has “about 2” in the column “a”"),
         ("node,a\nA,1\nB,1e999\n", "line 3 .* too large"),
         ("node,a\nA,1\nA,2\n", "differing rows for “A”"),
+        ("node,a\nA,(3)\nB,2\n", "line 2 has “.3.”"),
+        ("node,a\nA,900\nB,1.400\n", "line 3 .* decimals or thousands"),
         ("node,a\nA,red\n", "no column of numbers"),
         ("0.5,1.5\n" * 4, "no column of node ids"),
     ],

@@ -36,6 +36,10 @@ WEIGHTED = {
         NAMED,
         lambda g, p: frame(g).where(np.tri(12, dtype=bool)).to_csv(p, sep=";", decimal=","),
     ),
+    "totals.csv": (
+        NAMED,
+        lambda g, p: frame(g).rename(columns=str.lower).assign(Total=9, note="ok").to_csv(p),
+    ),
     "matrix.xlsx": (NAMED, lambda g, p: frame(g).to_excel(p)),
     "matrix.parquet": (NAMED, lambda g, p: frame(g).to_parquet(p)),
     "numbered.csv": (NUMBERED, lambda g, p: frame(g).to_csv(p)),
@@ -52,6 +56,7 @@ WEIGHTED = {
     "g.txt": (NUMBERED, nx.write_weighted_edgelist),
     "g.json": (NAMED, lambda g, p: dump(nx.node_link_data(g, edges="links"), p)),
     "g.cyjs": (NAMED, lambda g, p: dump(nx.cytoscape_data(g), p)),
+    "columns.json": (NAMED, lambda g, p: nx.to_pandas_edgelist(g).to_json(p)),
     "records.json": (NAMED, lambda g, p: nx.to_pandas_edgelist(g).to_json(p, orient="records")),
 }
 UNWEIGHTED = {
@@ -65,6 +70,8 @@ UNWEIGHTED = {
     "g.adjlist": (NAMED, nx.write_adjlist),
     "lists.txt": (NUMBERED, lambda g, p: p.write_text("\n".join(nx.generate_adjlist(g)))),
     "lists.json": (NAMED, lambda g, p: dump(nx.to_dict_of_lists(g), p)),
+    "index.json": (NUMBERED, lambda g, p: dump(INDEX.tolist(), p)),
+    "titled.csv": (NUMBERED, lambda g, p: np.savetxt(p, INDEX, "%d", ",", header="My graph\n", comments="")),
     "pairs.json": (NAMED, lambda g, p: dump(list(g.edges), p)),
 }
 

@@ -149,6 +149,8 @@ def test_numbers_that_look_like_ids_are_never_joined_on(read):
         ("l.json", '{"A": {"labels": "x;z"}, "B": {"labels": "x"}}'),
         ("l.jsonl", '{"id": "A", "labels": ["x", "z"]}\n{"id": "B", "labels": ["x"]}\n'),
         ("l.txt", "A z x\nB x\n"),
+        ("l.json", '{"node": ["A", "A", "B"], "label": ["x", "z", "x"]}'),
+        ("l.csv", "complex,genes\nx,A;B\nz,A\n"),
         ("l.tsv", "gene\tqualifier\tterm\nA\tenables\tx\nA\t\tz\nB\t\tx\nB\tNOT|enables\tz\n"),
         ("l.txt", "!gaf-version: 2.2\n" + "".join(
             f"DB\tS{node}\tsym{node}\t{how}\t{term}\tR\tIDA\t\tP\t5' \"end\t{node}|old\tgene\n"
@@ -158,6 +160,32 @@ def test_numbers_that_look_like_ids_are_never_joined_on(read):
 )  # fmt: skip
 def test_other_formats(read, write, labels_of, name, text):
     assert labels_of(read(labels=write(name, text))) == {"A": {"x", "z"}, "B": {"x"}}
+
+
+def test_a_row_for_each_set(read, labels_of):
+    edges = "".join(f"{i},{i + 1}\n" for i in range(9))
+    named = labels_of(read(edges, "first\tabout\t0\t1\t2\t3\nsecond\tabout\t3\t4\t5\n"))
+    assert (named["0"], named["3"], len(named)) == ({"first"}, {"first", "second"}, 6)
+    with pytest.raises(Question, match="list or sets"):
+        read(edges, bare := "0 1 2 3\n3 4 5\n")
+    assert labels_of(read(edges, bare, label_form="sets"))["3"] == {"Set 1", "Set 2"}
+    assert labels_of(read(edges, bare, label_form="list"))["3"] == {"4", "5"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "option"),
+    [
+        ("days,label\n1,x\n1,z\n2,x\n2,x\n", "label_node_column"),
+        ("node,batch,cluster\n0,0,2\n1,1,2\n2,0,3\n3,1,3\n", "label_columns"),
+    ],
+)
+def test_a_doubtful_column_is_asked_about(read, labels, option):
+    with pytest.raises(Question, match=option):
+        read(NUMBERED, labels)
+
+
+def test_ids_that_are_all_one_too_high_are_warned_of(read):
+    assert "seems to start from 1" in read(NUMBERED, "node,label\n1,x\n2,z\n3,x\n4,z\n").report.warnings[0]
 
 
 def test_a_vector_of_flags_for_each_node(read, labels_of):

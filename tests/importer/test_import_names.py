@@ -74,6 +74,10 @@ def test_forms_of_node_table(read, table):
     assert [graph.search(alias, 5) for alias in ("a1", "a2")] == [[0], [0]]
 
 
+def test_a_bare_list_names_numbered_nodes(read):
+    assert read("0,1\n1,2\n", nodes="uniprot\nP1\nP2\nP3\n").graph.titles.tolist() == ["P1", "P2", "P3"]
+
+
 def test_letter_case_does_not_merge_what_a_file_keeps_apart(read, labels_of):
     assert labels_of(read(labels="node,label\nA,x\na,z\nb,z\n")) == {"A": {"x"}, "a": {"z"}, "B": {"z"}}
 

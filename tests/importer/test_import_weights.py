@@ -96,6 +96,7 @@ def test_edge_types(read, write, networks_of):
     rows = "A binds B\nB binds C\nA blocks B\nC blocks D\n"
     for source in (rows, "source type target\n" + rows, write("n.sif", rows)):
         assert networks_of(read(source)) == typed
+    assert networks_of(read("source type target\n" + rows + "A Binds. B\n")) == typed
     assert networks_of(read(rows, type_column="none")) == {}
     weighted = read("source,target,type,weight\nA,B,x,2\nA,B,z,3\n")
     assert networks_of(weighted) == {"x": {"A-B": 2}, "z": {"A-B": 3}}

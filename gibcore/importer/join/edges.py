@@ -60,7 +60,7 @@ def read_edges(network: Network, options: Options, report: Report, alone: bool) 
         lost,
         "edge",
         f"Left out {{}} in {table.name} with a weight of 0",
-        warn=lost > kept.sum(),
+        warn=lost > kept.sum() / 10,
     )
     repeats = options.repeats or "strongest"
     keys = (keys * 2 + (one_way & (pairs[:, 0] > pairs[:, 1]))) * len(types) + codes
@@ -182,10 +182,13 @@ def _one_way(network: Network, column: str | None, options: Options, report: Rep
 def _types(table: Table, column: str | None, report: Report) -> tuple[np.ndarray, list[str]]:
     if column is None or table.frame.empty:
         return np.zeros(len(table.frame), np.int8), [""]
-    codes, types = pd.factorize(table.text(column).replace("", "no type"), sort=True)
+    codes, spellings = pd.factorize(table.text(column).replace("", "no type"))
+    counts = pd.Series(np.bincount(codes), spellings)
+    commonest = counts.groupby(cells.folded(spellings)).transform("idxmax")  # Binds and binds are one type
+    merged, types = pd.factorize(commonest, sort=True)
     limits.check(table.name, "networks", len(types))
     report.use(f"Types: a network for each value in “{column}” of {table.name}.", type_column=column)
-    return codes, types.tolist()
+    return merged[codes], types.tolist()
 
 
 def _cut(

@@ -32,6 +32,11 @@ def from_attributes(table: Table, nodes: Nodes) -> list[str]:
 
 def from_table(table: Table, nodes: Nodes) -> np.ndarray:
     """Name the nodes after a node table, whose other rows become spare ids. Returns the id of each entry."""
+    if (
+        table.frame.shape[1] == 1
+        and (numbers := nodes.numbers_of_rows(len(table.frame), table.name)) is not None
+    ):
+        table.frame = pd.DataFrame({"node": numbers, "name": table.frame.iloc[:, 0].array})
     key = nodes.key(table, "nodes") or table.columns[0]
     chosen = name_columns(table, [column for column in table.columns if column != key], nodes.options)
     if not chosen.name + chosen.aliases + chosen.description:

@@ -1,5 +1,7 @@
 """The graph's nodes so far, and which of them each row of a table or matrix is about."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -111,7 +113,7 @@ class Nodes:
             if matched
             else f"No id in {name} occurs"
         )
-        hints = ["Use the same kind of id in both", "choose another node column"]
+        hints = ["Use the same kind of id in both", "choose other columns of ids"]
         hints += ["give a node table with their names"] * (self.names.nodes is None)
         hints += ["set id_attribute"] * ("attributes" in self.report.previews)
         hints += [
@@ -174,21 +176,47 @@ class Nodes:
 
     def _check_numbering(self, ids: pd.Series, name: str) -> None:
         """Nearly every id would match if one file counted from 0 and the other from 1, and all wrongly."""
-        if self.numbered and not self.options.first_id:
-            first, count = int(self.ids[0]), len(self.listed)
-            own, other = (str(count), "0") if first else ("0", str(count))
-            if (ids == other).any() and not (ids == own).any():
-                raise _first_id_question(
-                    f"{self.source} has no ids, and {name} numbers the nodes from {1 - first}."
+        if not cells.all_match(ids, cells.WHOLE) or (own := self._numbers()) is None:
+            return
+        theirs, first = ids.astype(np.int64), own.min()
+        # Shifted by one, the file has an id just past one end of the graph's, and lacks the other end.
+        shifts = theirs.min() - first, theirs.max() - own.max()
+        if (first == 1 and shifts[0] == -1 and shifts[1] < 0) or (
+            first == 0 and shifts[1] == 1 and shifts[0] > 0
+        ):
+            doubt = (
+                f"{self.source} numbers the nodes from {first}, and {name} seems to start from {1 - first}."
+            )
+            if self.numbered:
+                raise _first_id_question(doubt)
+            if shifts[0] == shifts[1] and len(ids) >= len(own):
+                self.report.note(
+                    f"{doubt} If so, every row is on the wrong node: renumber one file.", warn=True
                 )
+
+    def _numbers(self) -> np.ndarray | None:
+        present = self.ids[self.used]
+        return present.astype(np.int64).to_numpy() if cells.all_match(present, cells.WHOLE) else None
+
+    def numbers_of_rows(self, count: int, name: str) -> pd.Index | None:
+        """Ids for rows that have none, if the nodes are numbered from 0 or 1 and each has a row."""
+        if (numbers := self._numbers()) is None:
+            return None
+        starts = (0, 1) if self.options.first_id is None else (int(self.options.first_id),)
+        fitting = [first for first in starts if ((numbers >= first) & (numbers < first + count)).all()]
+        if len(fitting) > 1 and len(numbers):
+            raise _first_id_question(f"{name} has no node ids, and its first row may be node 0 or node 1.")
+        if not fitting:
+            return None
+        self.report.note(
+            f"{name} has no ids, so its rows are nodes {fitting[0]} to {fitting[0] + count - 1:,}."
+        )
+        return pd.RangeIndex(fitting[0], fitting[0] + count).astype("str")
 
     def _by_position(self, count: int, name: str) -> np.ndarray:
         limits.check(name, "nodes", count)
         present = self.ids[self.used]
-        numbers = present.astype(np.int64) if cells.all_match(present, cells.WHOLE) else None
-        if numbers is not None and (first := self._first_id(numbers.to_numpy(), count, name)) is not None:
-            ids = pd.RangeIndex(first, first + count).astype("str")
-            self.report.note(f"{name} has no ids, so its rows are nodes {first} to {first + count - 1:,}.")
+        if (ids := self.numbers_of_rows(count, name)) is not None:
             self.add(ids[self.ids.get_indexer(ids) < 0], name)
             self.used[nodes := self.ids.get_indexer(ids)] = True
             return nodes
@@ -201,16 +229,9 @@ class Nodes:
             "with the ids, or number the nodes from 0 and give a row for each."
         )
 
-    def _first_id(self, numbers: np.ndarray, count: int, name: str) -> int | None:
-        starts = (0, 1) if self.options.first_id is None else (int(self.options.first_id),)
-        fitting = [first for first in starts if ((numbers >= first) & (numbers < first + count)).all()]
-        if len(fitting) > 1 and len(numbers):
-            raise _first_id_question(f"{name} has no node ids, and its first row may be node 0 or node 1.")
-        return fitting[0] if fitting else None
-
     def _ends_in_totals(self, table: Table, key: str) -> bool:
         name, last = table.text(key).iloc[-1], table.frame[table.columns].iloc[-1].drop(key, errors="ignore")
-        if name.lower().rstrip(":s") not in ("total", "sum", "grand total") or name in self.ids:
+        if not re.fullmatch(cells.TOTAL, name) or name in self.ids:
             return False
         return cells.all_match(cells.text(last.astype(object)), f"|{cells.NUMBER}")
 

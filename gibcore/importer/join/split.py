@@ -61,7 +61,7 @@ def _entries(table: Table, rows: np.ndarray, columns: list[str], report: Report)
     if len(fitting := words.matching(fitting, "split") or fitting) != 1:
         raise GibError(f"{table.name} has the columns {quoted(table.columns, 10)}. It needs node and split.")
     report.use(f"Split: “{fitting[0]}” of {table.name}.")
-    named = table.text(fitting[0]).str.lower().map(_PARTS)
+    named = table.text(fitting[0]).pipe(cells.folded).map(_PARTS)
     if named.isna().any():
         raise table.bad_cell(named.isna(), fitting[0], "which is not a part. Use train, val or test.")
     return pd.DataFrame({"node": rows, "part": named.to_numpy(np.int8)})

@@ -12,8 +12,9 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError
 from gibcore.importer import limits
+from gibcore.importer.options import Options
 from gibcore.importer.read import cells, files
-from gibcore.importer.report import quoted
+from gibcore.importer.report import Report, quoted
 
 _IDS = "(?:node|gene|protein)s?(?:ids?|names?)?|ids?|names?"
 
@@ -26,7 +27,7 @@ class Matrix:
     first_id: int = 0  # how the format numbers its rows
 
 
-def read_matrix(source: Any, role: str) -> Matrix | None:
+def read_matrix(source: Any, role: str, options: Options, report: Report) -> Matrix | None:
     """The matrix that `source` is or names, or None if it is something else."""
     if isinstance(source, np.ndarray) or sp.issparse(source) or _is_tensor(source):
         return _checked(f"The {role} array", to_numpy(source))
@@ -34,7 +35,7 @@ def read_matrix(source: Any, role: str) -> Matrix | None:
     if path is None or (kind := files.kind(path)) not in files.ARRAYS:
         return None
     if kind == "mtx":
-        return _matrix_market(path)
+        return _matrix_market(path, files.text(path, options, report).lstrip().encode())
     with files.parsing(path, "a NumPy or SciPy array of numbers"):
         try:
             return _load(path)
@@ -63,10 +64,9 @@ def _is_tensor(source: Any) -> bool:
     return type(source).__module__.startswith("torch") and hasattr(source, "layout")
 
 
-def _matrix_market(path: Path) -> Matrix:
+def _matrix_market(path: Path, content: bytes) -> Matrix:
     from scipy.io import mminfo, mmread
 
-    content = files.content(path, "bytes of text")
     with files.parsing(path, "Matrix Market"):
         rows, columns, entries, layout, *_ = mminfo(io.BytesIO(content))
         limits.check(path.name, "nodes", max(rows, columns))

@@ -29,6 +29,7 @@ GAP_SIGNS = (
     "#name?",
 )
 GAPS = ("", "na", "n/a", "nan", "null", "none", *GAP_SIGNS)
+TOTAL = r"(?i:(?:grand )?(?:total|sum)s?:?)"
 _TRUE = ("true", "yes", "y", "t", "x", "wahr", "vrai", "verdadero", "1", "1.0", "1,0")
 _FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "0", "0.0", "0,0")
 _FLAGS = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0) | dict.fromkeys(GAPS, np.nan)
@@ -45,7 +46,11 @@ def text(cells: pd.Series) -> pd.Series:
         cells = cells.astype(object).map(_cell_text)
     array = pc.utf8_trim_whitespace(pa.array(cells.astype("str").fillna("")))
     result = pd.Series(array, dtype="str").set_axis(cells.index)
-    return result if pc.all(pc.string_is_ascii(array), min_count=0).as_py() else result.str.normalize("NFC")
+    if pc.all(pc.string_is_ascii(array), min_count=0).as_py():
+        return result
+    result = result.str.normalize("NFC")
+    wide = result.str.fullmatch("[0-9０-９.．－-]+")  # a number typed on an East Asian keyboard
+    return result.mask(wide, result.str.normalize("NFKC")) if wide.any() else result
 
 
 def _cell_text(cell: Any) -> str:
@@ -109,6 +114,11 @@ def share(values: pd.Series, pattern: str) -> float:
 def simplified(name: str) -> str:
     """A column name without case or punctuation, to compare with the words that people use."""
     return re.sub(r"[\W_]+", "", name.lower())
+
+
+def folded(values: pd.Series | pd.Index) -> Any:
+    """Without the slips by which one word is typed in two ways: case, width and a full stop."""
+    return values.str.normalize("NFKC").str.lower().str.rstrip(".")
 
 
 def order(values: pd.Index) -> np.ndarray:

@@ -54,7 +54,10 @@ def from_json_graph(path: Path, value: Any, options: Options, report: Report) ->
             }
             value = parts | {"directed": value.get("directed", False)}
         edges = "links" if "links" in value else "edges"
-        graph = nx.node_link_graph(value | {"multigraph": True, "graph": {}}, edges=edges)
+        # D3's nodes may have only a name, by which or by whose position the links refer to them.
+        by_name = any(isinstance(link["source"], str) for link in value[edges][:1])
+        key = "name" if by_name and not all("id" in node for node in value["nodes"]) else "id"
+        graph = nx.node_link_graph(value | {"multigraph": True, "graph": {}}, name=key, edges=edges)
     return from_networkx(graph, path.name, options, report)
 
 
@@ -73,6 +76,8 @@ def _lists(path: Path, related: bool, options: Options, report: Report) -> Netwo
     words = cells.text(lines.str.split(separator).explode())
     place = words.groupby(level=0).cumcount().to_numpy()
     network = from_lists(path.name, words[place == 0], words[place > related])
+    if (packed := network.edges.frame["target"].str.startswith("{")).any():
+        raise network.edges.fault(packed, "holds an edge's attributes. Save the graph as an edge list.")
     if related:
         relations = words[place == 1]
         if (alone := ~relations.index.isin(network.edges.frame.index)).any():

@@ -40,9 +40,6 @@ class Grid:
             raise GibError(f"{self.name} is empty. Save or export it again.")
         self.cells = (text if rows.all() else text[rows]).loc[:, filled.any()]
 
-    def on_its_side(self) -> "Grid":
-        return _turned(self.name, self.cells.to_numpy().tolist())
-
 
 def read_grid(path: Path, role: str, options: Options, report: Report) -> Grid:
     if files.kind(path) in files.WORKBOOKS:
@@ -65,7 +62,8 @@ def _count_comments(count: int, path: Path, report: Report) -> None:
     report.tally("comment_lines", count, "comment line", f"Skipped {{}} in {path.name}")
 
 
-def _turned(name: str, rows: list[list[str]]) -> Grid:
+def turned_grid(name: str, rows: list[list[str]]) -> Grid:
+    """A grid with these rows as its columns."""
     if len(rows) > 2 and cells.is_counter(pd.Series(rows[0][not rows[0][0] :])):
         # A data frame's column numbers, and its row numbers under the empty corner.
         rows = [row[not rows[0][0] and rows[1][0] == "0" :] for row in rows[1:]]
@@ -84,7 +82,7 @@ def _delimited(path: Path, role: str, options: Options, report: Report) -> Grid:
         _count_comments(count, path, report)
         width = max(len(split_line(line, separator)) for line in head)
         if role == "edges" and len(head) <= 3 and width > _LONG_ROW:
-            return _turned(path.name, [split_line(line, separator) for line in body.split("\n") if line])
+            return turned_grid(path.name, [split_line(line, separator) for line in body.split("\n") if line])
         lines, open_ended = body.count("\n"), not body.endswith("\n")
         if open_ended:
             _check_last_line(path.name, lines + 1, [*head[1:-1], body[body.rfind("\n") + 1 :]], separator)
@@ -146,19 +144,21 @@ def _check_last_line(name: str, number: int, lines: list[str], separator: str) -
 
 def _separator(lines: list[str]) -> str:
     """Never "|", which is inside ids like sp|P04637."""
-    lines = [re.sub(r'"[^"]*"', "q", line[:2000]).strip(" ") for line in lines[:60]]
+    unquoted = re.sub(r'(?m)(?:^|(?<=[,;\t ]))"(?:[^"]|"")*"', "q", "\n".join(lines))
+    lines = [line.strip(" ") for line in unquoted.split("\n")[:60]]
 
     def usual(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in lines) >= len(lines)
+        return 2 * sum(bool(re.search(pattern, line[:2000])) for line in lines) >= len(lines)
 
     if usual(r"(?:^|[^,;])\t") and not usual(r"^[\d.]+ [\d.\s]+$"):
         return "\t"  # unlike the others, a tab is no part of a cell
     marks = [mark for mark in ";," if usual(mark)]
     if usual(r"^[^,;]*[^,;\s]\s+[^,;\s]") and not usual(r"^[^,;\s]*\s*[,;]"):
         marks.append(" ")
-    if len(marks) == 1:
-        return marks[0]
-    dialect = Detector().detect("\n".join(lines), delimiters=marks or [*",;\t "])
+    even = [mark for mark in marks if len({line.count(mark) for line in lines}) == 1]
+    if len(marks) == 1 or len(even) == 1:
+        return (even or marks)[0]
+    dialect = Detector().detect("\n".join(line[:2000] for line in lines), delimiters=marks or [*",;\t "])
     return (dialect and dialect.delimiter) or next(iter(marks), ",")
 
 

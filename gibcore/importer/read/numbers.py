@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 from gibcore.importer import limits
 from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table
+from gibcore.importer.report import Question
 
 _MARKS = {"point": ".", "comma": ","}
 _ITEM = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-# Three or more numbers, or any in brackets. One comma alone may be a decimal mark.
-_VECTOR = rf"{_ITEM}(?:[,;\s]+{_ITEM}){{2,}}|[\[(]\s*{_ITEM}(?:[,;\s]+{_ITEM})*\s*[\])]"
-_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[,\s]\d{3})+(?:[.,]\d*)?"
+_NEXT = rf"(?:[,;\s]+{_ITEM})"
+# Three or more numbers, two with points, or any in brackets. 1,5 may be one number, and so may (3).
+_VECTOR = rf"{_ITEM}{_NEXT}{{2,}}|-?\d+\.\d+[,;\s]+-?\d+\.\d+|\[\s*{_ITEM}{_NEXT}*\s*\]|\({_ITEM}{_NEXT}+\)"
+_THOUSANDS = r"[-+]?\d+(?:,\d\d)?(?:[,\s]\d{3}){0,4}(?:[.,]\d*)?"
 
 
 def is_numeric(table: Table, column: str) -> bool:
@@ -49,7 +51,7 @@ def is_vector(table: Table, column: str) -> bool:
     if values.dtype == object and len(values) and cells.is_list(first := values.iloc[0]):
         return all(isinstance(item, int | float | np.number) for item in first)
     values = cells.text(values).str.normalize("NFKC")
-    return cells.share(values, _VECTOR) > 0.5 and cells.share(values, _THOUSANDS) < 0.5
+    return cells.share(values, _VECTOR) > 0.3 and cells.share(values, _THOUSANDS) < 0.9
 
 
 def read_vectors(table: Table, column: str) -> list[np.ndarray]:
@@ -92,6 +94,7 @@ def _decimal_mark(table: Table, written: dict[str, pd.Series]) -> str:
     """1,5 and 1.5 show the mark. 1,500 does not, and is refused unless another cell settles it."""
     commas = {c: has for c, values in written.items() if (has := values.str.contains(",", regex=False)).any()}
     if not commas:
+        _check_points(table, written)
         return "."
     for mark in ",.":
         for values in written.values():
@@ -102,12 +105,28 @@ def _decimal_mark(table: Table, written: dict[str, pd.Series]) -> str:
                 return mark
     for column in commas:
         if (unclear := written[column].str.fullmatch(r"[-+]?\d+,\d{3}")).any():
-            raise table.bad_cell(
-                unclear,
-                column,
-                "where the comma may mark decimals or thousands. Set decimal to comma or point.",
-            )
+            raise _mark_question(table, unclear, column, "comma")
     return "."
+
+
+def _check_points(table: Table, written: dict[str, pd.Series]) -> None:
+    """Beside 900, 1.400 is odd: a program that drops the decimals of 900 would write 1.4."""
+    doubtful = None
+    for column, values in written.items():
+        head = values.head(5000)
+        pointed = head[head.str.contains(".", regex=False)]
+        if not cells.all_match(pointed, _grouped(".")):
+            return
+        if pointed.str.endswith("0").any() and head.str.fullmatch(r"\d{2,3}").any():
+            doubtful = doubtful or column
+    if doubtful:
+        raise _mark_question(table, written[doubtful].str.contains(".", regex=False), doubtful, "point")
+
+
+def _mark_question(table: Table, rows: pd.Series, column: str, mark: str) -> Question:
+    doubt = table.bad_cell(rows, column, f"where the {mark} may mark decimals or thousands.")
+    answers = {f"Decimals follow a {choice}": {"decimal": choice} for choice in _MARKS}
+    return Question(str(doubt), "Set decimal to comma or point.", answers)
 
 
 def _parse(table: Table, column: str, values: pd.Series, mark: str) -> pd.Series:

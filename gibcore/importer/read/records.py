@@ -70,16 +70,20 @@ def json_value(path: Path, options: Options, report: Report) -> Any:
         return [json.loads(line) for line in text.split("\n") if line.strip()]
 
 
-def from_json(name: str, value: Any) -> Table:
-    """A list of records or rows, or an object with a value, list or record for each key."""
+def from_json(name: str, value: Any, by_column: bool) -> Table:
+    """A list of records or rows, or an object with a value, list or record for each node or column."""
     if not value or not isinstance(value, dict | list):
         raise GibError(
             f"{name} holds no table. Give an object with an entry for each node, or a list of rows."
         )
+    if by_column:
+        with files.parsing(Path(name), "a table"):
+            frame = pd.DataFrame(value, dtype=object).reset_index(drop=True)
+        return from_frame(name, frame, "entry")
     if isinstance(value, list):
-        rows = [row if isinstance(row, dict | list) else [row] for row in value]
-        if len({type(row) for row in rows}) > 1:
-            raise GibError(f"{name} mixes records with other values. Give every entry the same form.")
+        rows = [dict(enumerate(row)) if isinstance(row, list) else row for row in value]
+        if not all(isinstance(row, dict) for row in rows):
+            raise GibError(f"{name} lists single values. Give a record or a row for each entry.")
         return from_frame(name, pd.DataFrame(rows, dtype=object), "entry")
     records = [entry if isinstance(entry, dict) else {"value": entry} for entry in value.values()]
     frame = pd.DataFrame(records, index=pd.Index(list(value), dtype=object, name="key"), dtype=object)

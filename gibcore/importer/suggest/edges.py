@@ -100,6 +100,7 @@ def _end_scores(
         if table.headed and words.are_twins(*pair) and words.says(pair[0], words.ABOUT_NODES)
     ]
     few = [column for column in columns[1:] if len(values[column]) <= min(20, len(heads[column]) / 2)]
+    counted = len(table.frame) >= 20 and cells.is_counter(heads[columns[0]])  # row numbers, or a chain
     scores = {}
     for pair in pairs:
         first, second = pair
@@ -115,7 +116,13 @@ def _end_scores(
             score -= numeric[first] != numeric[second]
             # A few values that keep recurring, as databases and relations do.
             score -= 1.5 * (len(columns) > 2 and any(column in few for column in pair))
-        scores[pair] = score
+        scores[pair] = score - (counted and columns[0] in pair and not named)
+    # "Source" may also name each row's database. Beside another column of nodes, it cannot win by its name.
+    for column in words.matching(columns, "source"):
+        varied = [c for c in columns if c not in details and len(values[c]) > 2 * len(values[column])]
+        others = [scores[a, b] for a, b in pairs if a in varied and b in varied and numeric[a] == numeric[b]]
+        if others and len(values[column]) <= min(10, len(heads[column]) / 4):
+            scores |= {pair: min(scores[pair], max(others)) for pair in pairs if column in pair}
     return scores
 
 
@@ -139,6 +146,9 @@ def weights(table: Table, others: list[str], options: Options) -> Weights:
     sample = replace(table, frame=table.frame.head(5000))
     if channels := _channels(sample, [c for c in numeric if c not in summary], options):
         return Weights(channels, summary[0] if summary else None)
+    numeric = [column for column in numeric if cells.is_gap(table.head(column)).mean() <= 0.5]
+    if not numeric:
+        return Weights([])
     scores = {column: _weight_score(sample, column, column == numeric[0]) for column in numeric}
     if max(scores.values()) >= 1:
         return Weights([choose(table, "its weights", scores, "weight_column")])
@@ -156,7 +166,8 @@ def weights(table: Table, others: list[str], options: Options) -> Weights:
 
 
 def _says_yes_or_no(table: Table, column: str) -> bool:
-    return cells.share(table.head(column, 1000), "(?i:true|false)") == 1
+    said = "(?i:true|false)" + "|0|1" * words.says(column, "(?:is|has).*")
+    return cells.share(table.head(column, 1000), said) == 1
 
 
 def _channels(sample: Table, columns: list[str], options: Options) -> list[str]:
@@ -183,9 +194,12 @@ def _weight_score(table: Table, column: str, is_first: bool) -> float:
         return 0
     # A third column without a name is the weight by custom, unless it holds years, times or a number each.
     values = cells.without_point(table.text(column))
-    is_time = cells.all_match(values, r"(?:19|20)\d\d|\d{8,}(?:\.\d*)?")
-    is_id = len(values) > 9 and values.is_unique and cells.all_match(values, cells.WHOLE)
-    return 0 if is_time or (is_id and np.ptp(values.astype(int)) < 2 * len(values)) else 1
+    if cells.all_match(values, r"(?:19|20)\d\d|\d{6,}(?:\.\d*)?"):
+        return 0
+    if not cells.all_match(values, cells.WHOLE):
+        return 1
+    counts_rows = len(values) > 9 and values.is_unique and np.ptp(values.astype(int)) < 2 * len(values)
+    return int(column == table.columns[2] and not counts_rows)
 
 
 def direction(table: Table, others: list[str]) -> str | None:

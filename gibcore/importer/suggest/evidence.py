@@ -32,7 +32,7 @@ def choose(
     if not rivals and scores[best] >= least:
         return best
     answers: dict[str, dict[str, str]] = {}
-    for reading in [best, *rivals][:6]:
+    for reading in [best, *(rivals or others[:2])][:6]:
         columns: list[str] = [reading] if isinstance(reading, str) else list(reading)
         values = columns if len(options) > 1 else [",".join(columns)]
         title = " and ".join(quoted([c]) for c in columns) if len(columns) == 2 else quoted(columns)

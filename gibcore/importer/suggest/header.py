@@ -15,7 +15,8 @@ from gibcore.importer.suggest import words
 
 _VALUE = rf"(?i:{cells.NUMBER}|true|false)"
 _PLACEHOLDERS = ("[a-z]", "[A-Z]", r"[VXvx]\d")  # u and v, or R's V1 and V2
-_WORD = r"[\pL_ .()-]*\p{Ll}[\pL_ .()-]*"  # no digits, and not all capitals as gene symbols are
+_WORD = r"#?[\pL_ .()-]*\p{Ll}[\pL_ .()-]*"  # no digits, and not all capitals as gene symbols are
+_TITLES = "|".join((words.LABEL, words.SPLIT, words.NAME, "description|alias(?:es)?|synonyms?"))
 _TOP = 30  # rows among which the header is looked for
 
 
@@ -159,7 +160,9 @@ def _is_header(grid: pd.DataFrame, name: str, role: str, known: set[str]) -> boo
         # These are the column names of a data frame that has none, if no such number is below them.
         unlike = cells.share(sample.iloc[:, 0], r"\d+") == 0 and (role != "edges" or not _recurs(grid))
         numbers = role == "edges" and cells.share(sample.iloc[:, 1], _VALUE) > 0
-        return (unlike and not numbers) or (role != "edges" and len(row) > 3)
+        return (unlike and not numbers) or (
+            role != "edges" and len(row) > 3 and (sample.iloc[:, -1] != "").mean() > 0.8
+        )
     if row[0] in known:
         return False
     if not row[0] and len(row) > 1 + (role == "edges") and all(row[1:]):
@@ -170,9 +173,7 @@ def _is_header(grid: pd.DataFrame, name: str, role: str, known: set[str]) -> boo
         return True
     if _recurs(grid) or (role == "edges" and is_value.iloc[:2].any()):
         return False
-    titled = (
-        words.names_twins(row) if role == "edges" else words.matching(row, f"{words.LABEL}|{words.SPLIT}")
-    )
+    titled = words.names_twins(row) if role == "edges" else words.matching(row, _TITLES)
     if titled or any(over_values):
         return True
     ids = top.iloc[: 2 if role == "edges" else 1]

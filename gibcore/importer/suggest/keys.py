@@ -22,18 +22,24 @@ def node_column(
     others = [c for c in dict.fromkeys(every[:_WIDEST] + every[-1:]) if c not in named]
     columns = [c for c in every if c in named or (c in others and _may_be_ids(table, c, role))]
     found = {column: find(table.text(column)) for column in columns}
-    scores = {}
+    scores, unsure = {}, set()
     for column, rows in found.items():
         distinct, matched = table.text(column).nunique(), len(np.unique(rows[rows >= 0]))
         hits, reach = matched / distinct, matched / max(min(nodes, len(rows)), 1)
         first = column == table.columns[0]
         # Counts and classes equal numbered nodes by chance, so they need a better match than text does.
-        by_chance = _is_number(table, column) and not (
-            first or column in named or column == table.row_numbers
-        )
-        if matched and not (by_chance and min(hits, reach) < 0.9 and _has_likelier(table, named, columns)):
+        by_chance = _is_number(table, column) and column not in (*named, table.row_numbers)
+        if by_chance and not first and min(hits, reach) < 0.9 and _has_likelier(table, named, columns):
+            continue
+        if matched:
             scores[column] = 2 * hits + 2 * reach + 0.5 * distinct / len(rows) + _name_score(column)
-            scores[column] += first * (0.25 if table.headed else 1) - 2 * (by_chance and reach < 0.9)
+            scores[column] += first * (0.25 if table.headed else 1)
+        if (
+            by_chance
+            and reach < 0.9
+            and (not first or (table.headed and hits > 0.5 and distinct < len(rows)))
+        ):
+            unsure.add(column)
     if not scores:  # the join says that nothing matches
         return next((c for c in [*named, *columns] if c in named or c == table.columns[0]), None)
 
@@ -41,7 +47,8 @@ def node_column(
         both = (found[first] >= 0) & (found[second] >= 0)
         return bool(both.any() and (found[first] == found[second])[both].mean() > 0.9)
 
-    key = choose(table, "its node ids", scores, option, same=same)
+    least = np.inf if max(scores, key=scores.__getitem__) in unsure else 0
+    key = choose(table, "its node ids", scores, option, least=least, same=same)
     # Row numbers from 0 beside nodes from 1, or the other way round, are positions and not ids.
     shifted = key == table.row_numbers and len(table.frame) == nodes and (found[key] < 0).sum() == 1
     return None if shifted and cells.is_counter(table.text(key)) else key

@@ -27,7 +27,7 @@ def label_columns(table: Table, columns: list[str], options: Options) -> list[st
     columns = [column for column in columns if column not in details]
     if options.label_form == "wide" or (len(columns) == 1 and table.unit != "node"):
         return flagged if options.label_form == "wide" and flagged else columns
-    if _is_ragged(table, columns):
+    if _is_ragged(table, columns) or (options.label_form == "list" and not table.headed):
         return columns
     scores: dict[tuple[str, ...], float] = {}
     if flagged:
@@ -43,7 +43,8 @@ def label_columns(table: Table, columns: list[str], options: Options) -> list[st
     for column in columns:
         if column not in flagged and _is_categorical(table, column):
             group = [c for c in columns if _stem(c) == _stem(column) and table.headed]  # label1, label2
-            score = 0.25 if _is_number(table.text(column)) else 1
+            # Whole numbers are as often counts, unless their name says otherwise.
+            score = 0.25 if _is_number(table.text(column)) and not words.says(column, words.LABEL_LIKE) else 1
             score += 1.25 if words.says(column, words.LABEL) else 0.25 * words.says(column, words.LABEL_LIKE)
             scores.setdefault(tuple(group or [column]), score)
     if table.unit == "node":  # among a graph's attributes, plain numbers are no reason to expect labels
@@ -79,7 +80,7 @@ def _is_other(table: Table, column: str, among: int) -> bool:
         return True
     if among == 1:
         return False
-    return bool((table.text(column) == "").all()) or (
+    return bool(table.text(column).isin(("", *cells.GAP_SIGNS)).all()) or (
         not words.says(column, words.LABEL_LIKE) and is_vector(table, column)
     )
 

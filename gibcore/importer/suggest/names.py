@@ -40,9 +40,11 @@ def name_columns(table: Table, columns: list[str], options: Options) -> NameColu
     ]
     said_aliases = [c for c in free if words.says(c, words.ALIAS) or (not table.headed and c in listed)]
     free = [column for column in free if column not in said_aliases]
+    # Beside symbols that serve as the ids, a name of many words is a description.
+    by_symbol = words.matching(set(table.columns) - set(columns), ".*symbol")
     if named is None:
         scores = {}
-        for column in free:
+        for column in (c for c in free if not (by_symbol and c in wordy)):
             score = 1.5 * words.says(column, words.NAME) + 0.5 * words.says(
                 column, ".*symbol|preferred.*|name"
             )

@@ -41,7 +41,8 @@ EDGE_DETAIL = (
 
 LABEL = r"(?:node)?(?:label|class|classe)s?\d*|target|y|(?:go)?terms?(?:id|name)?|goid"
 LABEL_LIKE = (
-    rf"{LABEL}|.*(?:label|class|categor|group|tag|annotation|type|cluster|communit|function|pathway).*"
+    rf"{LABEL}|.*(?:label|class|categor|group|tag|annotation|type|cluster|louvain|leiden|communit|module"
+    r"|topic|function|pathway).*"
 )
 DESCRIPTION = r".*(?:description|summary|definition|fullname|longname).*|desc|info|title|annotation|product"
 LABEL_DETAIL = (
