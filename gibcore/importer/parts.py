@@ -166,6 +166,8 @@ class Parts:
         if self.edges:
             members = self.nodes.of_network(rows.ids, network.edges.name)
             rows.pairs = members[rows.pairs]
+            if network.attributes and self._captions:
+                names.check_same_nodes(network.attributes, members, self.nodes)
         else:
             source = network.edges.name if count == 1 else "the networks"
             self.nodes, members = Nodes(rows.ids, source, self.options, self.report), np.arange(len(rows.ids))

@@ -27,13 +27,8 @@ def named_networks(edges: Any) -> dict[str, Any]:
     else:
         named, several = {}, isinstance(edges, list | tuple)
         for number, source in enumerate(edges if several else [edges], 1):
-            name = (
-                files.stem(path)
-                if (path := files.as_path(source))
-                else f"network {number}"
-                if several
-                else "network"
-            )
+            path = files.as_path(source)
+            name = files.stem(path) if path else "network" + f" {number}" * several
             named[f"{name} ({number})" if name in named else name] = source
     if not named:
         raise GibError("No edges were given. Give a path, a data frame or a graph.")

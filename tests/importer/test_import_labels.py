@@ -175,6 +175,7 @@ def test_a_row_for_each_set(read, labels_of):
 @pytest.mark.parametrize(
     ("labels", "option"),
     [
+        ("0\tx\tseen twice\n1\tx\n2\tz\n3\tz\n", "label_columns"),
         ("days,label\n1,x\n1,z\n2,x\n2,x\n", "label_node_column"),
         ("node,batch,cluster\n0,0,2\n1,1,2\n2,0,3\n3,1,3\n", "label_columns"),
     ],

@@ -6,6 +6,7 @@ from gibcore.data import catalogue
 from gibcore.errors import GibError
 from gibcore.graph.matching import match_nodes
 from gibcore.importer import name_nodes, save_dataset
+from tests.helpers import cli_json
 
 EDGES = "protein1,protein2\n4932.Y1,4932.Y2\n4932.Y2,4932.Y3\n4932.Y3,4932.Y4\n"
 GENES = '''id\tname\taliases\tdescription
@@ -105,3 +106,11 @@ def test_naming_later_keeps_the_content(read, write):
     )
     save_dataset("named", read(EDGES, "Y1,x\nY2,z\n", nodes=GENES))
     assert (catalogue.fingerprint("named"), catalogue.load("named").titles[0]) == (content, "RAD14")
+
+
+def test_the_command_line(write):
+    edges = ["--edges", write("one.csv", EDGES), "--edges", write("two.csv", "source,target,km\nY1,Y4,3\n")]
+    report = cli_json("import", "mine", *edges, "--set", "two.distance_column=km")
+    assert [report[key] for key in ("nodes", "edges", "networks")] == [4, 4, 2]
+    assert cli_json("name", "mine", "--nodes", write("genes.tsv", GENES))["named"] == 3
+    assert catalogue.load("mine").search("rad14", 5) == [0]

@@ -124,6 +124,15 @@ def test_several_files(read, write, networks_of):
         read([files[0], write("other.csv", "X,Y\n")])
 
 
+def test_graphs_that_number_their_nodes_differently_are_not_merged_by_number(read, networks_of):
+    graphs = {"one": nx.path_graph(3), "two": nx.path_graph(3)}
+    for graph, titles in zip(graphs.values(), ("ABC", "BCA"), strict=True):
+        nx.set_node_attributes(graph, dict(enumerate(titles)), "label")
+    with pytest.raises(GibError, match="id_attribute"):
+        read(graphs)
+    assert networks_of(read(graphs, id_attribute="label"))["two"] == {"A-C": 1, "B-C": 1}
+
+
 def test_options_for_one_file(read, write, networks_of):
     files = [write(f"{name}.csv", "source,target,x\nA,B,1\nB,C,3\n") for name in ("one", "two")]
     with pytest.raises(Question, match=r"one\.weight_column"):

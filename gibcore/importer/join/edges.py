@@ -16,6 +16,7 @@ from gibcore.importer.read.numbers import read_numbers
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, quoted
 from gibcore.importer.suggest import edges as suggest
+from gibcore.importer.suggest.ends import ends, unpack
 
 _FLOAT32 = np.finfo(np.float32)
 
@@ -84,9 +85,9 @@ def _ends(network: Network, options: Options, report: Report) -> tuple[str, str]
         if not described:
             report.use(f"Edges: {table.name}.")
         return ENDS
-    suggest.unpack(table)
+    unpack(table)
     table.check_width(", or set edge_form to adjacency if a line lists a node's neighbours")
-    source, target = suggest.ends(table, options)
+    source, target = ends(table, options)
     if not described:
         report.use(
             f"Edges: “{source}” and “{target}” of {table.name}.", source_column=source, target_column=target
@@ -99,8 +100,8 @@ def _pairs(
 ) -> tuple[pd.Index, np.ndarray]:
     """The ids, and each row's ends among them: -1 for a mark of a missing value."""
     (first, sources), (second, targets) = (read_ids(table, column, report) for column in (source, target))
-    ends = _whole_numbers([sources, targets]) if listed is None else [listed, sources, targets]
-    codes, ids = pd.factorize(pd.concat(ends, ignore_index=True))
+    spelt = _whole_numbers([sources, targets]) if listed is None else [listed, sources, targets]
+    codes, ids = pd.factorize(pd.concat(spelt, ignore_index=True))
     limits.check(table.name, "nodes", len(ids))
     codes = codes[len(codes) - len(sources) - len(targets) :].astype(np.int32)
     pairs = np.column_stack([codes[first], codes[len(sources) + second]])
@@ -113,12 +114,12 @@ def _pairs(
     return ids, pairs
 
 
-def _whole_numbers(ends: list[pd.Series]) -> list[pd.Series]:
-    whole = [cells.without_point(end) for end in ends]
+def _whole_numbers(both: list[pd.Series]) -> list[pd.Series]:
+    whole = [cells.without_point(end) for end in both]
     for this, other in ((0, 1), (1, 0)):
         # Among text, 3.0 is a name, and it must be the same name at both ends.
-        if whole[this] is not ends[this] and whole[other] is ends[other]:
-            whole[this] = whole[this].mask(ends[this].isin(ends[other]), ends[this])
+        if whole[this] is not both[this] and whole[other] is both[other]:
+            whole[this] = whole[this].mask(both[this].isin(both[other]), both[this])
     return whole
 
 

@@ -20,14 +20,32 @@ from gibcore.importer.suggest.names import NameColumns, name_columns
 
 def from_attributes(table: Table, nodes: Nodes) -> list[str]:
     """Name the nodes after their attributes in a graph file. Returns the attributes that did so."""
-    columns = [c for c in table.columns if not table.frame[c].map(cells.is_list).any()]
-    chosen = name_columns(table, columns, Options())
+    chosen = _naming_attributes(table)
     if used := chosen.name + chosen.aliases + chosen.description:
         _report_columns(table, chosen, "", nodes.report)
         names = nodes.name_table()
         names.loc[nodes.listed] = _entries(table, chosen, nodes.report).to_numpy()
         nodes.names = Names(names)
     return used
+
+
+def check_same_nodes(table: Table, members: np.ndarray, nodes: Nodes) -> None:
+    """Two graph files may each number their nodes, and mean different ones by the same number."""
+    for column in _naming_attributes(table).name:
+        own, known = _filled(table, column).to_numpy(), nodes.name_table()["name"].to_numpy()[members]
+        both = (own != "") & (known != "")
+        if (differs := both & (own != known)).sum() > both.sum() / 2:
+            first = differs.argmax()
+            raise GibError(
+                f"Node “{nodes.ids[members[first]]}” is “{own[first]}” in {table.name}, and “{known[first]}” in "
+                f"an earlier file. Set id_attribute to “{column}” to match the networks by name."
+            )
+
+
+def _naming_attributes(table: Table) -> NameColumns:
+    return name_columns(
+        table, [c for c in table.columns if not table.frame[c].map(cells.is_list).any()], Options()
+    )
 
 
 def from_table(table: Table, nodes: Nodes) -> np.ndarray:

@@ -83,6 +83,8 @@ def without_point(values: pd.Series) -> pd.Series:
 def flags(cells: pd.Series) -> np.ndarray:
     """1 for yes, 0 for no, NaN for a gap and NOT_A_FLAG for anything else."""
     codes, distinct = pd.factorize(cells.map(str) if cells.dtype == object else cells, use_na_sentinel=False)
+    if all(cell in ("0", "1") for cell in distinct.astype(str)):  # spares the rest for thousands of columns
+        return np.array(distinct.tolist(), np.float32)[codes]
     words = without_point(text(pd.Series(distinct))).str.lower()
     return words.map(_FLAGS).mask(~words.isin(_FLAGS), NOT_A_FLAG).to_numpy(np.float32)[codes]
 

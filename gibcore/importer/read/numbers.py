@@ -25,6 +25,8 @@ def is_numeric(table: Table, column: str) -> bool:
     values = table.frame[column]
     if values.dtype.kind in "biuf":
         return bool(values.notna().any())
+    if _starts_plain(values):
+        return True
     values = cells.text(values[values.notna() & (values != "")].head(1000))
     return cells.share(values.str.normalize("NFKC"), rf"(?i:{cells.NUMBER}[\d ,.]*|true|false)") >= 0.5
 
@@ -42,10 +44,16 @@ def read_numbers(table: Table, columns: list[str], decimal: str | None) -> np.nd
     return matrix
 
 
+def _starts_plain(values: pd.Series) -> bool:
+    """Most columns start with plain numbers, and a table may have thousands of columns."""
+    first = values.array[:30].tolist()
+    return len(first) == 30 and all(isinstance(cell, str) and re.fullmatch(_ITEM, cell) for cell in first)
+
+
 def is_vector(table: Table, column: str) -> bool:
     """Whether the cells are lists of numbers, as such or written out."""
     values = table.frame[column]
-    if values.dtype.kind in "biuf":
+    if values.dtype.kind in "biuf" or _starts_plain(values):
         return False
     values = values[values.notna()].head(50)
     if values.dtype == object and len(values) and cells.is_list(first := values.iloc[0]):

@@ -34,11 +34,8 @@ def node_column(
         if matched:
             scores[column] = 2 * hits + 2 * reach + 0.5 * distinct / len(rows) + _name_score(column)
             scores[column] += first * (0.25 if table.headed else 1)
-        if (
-            by_chance
-            and reach < 0.9
-            and (not first or (table.headed and hits > 0.5 and distinct < len(rows)))
-        ):
+        repeating = table.headed and hits > 0.5 and distinct < len(rows)
+        if by_chance and reach < 0.9 and (repeating or not first):
             unsure.add(column)
     if not scores:  # the join says that nothing matches
         return next((c for c in [*named, *columns] if c in named or c == table.columns[0]), None)

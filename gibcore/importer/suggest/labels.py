@@ -27,9 +27,10 @@ def label_columns(table: Table, columns: list[str], options: Options) -> list[st
     columns = [column for column in columns if column not in details]
     if options.label_form == "wide" or (len(columns) == 1 and table.unit != "node"):
         return flagged if options.label_form == "wide" and flagged else columns
-    if _is_ragged(table, columns) or (options.label_form == "list" and not table.headed):
+    ragged = _is_ragged(table, columns)
+    if (ragged and _are_alike(table, columns)) or (options.label_form == "list" and not table.headed):
         return columns
-    scores: dict[tuple[str, ...], float] = {}
+    scores: dict[tuple[str, ...], float] = {tuple(columns): 1} if ragged else {}
     if flagged:
         # A column of mostly yes and no belongs with them, so that its mistyped cell is refused.
         mistyped = [c for c in columns if c not in flagged and cells.is_flag(table.frame[c], mostly=True)]
@@ -114,9 +115,14 @@ def _is_ragged(table: Table, columns: list[str]) -> bool:
     if filled.all(axis=None) or (filled.astype(int).diff(axis=1) > 0).any(axis=None):
         return False
     listed = entries.stack()[filled.stack()].astype("str")
-    if listed.droplevel(1).reset_index().duplicated().mean() > 0.1:  # flags repeat within a row
-        return False
-    return _is_number(listed) or bool(entries[columns[1]].isin(entries[columns[0]][filled[columns[0]]]).any())
+    return listed.droplevel(1).reset_index().duplicated().mean() <= 0.1  # flags repeat within a row
+
+
+def _are_alike(table: Table, columns: list[str]) -> bool:
+    """Whether the later columns hold more of what the first does, and not remarks on it."""
+    first, later = table.text(columns[0]), pd.concat([table.text(column) for column in columns[1:]])
+    later = later[later != ""]
+    return (_is_number(first) and _is_number(later)) or bool(later.isin(first).any())
 
 
 def is_wide(table: Table, columns: list[str], repeats: bool, options: Options) -> bool:

@@ -63,11 +63,12 @@ def _spread_members(table: Table, named: bool, form: str | None, find: Find) -> 
         return None
     if named and len(columns) > 1 and not _share_of_nodes(table.head(columns[0], 1000), find):
         columns = columns[1:]
-    members = cells.text(table.frame[columns].head(None if form else 1000).stack().droplevel(1))
+    rows = len(table.frame) if form else min(len(table.frame), 20 + 20_000 // len(columns))
+    members = cells.text(table.frame[columns].head(rows).stack().droplevel(1))
     members = members[members != ""]
     if form:
         return members
-    if members.nunique() < 2 * min(len(table.frame), 1000) or _share_of_nodes(members, find) < 0.5:
+    if members.nunique() < 2 * rows or _share_of_nodes(members, find) < 0.5:
         return None
     if named:
         return _spread_members(table, named, "sets", find)
