@@ -11,7 +11,7 @@ from gibcore.runs import control, records
 from gibcore.runs.results import Run, open_run
 from gibcore.studies import cluster, studies, study_tables
 
-__all__ = ["datasets", "import_graph", "list_runs", "load", "open_run", "study", "train"]
+__all__ = ["datasets", "import_graph", "list_runs", "load", "name_nodes", "open_run", "study", "train"]
 
 
 def datasets() -> pd.DataFrame:
@@ -31,17 +31,33 @@ def import_graph(
     features: Any = None,
     split: Any = None,
     replace: bool = False,
+    *,
+    nodes: Any = None,
+    label_descriptions: Any = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Store a graph under `name`, and return the report of what was understood.
 
-    Each part is a path or a data frame. `edges` may also be a NetworkX graph or a PyG `Data`.
+    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
+    list or dict of any of these, each a network. `nodes` is a table of names, aliases and descriptions.
     """
     from gibcore import importer
 
-    imported = importer.read_graph(edges, labels, features, split, importer.options_from(options))
+    chosen = importer.options_from(options)
+    imported = importer.read_graph(
+        edges, labels, features, split, chosen, nodes=nodes, label_descriptions=label_descriptions
+    )
     importer.save_dataset(name, imported, replace)
     return imported.report.as_dict()
+
+
+def name_nodes(
+    dataset: str, nodes: Any = None, label_descriptions: Any = None, **options: Any
+) -> dict[str, Any]:
+    """Name a stored dataset's nodes or describe its labels, and return the report. Runs need no training."""
+    from gibcore import importer
+
+    return importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(options)).as_dict()
 
 
 def train(

@@ -1,7 +1,9 @@
 """Node tables, label descriptions, and naming later."""
 
+import pandas as pd
 import pytest
 
+import gibcore
 from gibcore.data import catalogue
 from gibcore.errors import GibError
 from gibcore.graph.matching import match_nodes
@@ -114,3 +116,12 @@ def test_the_command_line(write):
     assert [report[key] for key in ("nodes", "edges", "networks")] == [4, 4, 2]
     assert cli_json("name", "mine", "--nodes", write("genes.tsv", GENES))["named"] == 3
     assert catalogue.load("mine").search("rad14", 5) == [0]
+
+
+def test_python():
+    edges = {name: pd.DataFrame([("A", end)], columns=["source", "target"]) for name, end in ("pB", "qC")}
+    names = pd.DataFrame({"node": ["A", "B"], "name": ["Alpha", "Beta"]})
+    assert gibcore.import_graph("mine", edges, {"Alpha": "x", "C": "z"}, nodes=names)["networks"] == 2
+    assert gibcore.load("mine").labelled.tolist() == [True, False, True]
+    gibcore.name_nodes("mine", names.assign(short=["a", "b"]), name_column="short")
+    assert gibcore.load("mine").titles.tolist() == ["a", "b", "C"]

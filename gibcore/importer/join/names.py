@@ -37,8 +37,8 @@ def check_same_nodes(table: Table, members: np.ndarray, nodes: Nodes) -> None:
         if (differs := both & (own != known)).sum() > both.sum() / 2:
             first = differs.argmax()
             raise GibError(
-                f"Node “{nodes.ids[members[first]]}” is “{own[first]}” in {table.name}, and “{known[first]}” in "
-                f"an earlier file. Set id_attribute to “{column}” to match the networks by name."
+                f"Node “{nodes.ids[members[first]]}” is “{own[first]}” in {table.name}, and “{known[first]}” "
+                f"in an earlier file. Set id_attribute to “{column}” to match the networks by name."
             )
 
 
