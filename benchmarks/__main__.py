@@ -13,7 +13,8 @@ SUITES = {
     "scale": "a generated graph of Delve's size and a tenth of it",
     "features": "the command line, exports, projections and long lists",
     "browser": "the app in Chromium",
-    "checks": "what the edge values track, and a probe on spectral coordinates",
+    "checks": "what the edge values track, the embeddings' worth, and a probe on spectral coordinates",
+    "explanations": "contributions against real deletions, stable candidates, and applying a run",
     "importing": "edge lists of 0.5 and 5 million rows",
 }
 

@@ -18,6 +18,7 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part, make_split
 from gibcore.methods.registry import PRESETS, settings_for
+from gibcore.nn.rows import Rows
 from gibcore.training import devices, loop, pipeline
 from gibcore.training.task import Problem
 from tests.oracles import mlgib as plain
@@ -106,7 +107,8 @@ def our_step(graph: Graph, method: str, preset: str, changes: dict[str, Any], de
 
 def make_task(graph: Graph, method: str, preset: str, changes: dict[str, Any], device: torch.device) -> Any:
     problem = Problem(graph, make_split(graph, 0), 0, device)
-    task: Any = pipeline.task_class(method)(problem, settings_for(method, preset, changes))
+    settings = settings_for(method, preset, changes)
+    task: Any = pipeline.task_class(method, settings)(problem, settings)
     task.batch_size = 0
     return task
 
@@ -126,11 +128,11 @@ def stepper(model: nn.Module, loss: Callable[[], Tensor]) -> Step:
 def transcription_step(graph: Graph, device: torch.device) -> Step:
     task = make_task(graph, "mlgib", "paper", ALL_EDGES, device)
     block, train = task.predictor.graph, task.train
-    rows = task.predictor.inputs.rows(torch.arange(graph.num_nodes, device=device), 0)
+    rows = Rows(task.held_out.masks[0], torch.arange(graph.num_nodes, device=device))
     edge_index = torch.stack([block.source, block.target])
 
     def loss() -> Tensor:
-        logits, terms, _ = plain.forward(task.model, rows, edge_index, task.derived["dictionary"])
+        logits, terms, _ = plain.forward(task.model, rows, edge_index, task.extras["dictionary"])
         bce = F.binary_cross_entropy_with_logits(logits[train], task.labels[train].float())
         return bce + 1e-4 * sum(terms.values())
 

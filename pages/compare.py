@@ -1,3 +1,5 @@
+from typing import Any
+
 import streamlit as st
 
 from gibcore.evaluation.glossary import CURVES
@@ -29,7 +31,7 @@ for name in rest:
         st.warning(plain(f"“{first}” and “{name}” {why}."))
 
 scores = compare.scores(runs)
-st.subheader("Test scores", anchor=False)
+st.subheader("Scores", anchor=False)
 st.dataframe(scores, hide_index=True, placeholder="–", column_config=widgets.score_columns(scores))
 widgets.table_downloads("comparison", scores)
 
@@ -68,14 +70,20 @@ with right:
     if paired.empty or runs[a].graph.label_names != runs[b].graph.label_names:
         st.caption("These two runs have no scored labels in common.")
         st.stop()
-    gain = paired["difference"]
-    st.caption(
-        f"The first is ahead on {(gain > 0).sum()} of {len(gain)} labels. Mean difference: "
-        f"{gain.mean():+.3f}."
-    )
+    mean = f"Mean difference: {paired['difference'].mean():+.3f}."
+    if "verdict" in paired:
+        st.markdown(f"The first has {widgets.verdicts(paired['verdict'])}. {mean}", help=widgets.CLEAR)
+    else:
+        st.caption(
+            f"{mean} Wins and losses are judged on AUC, and only between runs with the same test nodes."
+        )
     page = widgets.paged(paired, "paired_page")
-    colours = [charts.BLUE if value >= 0 else charts.ORANGE for value in page["difference"]]
-    bars = [{"x": page["difference"], "marker": {"color": colours}}]
+    colours = {"win": charts.BLUE, "loss": charts.ORANGE}
+    bars: list[dict[str, Any]] = [{"x": page["difference"], "marker": {"color": charts.GREY}}]
+    if "verdict" in page:
+        bars[0]["marker"] = {"color": [colours.get(verdict, charts.GREY) for verdict in page["verdict"]]}
+        bars[0]["error_x"] = {"array": page["margin"].clip(upper=1), "thickness": 1.2, "width": 0}
+        st.caption("Blue is a clear win, orange a clear loss and grey a tie. Lines are 95% intervals.")
     charts.show(
         charts.rows(page["label"].tolist(), bars, f"Difference in test {metric.upper()}"), "label_differences"
     )

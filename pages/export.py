@@ -1,39 +1,74 @@
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from gibcore.exports import exports
-from gibcore.ui import pickers, shell, widgets
+from gibcore.runs import abilities
+from gibcore.ui import monitor, pickers, shell, url, widgets
+from gibcore.ui.text import plain
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))
-OFFERED = {
-    "embeddings": (True, "A row for each node: node, z0, z1, … The Projector's zip holds its two TSV files."),
-    "predictions": (
-        run.has("predictions"),
-        "A row for each node: its split, and a probability for each label.",
+# Each card's title, then what it exports, what the run needs for that, and its caption.
+CARDS = {
+    "Candidates": ("candidates", "predictions", "The 100 best of every label, with their precision."),
+    "Explanations": (
+        "explanations",
+        "explanations",
+        "For one label, each node's prior, own part and neighbours' contributions.",
     ),
-    "edges": (
-        run.has("probability"),
-        "A row for each directed edge and layer, with its probability and variance.",
+    "Final predictions": (
+        "predictions",
+        "final",
+        "A probability for each node and label, from every known label but the node's own.",
     ),
-    "coordinates": (True, "PCA coordinates and k-means clusters. t-SNE and UMAP are on the Embeddings page."),
-    "labels": (run.has("predictions"), "AUC with its interval, AP and prevalence of each label."),
-    "metrics": (bool(run.metrics["test"]), "Validation and test scores. The JSON also holds the settings."),
-    "history": (bool(run.summary["epochs"]), "Loss terms and validation scores of each epoch."),
-    "weights": (
-        bool(run.summary["epochs"]),
-        "The best epoch's weights, with the settings in the file's metadata.",
+    "Held-out predictions": (
+        "predictions",
+        "predictions",
+        "The same from the training labels alone. The scores come from these.",
     ),
+    "Embeddings": (
+        "embeddings",
+        "embeddings",
+        "A row for each node: node, z0, z1, … The Projector's zip holds its two TSV files.",
+    ),
+    "Edges": (
+        "edges",
+        "probability",
+        "Each directed edge in each layer: probability, variance and any weights.",
+    ),
+    "Coordinates": (
+        "coordinates",
+        "embeddings",
+        "PCA coordinates and k-means clusters. t-SNE and UMAP are on the Embeddings page.",
+    ),
+    "Labels": ("labels", "predictions", "AUC with its interval, AP and prevalence of each label."),
+    "Metrics": ("metrics", "predictions", "Validation and test scores. The JSON also holds the settings."),
+    "History": ("history", "weights", "Loss terms and validation scores of each epoch."),
+    "Weights": ("weights", "weights", "The best epoch's weights, with the settings in the file's metadata."),
 }
-grid = st.grid(2, min_column_width=420)
-for what, (present, about) in OFFERED.items():
-    if present:
-        with grid.card(what.capitalize(), caption=about, border=True):
+grid, missing = st.grid(2, min_column_width=420), dict[str, list[str]]()
+for title, (what, needs, about) in CARDS.items():
+    if why := run.lacks(needs):
+        missing.setdefault(why, []).append(title.lower())
+    elif what != "history" or run.summary["epochs"]:
+        with grid.card(title, caption=about, border=True):
+            options: dict[str, Any] = {"labels": "all"} if needs == "final" else {}
+            if what == "explanations":
+                options["label"] = url.choice(
+                    st.selectbox, "Label", "label", run.graph.label_names, label_visibility="collapsed"
+                )
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]
-            widgets.downloads(f"{run.id}-{what}", endings, partial(exports.to_bytes, run, what))
+            name = f"{run.id}-{'final-' * (needs == 'final')}{what}"
+            widgets.downloads(name, endings, partial(exports.to_bytes, run, what, **options))
+for why, titles in missing.items():
+    if why == abilities.AGAIN:
+        monitor.offer_again(run.record, f"It has no {' or '.join(titles)}.")
+    else:
+        st.caption(plain(why))
 st.caption(
-    "In CSV, an apostrophe goes before any name that a spreadsheet would run as a formula; "
-    "Parquet and NPZ keep "
-    "names exactly. To save a figure, use the button at its top right. Very large files are quicker this way:"
+    "In CSV, an apostrophe goes before any name that a spreadsheet would run as a formula; Parquet and NPZ "
+    "keep names exactly. To save a figure, use the button at its top right. Very large files are quicker "
+    "this way:"
 )
 st.code(f"gibcore export {run.id} embeddings --out embeddings.parquet", "bash")

@@ -3,7 +3,16 @@ import streamlit as st
 from gibcore.evaluation.glossary import METRICS
 from gibcore.graph.splits import Part
 from gibcore.methods.registry import METHODS
-from gibcore.ui import monitor, pickers, result_views, shell, widgets
+from gibcore.ui import (
+    apply_view,
+    candidate_view,
+    monitor,
+    networks_view,
+    pickers,
+    result_views,
+    shell,
+    widgets,
+)
 
 run = pickers.run(
     shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")
@@ -14,15 +23,15 @@ if run.record.status == "stopped":
         monitor.resume_button(run.record)
 
 if not run.has("predictions"):
-    st.info(
-        "This graph has no training labels, so there is nothing to score. "
-        "Its clusters are on the Embeddings page."
-    )
+    why = run.summary["facts"].get("unscored", "This graph has no training labels.")
+    st.info(f"This run has embeddings only. {why}")
     shell.link("embeddings", "Explore the embeddings", run=run.id)
     result_views.training(run)
+    with st.expander("Apply to another graph"):
+        apply_view.form(run)
     st.stop()
 
-test = run.metrics["test"]
+test = run.record.scores()
 widgets.scores(test, [name for name in METRICS if name not in ("agreement", "noise_rejection")])
 count = int((run.array("split") == Part.TEST).sum())
 notes = [
@@ -36,13 +45,18 @@ if undefined := test.get("undefined_labels"):
     notes.append(
         f"Macro averages leave out {undefined} of the labels, which all test nodes carry or none do."
     )
+if blank := int((run.graph.labelled & run.graph.blank & (run.array("split") == Part.NONE)).sum()):
+    notes.append(f"Left out, since they have neither edges nor features: {blank:,} labelled ids.")
 st.caption(" ".join(notes))
 
 VIEWS = {
     "labels": ("Labels", result_views.labels),
-    "candidates": ("Candidates", result_views.candidates),
+    "candidates": ("Candidates", candidate_view.show),
+    **({"changes": ("What changed", apply_view.changes)} if run.spec.source else {}),
+    **({"networks": ("Networks", networks_view.show)} if run.has("network_lift") else {}),
     "slices": ("Where it works", result_views.slices),
     "training": ("Training", result_views.training),
+    "apply": ("Apply to another graph", apply_view.form),
 }
 tab, place = shell.tabs({name: title for name, (title, _) in VIEWS.items()})
 with place:

@@ -12,8 +12,6 @@ beside = shell.begin(
 )
 found, unreadable = records.listing()
 for run, message in unreadable.items():
-    if not storage.is_ours(records.folder_of(run)):
-        continue
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning(plain(message))
         if widgets.confirmed("Delete", "Delete this run's folder for good?", run):

@@ -2,6 +2,7 @@ import streamlit as st
 
 from gibcore.data import store
 from gibcore.methods.registry import METHODS, PRESETS, settings_for
+from gibcore.methods.settings import TASK
 from gibcore.runs import control, records
 from gibcore.ui import monitor, pickers, shell, url, widgets
 from gibcore.ui.text import plain
@@ -35,9 +36,9 @@ with form:
         )  # fmt: skip
         about = "Decides the split into training, validation and test nodes, and every random draw."
         seed = url.whole("Seed", "seed", earlier.seed if earlier else 0, 0, 2**31 - 1, help=about)
-    kept = dict(earlier.settings) if earlier else {}
+    kept = control.own_changes(earlier) if earlier else {}
     if earlier and (earlier.method, earlier.preset) != (method, preset):
-        kept = {key: kept[key] for key in ("label_rate", "added_edges")}  # these set the task, not the method
+        kept = {key: value for key, value in kept.items() if key in TASK}
     start = settings_for(method, preset, kept)
     pressed = st.button("Train", type="primary", icon=":material/play_arrow:", width="stretch") and not gone
     verdict = st.container()
@@ -45,7 +46,14 @@ with form:
         name = st.text_input("Name of the run", placeholder="Optional", max_chars=100)
         about = "auto takes a CUDA GPU if there is one. Type cuda:1 for another GPU."
         device = st.selectbox("Device", ["auto", "cpu", "cuda"], accept_new_options=True, help=about)
-        values = widgets.settings_form(start, f"train_{st.query_params.get('repeat')}_{method}_{preset}")
+        key = f"train_{st.query_params.get('repeat')}_{method}_{preset}"
+        scoring = (
+            {"scoring": st.session_state[f"{key}_scoring"]} if f"{key}_scoring" in st.session_state else {}
+        )
+        unused = start.model_copy(update=scoring).unused()
+        values = kept | widgets.settings_form(
+            start, key, [n for n in type(start).model_fields if n not in unused]
+        )
 
 with verdict, shell.faults_shown():
     values = settings_for(method, preset, values).model_dump()
@@ -73,7 +81,7 @@ with live:
             f"The run {'finished' if record.status == 'finished' else 'was stopped'} after "
             f"{record.summary['seconds']:.1f} s."
         )
-        widgets.scores(record.summary["metrics"]["test"], ("macro_auc", "macro_ap", "accuracy", "nmi"))
+        widgets.scores(record.scores(), ("macro_auc", "macro_ap", "accuracy", "nmi"))
         with st.container(horizontal=True, vertical_alignment="center"):
             if record.status == "stopped":
                 monitor.resume_button(record)

@@ -12,11 +12,13 @@ import numpy as np
 import psutil
 
 from gibcore.data.builtin import planted_modules
-from gibcore.graph.graph import Graph
+from gibcore.graph.attributes import EdgeAttributes
+from gibcore.graph.graph import Graph, canonical_edges, edge_keys
 from gibcore.graph.splits import Part, make_split
-from gibcore.methods.registry import settings_for
+from gibcore.methods.registry import METHODS, settings_for
 
 ROOT = Path(__file__).parents[1]
+NETWORKS = [name for name, method in METHODS.items() if "layers" in method.settings.model_fields]
 AWKWARD = [
     "<img src=x>",
     "**a**",
@@ -59,6 +61,26 @@ ODD_GRAPHS = {
 }
 
 
+def with_networks(graph, **networks):
+    """With these networks, each given as pairs and their weights, in place of its edges."""
+    pairs = np.concatenate([pairs for pairs, _ in networks.values()])
+    graph = replace(graph, edges=canonical_edges(pairs, graph.num_nodes))
+    keys, weights = edge_keys(graph.edges, graph.num_nodes), {}
+    for name, (pairs, weight) in networks.items():
+        weights[name] = np.zeros(len(keys), np.float32)
+        weights[name][np.searchsorted(keys, edge_keys(pairs, graph.num_nodes))] = weight
+    return replace(graph, edge_attributes=EdgeAttributes(weights))
+
+
+def directed(arrows, labels, features=None):
+    arrows, nodes = arrows[arrows[:, 0] != arrows[:, 1]], len(labels)
+    graph = Graph.build(range(nodes), arrows, features, labels, labelled=np.ones(nodes, bool))
+    direction = np.zeros((len(graph.edges), 2), bool)
+    rows = np.searchsorted(edge_keys(graph.edges, nodes), edge_keys(arrows, nodes))
+    direction[rows, (arrows[:, 0] > arrows[:, 1]).astype(int)] = True
+    return replace(graph, edge_attributes=EdgeAttributes(direction=direction))
+
+
 def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
     import torch
 
@@ -67,7 +89,8 @@ def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
 
     torch.manual_seed(0)
     problem = Problem(graph, make_split(graph, 0), 0, torch.device(device))
-    return pipeline.task_class(method)(problem, settings_for(method, preset, changes))
+    settings = settings_for(method, preset, changes)
+    return pipeline.task_class(method, settings)(problem, settings)
 
 
 def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=None, **changes):
@@ -76,6 +99,21 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
     return pipeline.train(
         graph, method, settings_for(method, preset, {"epochs": 3} | changes), seed, device, hooks
     )
+
+
+def learns(method, **changes):
+    """Whether training does clearly better than the same network with its weights left as they start."""
+    graph = make_graph(400)
+    trained, untrained = (
+        train(graph, method, epochs=12, patience=12, **changes | rate)
+        for rate in ({}, {"learning_rate": 1e-12})
+    )
+    assert trained.outcome.facts["batch_size"] == changes.get("batch_size", 0)
+    losses = [
+        np.mean([row.get("val_bce", row["loss"]) for row in run.progress.history[-3:]])
+        for run in (trained, untrained)
+    ]
+    return losses[0] < 0.95 * losses[1] and trained.metrics["test"]["macro_auc"] > 0.7
 
 
 def command(*arguments):

@@ -31,6 +31,23 @@ def train(
     _train(spec, name, background, json)
 
 
+def predict(
+    run: RunId,
+    dataset: Annotated[str, Argument(help="The graph to apply it to.")],
+    device: Device = "auto",
+    name: Annotated[str, Option(help="A name for the new run.")] = "",
+    background: Queue = False,
+    json: Json = False,
+) -> None:
+    """Apply a run's model to another graph, with no training. The result is a new run."""
+    from gibcore.runs import applying
+    from gibcore.runs.results import open_run
+
+    with console.bar() as bar:
+        spec = applying.specify(open_run(run), dataset, device, bar.download)
+    _train(spec, name, background, json)
+
+
 def resume(run: RunId, background: Queue = False, json: Json = False) -> None:
     """Go on with an interrupted, stopped or failed run. One that other code began is trained as a new run."""
     record = records.find(run)
@@ -79,11 +96,12 @@ def export(
     what: Annotated[
         str,
         Argument(
-            help="embeddings, predictions, edges, coordinates, candidates, labels, metrics, history, weights"
+            help="embeddings, predictions, edges, coordinates, candidates, explanations, networks, changes, "
+            "labels, metrics, history or weights."
         ),
     ],
     out: Annotated[Path, Option(help="The file to write. Its ending sets the format.")],
-    label: Annotated[str | None, Option(help="For candidates: the label.")] = None,
+    label: Annotated[str | None, Option(help="For candidates, explanations and changes.")] = None,
     sets: Sets = None,
     json: Json = False,
 ) -> None:
@@ -154,4 +172,4 @@ def _train(run: records.Spec | records.Record, name: str, background: bool, json
         console.metrics(summary["metrics"])
 
 
-COMMANDS = (train, resume, runs, stop, rename, delete, export, settings)
+COMMANDS = (train, predict, resume, runs, stop, rename, delete, export, settings)

@@ -35,7 +35,7 @@ def kmeans(embeddings: np.ndarray, k: int, seed: int = 0) -> np.ndarray:
     centre, axes = principal_axes(embeddings, max(2 * k, 64))
     points = unit_rows(embeddings @ axes - centre @ axes)
     sample = points[sample_rows(len(points), FIT_NODES)]
-    k = min(k, len(np.unique(sample[:2000].round(5), axis=0)))
+    k = min(k, len(pd.DataFrame(sample[:, :8].round(5) + 0.0).drop_duplicates()))  # + 0.0: -0 is 0
     found = KMeans(k, n_init=10, random_state=seed).fit(sample).predict(points)
     return np.argsort(np.argsort(-np.bincount(found, minlength=k), kind="stable"))[found]
 

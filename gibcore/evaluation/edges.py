@@ -42,10 +42,25 @@ class EdgeValues:
         return self.at(np.arange(*self.graph.incoming[0][node : node + 2]), layer)
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
-        """With the user's ids in place of node numbers."""
-        return table.assign(
-            **{end: self.graph.node_ids[table[end].to_numpy()] for end in ("source", "target")}
-        )
+        """With the user's ids in place of node numbers, and any names at the end."""
+        ends = (self.graph.table(table[end].to_numpy(), end) for end in ("source", "target"))
+        return table.assign(**{name: column.array for end in ends for name, column in end.items()})
+
+    def attributes(self, positions: np.ndarray) -> pd.DataFrame:
+        """`weight_<network>`, `value_<name>` and `arrow`, as the graph has them. A self edge has none."""
+        graph, given = self.graph, self.graph.edge_attributes
+        named = {f"weight_{name}": weight for name, weight in given.networks.items()}
+        named |= {f"value_{name}": value for name, value in given.values.items()}
+        table = pd.DataFrame(index=positions)
+        if named:
+            rows = graph.edge_rows[positions]
+            table = pd.DataFrame(
+                {name: np.append(values, np.float32("nan"))[rows] for name, values in named.items()},
+                positions,
+            )
+        if given.direction is not None:
+            table["arrow"] = pd.Index(["", "forward", "backward", "both"])[graph.arrows[positions] @ [1, 2]]
+        return table
 
     def variance_range(self, layer: int) -> tuple[float, float] | None:
         """What 98% of a layer's variances lie between, so that a colour means the same at every node."""

@@ -57,6 +57,10 @@ CURVES = {
 # fmt: on
 
 VARIANCE = (
-    "It is the noise that the bottleneck puts on a message in training. On our benchmarks it did not single "
-    "out poor neighbours or wrong predictions, so don't read it as confidence."
+    "Variance is the model's forecast of how wrong a message is about its receiver: the squared distance "
+    "between the sender's labels, known or believed, and the receiver's true ones."
+)
+PUBLISHED_VARIANCE = (
+    "In this run, variance is only the noise that the bottleneck puts on a message in training, so don't "
+    "read it as confidence."
 )

@@ -1,43 +1,93 @@
-"""How well each label is predicted, and which nodes probably carry it."""
+"""How well each label is predicted."""
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from gibcore.evaluation import metrics
+from gibcore.evaluation.clusters import sample_rows
 from gibcore.graph.graph import Graph
-from gibcore.graph.splits import Part, part_names
+from gibcore.graph.networks import NetworkTrust
+from gibcore.graph.splits import Part
 
 Z = 1.96
-FEWEST_FOR_PRECISION = 10
+MOST_CELLS = 10_000_000  # nodes × labels that a cross-validated AUC reads
 
 
-def neighbour_vote(graph: Graph, split: np.ndarray) -> np.ndarray:
-    """(N, C) the share of a node's training neighbours with each label; with none, the label's frequency."""
-    train = split == Part.TRAIN
-    labels = (graph.labels & train[:, None]).astype(np.float32)
-    voters = (graph.adjacency @ train.astype(np.float32))[:, None]
-    frequency = labels.sum(axis=0) / np.float32(max(train.sum(), 1))
-    return np.where(voters > 0, graph.adjacency @ labels / np.maximum(voters, 1), frequency)
+def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
+    """(N, C) the weighted share of a node's `known` neighbours with each label; with none, its frequency."""
+    adjacency = graph.weighted_adjacency(
+        NetworkTrust.fit(graph, known).transform(graph) if weight is None else weight
+    )
+    labels = (graph.labels & known[:, None]).astype(np.float32)
+    voters = (adjacency @ known.astype(np.float32))[:, None]
+    frequency = labels.sum(axis=0) / np.float32(max(known.sum(), 1))
+    return np.where(voters > 0, np.minimum(adjacency @ labels / np.maximum(voters, 1e-30), 1), frequency)
 
 
-def per_label(graph: Graph, split: np.ndarray, predictions: np.ndarray) -> pd.DataFrame:
-    """A row for each label, on the test nodes. AUC and AP are NaN where the test set has one class."""
+def per_label(
+    graph: Graph, split: np.ndarray, predictions: np.ndarray, final: np.ndarray | None = None
+) -> pd.DataFrame:
+    """A row for each label, on the test nodes. AUC and AP are NaN where the test set has one class.
+
+    With the scores of a `final` pass, `cv_auc` is over all labelled nodes.
+    """
     test = split == Part.TEST
-    truth = graph.labels[test]
+    truth, vote = graph.labels[test], neighbour_vote(graph, split == Part.TRAIN)[test]
     auc, ap = metrics.auc_and_ap(truth, predictions[test])
     low, high = auc_interval(auc, truth.sum(axis=0), (~truth).sum(axis=0))
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "label": graph.label_names,
             "auc": auc,
             "auc_low": low,
             "auc_high": high,
-            "vote_auc": metrics.auc_and_ap(truth, neighbour_vote(graph, split)[test])[0],
+            "vote_auc": metrics.auc_and_ap(truth, vote)[0],
             "ap": ap,
             "prevalence": truth.sum(axis=0) / max(len(truth), 1),
             "positives": truth.sum(axis=0),
+            "against_vote": paired_auc(truth, predictions[test], vote)["verdict"],
         }
     )
+    if final is not None:
+        known = np.flatnonzero(graph.known)
+        known = known[sample_rows(len(known), MOST_CELLS // graph.num_labels)]
+        table["cv_auc"] = metrics.auc_and_ap(graph.labels[known], final[known])[0]
+        table["cv_positives"] = graph.labels[known].sum(axis=0)
+    return table
+
+
+def paired_auc(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> pd.DataFrame:
+    """For each label, the `difference` of two AUCs on the same nodes, its 95% `margin`, and a `verdict`.
+
+    The margin is DeLong's, widened by Student's t for few positives. A `win` or `loss` needs a difference
+    beyond it, and a winner that is clearly above chance. All else is a `tie`; with no AUC there is none.
+    """
+    rows: list[tuple[float, float, str | None]] = []
+    for carries, a, b in zip(truth.T, first.T, second.T, strict=True):
+        counts = carries.sum(), (~carries).sum()
+        if min(counts) == 0:
+            rows.append((np.nan, np.nan, None))
+            continue
+        places = np.stack([_placements(carries, score) for score in (a, b)])
+        auc, gap, margin = places[:, carries].mean(axis=1), places[0] - places[1], np.inf
+        if min(counts) > 1:
+            variance = gap[carries].var(ddof=1) / counts[0] + gap[~carries].var(ddof=1) / counts[1]
+            margin = stdtrit(min(counts) - 1, 0.975) * variance**0.5
+        clear = abs(auc[0] - auc[1]) > margin and auc_interval(auc.max(keepdims=True), *counts)[0][0] > 0.5
+        rows.append((auc[0] - auc[1], margin, ("win" if auc[0] > auc[1] else "loss") if clear else "tie"))
+    return pd.DataFrame(rows, columns=["difference", "margin", "verdict"]).astype({"verdict": "str"})
+
+
+def _placements(carries: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """For each node, the share of the other class that it is rightly ordered with. A tie counts half."""
+    places = np.empty(len(score))
+    for own, sign in ((carries, 1), (~carries, -1)):
+        others, mine = np.sort(sign * score[~own]), sign * score[own]
+        places[own] = (np.searchsorted(others, mine) + np.searchsorted(others, mine, "right")) / (
+            2 * len(others)
+        )
+    return places
 
 
 def auc_interval(auc: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -69,44 +119,6 @@ def curves(truth: np.ndarray, score: np.ndarray) -> pd.DataFrame:
             "false_positive_rate": (taken - found) / max((~truth).sum(), 1),
         }
     )
-
-
-def candidates(
-    graph: Graph,
-    split: np.ndarray,
-    predictions: np.ndarray,
-    label: int,
-    most: int | None = None,
-    unlabelled_only: bool = False,
-) -> pd.DataFrame:
-    """Nodes not known to carry a label, most probable first, indexed by node number.
-
-    `test_precision` is the share that carry it among the `test_nodes` test nodes scoring at least as high,
-    but never fewer than ten, or than the test set has positives if that is less. It is NaN with none.
-    """
-    score, carries = np.ascontiguousarray(predictions[:, label]), graph.labels[:, label]
-    nodes = np.flatnonzero(~graph.labelled if unlabelled_only else ~carries)
-    if most is not None and most < len(nodes):
-        nodes = np.sort(nodes[np.argpartition(-score[nodes], most)[:most]])
-    nodes = nodes[np.argsort(-score[nodes], kind="stable")]
-    table = pd.DataFrame(
-        {
-            "node": graph.node_ids[nodes],
-            "probability": score[nodes],
-            "test_precision": np.nan,
-            "test_nodes": 0,
-            "split": part_names(split[nodes], graph.labelled[nodes]),
-        },
-        index=nodes,
-    )
-    test = split == Part.TEST
-    if positives := int(carries[test].sum()):
-        curve = curves(carries[test], score[test])
-        first = np.searchsorted(curve["nodes"], min(positives, FEWEST_FOR_PRECISION))
-        row = np.maximum(np.searchsorted(-curve["score"], -score[nodes], side="right") - 1, first)
-        table["test_precision"] = curve["precision"].to_numpy()[row]
-        table["test_nodes"] = curve["nodes"].to_numpy()[row]
-    return table
 
 
 def node_errors(graph: Graph, predictions: np.ndarray, nodes: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def performance(graph: Graph, split: np.ndarray, predictions: np.ndarray) -> pd.
     test = np.flatnonzero(split == Part.TEST)
     test = test[sample_rows(len(test), MOST_NODES)]
     truth = graph.labels[test]
-    scores = {"model": predictions[test], "vote": neighbour_vote(graph, split)[test]}
+    scores = {"model": predictions[test], "vote": neighbour_vote(graph, split == Part.TRAIN)[test]}
     rows = []
     for by, bins in (
         ("degree", degree_bins(graph.degree[test])),

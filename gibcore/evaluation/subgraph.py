@@ -1,5 +1,6 @@
 """A readable sample of the edges that lead into one node."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,41 +9,46 @@ import pandas as pd
 from gibcore.evaluation.edges import EdgeValues, smallest
 
 MOST_EDGES = 250
+Into = Callable[[int, int], pd.DataFrame | None]  # a node and its ring → its edges, as `EdgeValues.into`
 
 
 @dataclass(frozen=True)
 class Subgraph:
-    nodes: pd.DataFrame  # by node number: `hop` from the centre, and the `parent` that first heard it
+    nodes: pd.DataFrame  # by node number: `hop` from the centre, and the `parent` that it sends to
     edges: pd.DataFrame  # `EdgeValues.at`, with the `hop` of each edge
     available: int  # edges from neighbours into the nodes that were opened up
 
 
-def sample(
-    values: EdgeValues, centre: int, layer: int, hops: int, fanout: int, seed: int | None = None
-) -> Subgraph:
-    """Up to `fanout` edges into each node: the most probable, or random ones if a `seed` is given.
+def sample(centre: int, into: Into, hops: int, fanout: int, seed: int | None = None) -> Subgraph:
+    """Up to `fanout` edges into each node: those that add most, or else the most probable.
 
-    Further out, nodes get fewer, so that the whole has at most `MOST_EDGES`.
+    With a `seed` they are random ones. Further out, nodes get fewer, so that the whole has at most
+    `MOST_EDGES`.
     """
-    graph, rng = values.graph, np.random.default_rng(seed or 0)
-    found = {centre: (0, centre)}
-    chosen: dict[int, int] = {}
+    rng, found = np.random.default_rng(seed or 0), {centre: (0, centre)}
+    tables: list[pd.DataFrame] = []
     available = 0
     for hop in range(1, hops + 1):
         frontier = [node for node, (distance, _) in found.items() if distance == hop - 1]
-        room = (MOST_EDGES - len(chosen)) // (1 if hop == hops else 3)
+        room = (MOST_EDGES - sum(map(len, tables))) // (1 if hop == hops else 3)
         for target in frontier:
-            positions, _ = graph.edges_into(np.array([target]))
-            available += len(positions)
-            if seed is None and values.probability is not None:
-                key = -values.probability[layer - 1, positions]
-            else:
-                key = rng.random(len(positions))
-            for position in positions[smallest(key, min(fanout, room // len(frontier)))].tolist():
-                chosen[position] = hop
-                found.setdefault(int(graph.incoming[1][position]), (hop, target))
-    edges = values.at(np.array(list(chosen), int), layer).assign(hop=np.array(list(chosen.values()), int))
-    return Subgraph(pd.DataFrame(found.values(), list(found), ["hop", "parent"]), edges, available)
+            if (edges := into(target, hop)) is None:
+                continue
+            edges = edges[edges["source"] != target]
+            available += len(edges)
+            size = edges.get("contribution", edges["probability"]).abs().to_numpy()
+            key = rng.random(len(edges)) if seed is not None or np.isnan(size).any() else -size
+            tables.append(edges.iloc[smallest(key, min(fanout, room // len(frontier)))].assign(hop=hop))
+            for source in tables[-1]["source"].tolist():
+                found.setdefault(source, (hop, target))
+    return Subgraph(
+        pd.DataFrame(found.values(), list(found), ["hop", "parent"]), pd.concat(tables), available
+    )
+
+
+def stored_rings(values: EdgeValues, layer: int) -> Into:
+    """Rings of a run's stored values: the first in `layer`, and each further one in the layer before."""
+    return lambda node, hop: values.into(node, layer - hop + 1) if hop <= layer or not values.layers else None
 
 
 def above(subgraph: Subgraph, lift: float) -> pd.DataFrame:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gibcore.evaluation import metrics
 from gibcore.evaluation.clusters import sample_rows
 from gibcore.graph.graph import Graph
 
 MOST_NODES = 50_000
+MOST_EDGES, MOST_CELLS = 200_000, 20_000_000
 
 
 class Check(NamedTuple):
@@ -41,6 +43,27 @@ def edge_checks(graph: Graph, probability: np.ndarray, nodes: np.ndarray) -> dic
     return checks
 
 
+def variance_checks(
+    graph: Graph, variance: np.ndarray, belief: np.ndarray, nodes: np.ndarray
+) -> dict[str, float]:
+    """How well variance forecasts the squared distance of a sender's belief from its receiver's true labels.
+
+    `variance_correlation` is their rank correlation over the edges into `nodes`, and `variance_ratio` the
+    ratio of their means.
+    """
+    edges, target = graph.edges_into(nodes)
+    chosen = sample_rows(len(edges), min(MOST_EDGES, MOST_CELLS // graph.num_labels))
+    edges, target = edges[chosen], target[chosen]
+    error = np.square(belief[graph.incoming[1][edges]] - graph.labels[target]).sum(axis=1)
+    ranks = pd.DataFrame({"error": error, "variance": variance[edges]}).rank()
+    if len(edges) < 3 or (ranks.nunique() < 2).any():
+        return {}
+    return {
+        "variance_correlation": float(ranks.corr().iloc[0, 1]),
+        "variance_ratio": float(variance[edges].mean() / error.mean()),
+    }
+
+
 def in_words(found: Mapping[str, float]) -> list[Check]:
     """What a run's `edge_checks` and removal effects say."""
     agreement = _ranking(
@@ -57,7 +80,7 @@ def in_words(found: Mapping[str, float]) -> list[Check]:
         "A real edge outranks a random one",
         "This needs edges that are known to be random. Repeat the run with added edges set to 1.",
     )
-    return [agreement, _removal(found), noise]
+    return [agreement, _removal(found), noise, *([_variance(found)] if "variance_ratio" in found else [])]
 
 
 def _ranking(found: Mapping[str, float], name: str, question: str, event: str, lacking: str) -> Check:
@@ -83,3 +106,19 @@ def _removal(found: Mapping[str, float]) -> Check:
         f"Without a random tenth they move by {random:.3f}."
     )
     return Check(title, question, f"{top / random:.1f}× random", grade, finding)
+
+
+def _variance(found: Mapping[str, float]) -> Check:
+    correlation, ratio = found["variance_correlation"], found["variance_ratio"]
+    grade = (
+        "good"
+        if correlation >= 0.5 and abs(ratio - 1) <= 0.25
+        else "weak"
+        if correlation >= 0.1
+        else "chance"
+    )
+    finding = (
+        f"Its rank correlation with the message's true error is {correlation:.2f}; chance is 0. "
+        f"On average it is {ratio:.2f} times that error. Yes needs 0.5 or more, and 0.75 to 1.25 times."
+    )
+    return Check("Variance", "Does variance foretell a wrong message?", f"{correlation:.2f}", grade, finding)

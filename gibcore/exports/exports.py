@@ -30,10 +30,19 @@ FORMATS = {
     "edges": (*_TABLE, ".npz"),
     "coordinates": (*_TABLE, ".npz"),
     "candidates": _TABLE,
+    "explanations": _TABLE,
+    "networks": (*_TABLE, ".md", ".tex"),
+    "changes": _TABLE,
     "labels": (*_TABLE, ".md", ".tex"),
     "metrics": (*_TABLE, ".json", ".md", ".tex"),
     "history": _TABLE,
     "weights": (".safetensors",),
+}
+OPTIONS = {
+    "predictions": {"labels"},
+    "candidates": {"label", "unlabelled_only"},
+    "explanations": {"label"},
+    "changes": {"label"},
 }
 
 
@@ -65,30 +74,31 @@ def graphml(run: "Run", subgraph: Subgraph) -> bytes:
 
     graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
     facts = (200 * radial_layout(subgraph)).assign(
-        label=graph.node_ids[nodes],
+        label=graph.titles[nodes],
         hop=subgraph.nodes["hop"],
         labels=label_lists(graph, nodes),
         split=part_names(run.array("split")[nodes], graph.labelled[nodes]),
         labels_visible=run.visible(nodes, nodes[0]),
     )
     network = nx.DiGraph()
-    network.add_nodes_from(zip(facts["label"], facts.to_dict("records"), strict=True))
-    edges = run.edge_values.named(subgraph.edges).dropna(axis=1)
+    network.add_nodes_from(zip(graph.node_ids[nodes], facts.to_dict("records"), strict=True))
+    edges = subgraph.edges.join(run.edge_values.attributes(subgraph.edges.index.to_numpy()))
+    edges = run.edge_values.named(edges).dropna(axis=1, how="all")
     # Names serve as the keys' ids, which must be unique over nodes and edges.
     for edge in edges.rename(columns={name: f"edge_{name}" for name in facts}).to_dict("records"):
-        network.add_edge(edge.pop("source"), edge.pop("target"), **edge)
+        ends = edge.pop("source"), edge.pop("target")
+        network.add_edges_from([(*ends, {name: value for name, value in edge.items() if pd.notna(value)})])
     file = io.BytesIO()
     nx.write_graphml(network, file, named_key_ids=True)
     return file.getvalue()
 
 
 def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
-    taken = {"label", "unlabelled_only"} if what == "candidates" else set()
-    if what != "coordinates" and (extra := options.keys() - taken):
+    if what != "coordinates" and (extra := options.keys() - OPTIONS.get(what, set())):
         raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
     if what == "weights":
-        if not run.summary["epochs"]:
-            raise GibError(f"Run {run.id} has no weights: {run.spec.method} learns none.")
+        if why := run.lacks("weights"):
+            raise GibError(why)
         path = storage.verified(run.folder / "weights.safetensors")
         with storage.reading(path, SafetensorError), safe_open(path, "np"):  # format 1 has no seal
             weights = path.open("rb")
@@ -97,7 +107,7 @@ def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[st
     elif ending == ".json":
         file.write(json.dumps({"run": run.id, **run.spec.as_dict(), **run.summary}, indent=1).encode())
     elif ending == ".tsv":
-        vectors = pa.Table.from_pandas(run.embeddings().drop(columns="node"))
+        vectors = pa.Table.from_pandas(pd.DataFrame(run.array("embeddings")).add_prefix("z"))
         pyarrow.csv.write_csv(vectors, file, pyarrow.csv.WriteOptions(include_header=False, delimiter="\t"))
     elif ending == ".zip":
         with zipfile.ZipFile(file, "w") as archive:
@@ -113,8 +123,8 @@ def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[st
 def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
     if what == "metrics":
         return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
-    if what == "candidates" and "label" not in options:
-        raise GibError("Name the label whose candidates to export, as in --label NAME.")
+    if what in ("explanations", "changes") and "label" not in options:
+        raise GibError(f"Name the label whose {what} to export, as in --label NAME.")
     if isinstance(only := options.get("unlabelled_only"), str):  # as the command line gives it
         options = options | {"unlabelled_only": only.lower() in ("true", "yes", "1")}
     return getattr(run, "label_scores" if what == "labels" else what)(**options)
@@ -123,7 +133,8 @@ def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
 def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
     table, matrices = _table(run, what, options), {}
     if what in ("embeddings", "predictions"):
-        table, matrices = table.iloc[:, : 1 if what == "embeddings" else 2], {what: run.array(what)}
+        front = table.shape[1] - run.array(what).shape[1]
+        table, matrices = table.iloc[:, :front], {what: table.iloc[:, front:].to_numpy()}
     if what == "predictions":
         matrices["label"] = np.array(run.graph.label_names)
     return matrices | {
@@ -134,8 +145,9 @@ def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndar
 
 def _projector_metadata(run: "Run") -> bytes:
     # The Projector knows no quoting, so tabs and line breaks inside a name become spaces.
-    names, known = (
-        tables.inert(pd.Series(text, dtype="str").str.replace(r'[\t\r\n]|^"', " ", regex=True))
-        for text in (run.graph.node_ids, label_lists(run.graph, np.arange(run.graph.num_nodes)))
+    table = run.graph.table().assign(labels=label_lists(run.graph, np.arange(run.graph.num_nodes)))
+    first, *others = (
+        tables.inert(text.astype("str").str.replace(r'[\t\r\n]|^"', " ", regex=True))
+        for _, text in table.items()
     )
-    return "\n".join(["node\tlabels", *(names + "\t" + known), ""]).encode()
+    return "\n".join(["\t".join(map(str, table)), *first.str.cat(others, sep="\t"), ""]).encode()

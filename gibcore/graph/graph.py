@@ -83,6 +83,11 @@ class Graph:
         return (self.degree == 0) & (False if self.featureless is None else self.featureless)
 
     @cached_property
+    def known(self) -> np.ndarray:
+        """(N,) bool: the labelled nodes that can be learned from and scored."""
+        return self.labelled & ~self.blank
+
+    @cached_property
     def titles(self) -> pd.Index:
         """(N,) what to call each node: its name, or else its id."""
         if self.names.nodes is None:
@@ -93,7 +98,18 @@ class Graph:
     @cached_property
     def adjacency(self) -> sp.csr_array:
         """The symmetric 0/1 matrix, with sorted rows and an empty diagonal."""
-        return self._symmetric(np.ones(len(self.edges), np.float32))
+        return self.weighted_adjacency(np.ones(len(self.edges), np.float32))
+
+    def weighted_adjacency(self, weight: np.ndarray) -> sp.csr_array:
+        """The symmetric matrix of a positive weight for each of `edges`."""
+        upper = sp.csr_array((weight, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
+        return (upper + upper.T).tocsr()
+
+    @cached_property
+    def edge_rows(self) -> np.ndarray:
+        """For each directed edge of `incoming`, its row in `edges`; -1 for a self edge."""
+        rows = self.weighted_adjacency(np.arange(1, len(self.edges) + 1, dtype=np.int32)).data - 1
+        return np.insert(rows, self.adjacency.indptr[:-1], -1)
 
     @cached_property
     def incoming(self) -> tuple[np.ndarray, np.ndarray]:
@@ -117,6 +133,14 @@ class Graph:
             np.zeros(len(self.incoming[1]), bool) if self.noise is None else self.both_ways(self.noise, False)
         )
 
+    @cached_property
+    def arrows(self) -> np.ndarray:
+        """(directed edges, 2) bool, as in `incoming`: an arrow along the message, and one against it."""
+        (rowptr, source), direction = self.incoming, self.edge_attributes.direction
+        given = self.both_ways(np.ones((len(self.edges), 2), bool) if direction is None else direction, False)
+        ascending = source < np.repeat(np.arange(self.num_nodes), np.diff(rowptr))
+        return np.where(ascending[:, None], given, given[:, ::-1])
+
     def edges_into(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The positions in `incoming` of the edges from neighbours into `nodes`, and their targets."""
         degree = self.degree[nodes]
@@ -133,12 +157,7 @@ class Graph:
 
     def both_ways(self, values: np.ndarray, own: float) -> np.ndarray:
         """Spread a value for each of `edges` over `incoming`, with `own` on each node's self edge."""
-        edge = self._symmetric(np.arange(1, len(self.edges) + 1)).data - 1
-        return np.insert(values[edge], self.adjacency.indptr[:-1], own, axis=0)
-
-    def _symmetric(self, weight: np.ndarray) -> sp.csr_array:
-        upper = sp.csr_array((weight, tuple(self.edges.T)), shape=(self.num_nodes, self.num_nodes))
-        return (upper + upper.T).tocsr()
+        return np.concatenate([values, np.full((1, *values.shape[1:]), own, values.dtype)])[self.edge_rows]
 
     def counts(self) -> dict[str, int]:
         return {
@@ -162,6 +181,25 @@ class Graph:
             return meant.ambiguous.get(text, meant.nodes.tolist())[:most]
         spellings = pd.concat([self.names.column("name"), pd.Series(self.node_ids), self.names.aliases])
         return spellings.index[spellings.str.contains(text, case=False, regex=False)].unique()[:most].tolist()
+
+    def number_of(self, text: str) -> int:
+        """The one node that an id, name or alias means."""
+        meant = match_nodes([text], self.node_ids, self.names)
+        for several in meant.ambiguous.values():
+            raise GibError(
+                f"{text!r} names several nodes. Use an id: {', '.join(self.node_ids[several[:10]])}."
+            )
+        if meant.nodes[0] < 0:
+            raise GibError(f"This graph has no node {text!r}.")
+        return int(meant.nodes[0])
+
+    def table(self, nodes: np.ndarray | None = None, column: str = "node") -> pd.DataFrame:
+        """The ids of `nodes`, by default all, and any names. It is indexed by node number."""
+        rows = slice(None) if nodes is None else nodes
+        columns = {column: self.node_ids[rows]}
+        if self.names.nodes is not None:
+            columns["name" if column == "node" else f"{column}_name"] = self.titles[rows]
+        return pd.DataFrame(columns, index=nodes)
 
     def labels_of(self, node: int) -> list[str]:
         return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]

@@ -7,21 +7,38 @@ import numpy as np
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph, canonical_edges, edge_keys
 
+MOST_MISSES = 5  # draws without a new pair, after which none is taken to be left
 
-def random_edges(graph: Graph, ratio: float, seed: int) -> np.ndarray:
-    """`ratio` × E pairs of uniformly random nodes that have no edge yet."""
+
+def random_edges(graph: Graph, ratio: float, seed: int, between: str = "any") -> np.ndarray:
+    """`ratio` × E pairs that have no edge yet: of uniformly random nodes, or of nodes `two-hops` apart."""
     n, wanted = graph.num_nodes, round(ratio * len(graph.edges))
     free = n * (n - 1) // 2 - len(graph.edges)
     if wanted > free:
         raise GibError(f"Cannot add {wanted:,} random edges: only {free:,} pairs of nodes have no edge.")
     rng = np.random.default_rng([seed, 1])
-    added = np.empty(0, np.int64)
+    added, misses = np.empty(0, np.int64), 0
     while len(added) < wanted:
-        drawn = edge_keys(canonical_edges(rng.integers(n, size=(2 * wanted, 2)), n), n)
+        pairs = (
+            rng.integers(n, size=(2 * wanted, 2)) if between == "any" else _two_steps(graph, 2 * wanted, rng)
+        )
+        drawn = edge_keys(canonical_edges(pairs, n), n)
         taken = np.concatenate([edge_keys(graph.edges, n), added])
         fresh = drawn[~np.isin(drawn, taken, assume_unique=True)]
         added = np.concatenate([added, rng.permutation(fresh)[: wanted - len(added)]])
+        if between != "any" and (misses := misses + (len(fresh) == 0)) > MOST_MISSES:
+            raise GibError(
+                f"Cannot add {wanted:,} edges: only {len(added):,} pairs two hops apart were found."
+            )
     return np.column_stack(np.divmod(added, n)).astype(np.int32)
+
+
+def _two_steps(graph: Graph, walks: int, rng: np.random.Generator) -> np.ndarray:
+    """The ends of random walks of two steps, from nodes that have an edge."""
+    start = end = rng.choice(np.flatnonzero(graph.degree), walks)
+    for _ in range(2):
+        end = graph.adjacency.indices[graph.adjacency.indptr[end] + rng.integers(graph.degree[end])]
+    return np.column_stack([start, end])
 
 
 def with_noise(graph: Graph, added: np.ndarray) -> Graph:

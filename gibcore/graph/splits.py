@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 
 from gibcore.graph.graph import Graph
 
@@ -14,13 +15,16 @@ class Part(IntEnum):
     TEST = 3
 
 
-def make_split(graph: Graph, seed: int, label_rate: float = 1.0) -> np.ndarray:
-    """A `Part` code for each node. Only labelled nodes are in a part.
+def make_split(
+    graph: Graph, seed: int, label_rate: float = 1.0, earlier: pd.Series | None = None
+) -> np.ndarray:
+    """A `Part` code for each node. Only labelled nodes with an edge or features are in a part.
 
-    `label_rate` keeps that share of the training nodes; validation and test stay the same.
+    `label_rate` keeps that share of the training nodes; validation and test stay the same. Nodes that had a
+    part in an `earlier` split, which is indexed by id, keep it.
     """
     rng = np.random.default_rng(seed)
-    nodes = rng.permutation(np.flatnonzero(graph.labelled))
+    nodes = rng.permutation(np.flatnonzero(graph.known))
     split = np.zeros(graph.num_nodes, np.int8)
     if graph.split is not None:
         split[nodes] = graph.split[nodes]
@@ -32,6 +36,9 @@ def make_split(graph: Graph, seed: int, label_rate: float = 1.0) -> np.ndarray:
         _deal(split, nodes, len(nodes) - 2 * held_out, held_out)
     train = nodes[split[nodes] == Part.TRAIN]
     split[train[max(1, round(label_rate * len(train))) :]] = Part.NONE
+    if earlier is not None:
+        before = earlier.reindex(graph.node_ids, fill_value=-1).to_numpy()
+        split = np.where(graph.known & (before >= 0), before, split).astype(np.int8)
     return split
 
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+TASK = ("label_rate", "added_edges", "added_between")  # they set the task, and not the method
+
 
 class Settings(BaseModel):
     """Common to every method. The defaults of each class are the `default` preset."""
@@ -16,7 +18,15 @@ class Settings(BaseModel):
     added_edges: float = Field(
         0.0, ge=0, le=10, description="Random edges to add as a test of robustness; 1 doubles the edges."
     )
+    added_between: Literal["any", "two-hops"] = Field(
+        "any",
+        description="What added edges join: any nodes, or nodes two hops apart, which is harder.",
+    )
     epochs: int = Field(60, ge=1, le=100_000, description="Most epochs to train. The best one is kept.")
+
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        return set()
 
 
 class NetworkSettings(Settings):
@@ -24,9 +34,10 @@ class NetworkSettings(Settings):
         8, ge=1, le=100_000, description="Stop after this many epochs without a better score."
     )
     learning_rate: float = Field(0.005, gt=0, description="Step size of the Adam optimiser.")
+    rate_decay: float = Field(1.0, gt=0, le=1, description="Each epoch multiplies the learning rate by this.")
     weight_decay: float = Field(0.0, ge=0, description="Shrinks the weights a little at every step.")
     layers: int = Field(2, ge=1, le=32, description="Graph layers, and so how many hops a node can see.")
-    width: int = Field(64, ge=2, le=4096, description="Size of a node's hidden state.")
+    width: int = Field(64, ge=2, le=4096, description="Size of a hidden layer.")
     batch_size: int = Field(
         0,
         ge=0,
@@ -39,7 +50,7 @@ class NetworkSettings(Settings):
     inputs: Literal["rich", "raw"] = Field(
         "rich",
         description="raw: the features as given. rich: rescaled features, the graph's structure and, for "
-        "methods that learn from labels, the training labels and a first guess made from them.",
+        "methods that learn from labels, the training labels and a base predictor fitted on them.",
     )
 
 
@@ -54,21 +65,10 @@ class LinearSettings(ClassifierSettings):
 
 class BottleneckSettings(ClassifierSettings):
     beta: float = Field(1e-4, ge=0, description="β, the weight of the bottleneck. Larger compresses more.")
-    samples: int = Field(8, ge=1, le=10**6, description="Neighbours that each node hears in a training step.")
-    components: int = Field(6, ge=1, le=256, description="Gaussians in the learned prior over messages.")
-
-
-class MLGIBSettings(BottleneckSettings):
-    aib: bool = Field(True, description="Select neighbours. Off: all neighbours count the same.")
-    hib: bool = Field(True, description="Send Gaussian messages. Off: a message is the neighbour's state.")
-    scoring: Literal["overlap", "dictionary"] = Field(
-        "overlap",
-        description="overlap: by expected shared labels and how real the edge looks. dictionary: by the dot "
-        "product of learned pseudo-labels, as published.",
+    samples: int = Field(
+        8, ge=1, le=10**6, description="Neighbours that each node samples in a training step."
     )
-    vote: bool = Field(True, description="Let the selected neighbours' labels vote beside their messages.")
-    message_width: int = Field(16, ge=1, le=4096, description="Size of a message.")
-    dictionary_width: int = Field(128, ge=1, le=4096, description="Size of a label's embedding.")
+    components: int = Field(6, ge=1, le=256, description="Gaussians in the learned prior over messages.")
 
 
 class PropagationSettings(Settings):
@@ -89,14 +89,4 @@ class ViewSettings(NetworkSettings):
     )
     smoothing: float = Field(
         20, ge=0, description="About how many close or similar nodes the final embedding is averaged over."
-    )
-
-
-class SGIBSettings(ViewSettings):
-    beta: float = Field(0.5, ge=0, description="β, the weight of the node–node bottleneck term.")
-    negatives: int = Field(
-        512, ge=0, le=10**9, description="Shuffled nodes to tell from the real ones; 0 takes all."
-    )
-    orthogonal_start: bool = Field(
-        True, description="Start both encoders from one map that keeps the distances between the inputs."
     )

@@ -1,93 +1,111 @@
-"""Baselines on PyG's own layers. The supervised ones are layers for the `Classifier` frame."""
+"""Baseline networks. The supervised ones are layers for the `Classifier` frame."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch_geometric.nn import DeepGraphInfomax, GATConv, GCNConv
 
-from gibcore.nn.classifier import LayerOutput, State
+from gibcore.nn.classifier import LayerOutput
 from gibcore.nn.messages import MIN_VARIANCE, MixturePrior
+from gibcore.nn.ops import xavier
 from gibcore.nn.sampling import Block
-from gibcore.nn.selection import sample_edges, structure_information
+from gibcore.nn.selection import sampled_weights, structure_information
 from gibcore.nn.sparse import Sparse, spmm
+
+if TYPE_CHECKING:
+    from torch_geometric.nn import DeepGraphInfomax
 
 HEADS = 8
 
 
-def gcn(conv: GCNConv, x: Tensor | Sparse, adjacency: Sparse) -> Tensor:
-    """A `GCNConv` with weights that are normalised already, on dense or sparse features."""
-    return conv(x if isinstance(x, Tensor) else x.to_torch(), adjacency.to_torch())
+class Convolution(nn.Module):
+    """Â x W + b, as PyG's `GCNConv`. That one's sparse product does not repeat exactly on CUDA; ours does."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight, self.bias = xavier(inputs, outputs), nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor | Sparse, adjacency: Sparse) -> Tensor:
+        return adjacency @ (x @ self.weight) + self.bias
 
 
-def attend(conv: GATConv, hidden: Tensor, block: Block) -> tuple[Tensor, Tensor]:
-    """A `GATConv`'s output (T, H) and its attention (E,), averaged over the heads."""
-    pair, edges = (hidden, hidden.index_select(0, block.own)), torch.stack([block.source, block.target])
-    out, (_, attention) = conv(pair, edges, return_attention_weights=True)
-    return out, attention.mean(dim=1)
+class Attention(nn.Module):
+    """PyG's `GATConv` on a block. Its scores read the edges' `features`, if the block has any."""
+
+    def __init__(self, inputs: int, outputs: int, heads: int, edges: Block) -> None:
+        from torch_geometric.nn import GATConv
+
+        super().__init__()
+        size = edges.attr["features"].shape[1] if "features" in edges.attr else None
+        self.conv = GATConv(inputs, outputs, heads, add_self_loops=False, edge_dim=size)
+
+    def forward(self, hidden: Tensor, block: Block) -> tuple[Tensor, Tensor]:
+        """The output (T, H) and the attention (E,), averaged over the heads."""
+        pair, edges = (hidden, hidden.index_select(0, block.own)), torch.stack([block.source, block.target])
+        features = block.attr["features"].float() if "features" in block.attr else None
+        out, (_, attention) = self.conv(pair, edges, features, return_attention_weights=True)
+        return out, attention.mean(dim=1)
 
 
 class OwnLayer(nn.Linear):
-    """An MLP's layer: it hears no neighbour."""
+    """An MLP's layer: it reads no neighbour."""
 
-    def forward(self, state: State, block: Block, detail: bool = False) -> LayerOutput:  # type: ignore[override]
-        return LayerOutput(super().forward(state.hidden.index_select(0, block.own)))
+    def forward(self, hidden: Tensor, block: Block, detail: bool = False) -> LayerOutput:  # type: ignore[override]
+        return LayerOutput(super().forward(hidden.index_select(0, block.own)))
 
 
 class GCNLayer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = GCNConv(width, width, normalize=False)
+        self.conv = Convolution(width, width)
 
-    def forward(self, state: State, block: Block, detail: bool = False) -> LayerOutput:
-        return LayerOutput(gcn(self.conv, state.hidden, block.weighted()))
+    def forward(self, hidden: Tensor, block: Block, detail: bool = False) -> LayerOutput:
+        return LayerOutput(self.conv(hidden, block.weighted()))
 
 
 class GATLayer(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, edges: Block) -> None:
         super().__init__()
         heads = HEADS if width % HEADS == 0 else 1
-        self.conv = GATConv(width, width // heads, heads, add_self_loops=False)
+        self.attention = Attention(width, width // heads, heads, edges)
 
-    def forward(self, state: State, block: Block, detail: bool = False) -> LayerOutput:
-        hidden, attention = attend(self.conv, state.hidden, block)
+    def forward(self, hidden: Tensor, block: Block, detail: bool = False) -> LayerOutput:
+        hidden, attention = self.attention(hidden, block)
         return LayerOutput(hidden, probability=attention if detail else None)
 
 
 class GIBLayer(nn.Module):
     """GIB-Cat: draw k neighbours from the attention, sum them, then draw the node's state from a Gaussian."""
 
-    def __init__(self, width: int, k: int, components: int) -> None:
+    def __init__(self, width: int, k: int, components: int, edges: Block) -> None:
         super().__init__()
         self.k = k
-        self.attention = GATConv(width, 4, add_self_loops=False)  # only its attention is used
+        self.attention = Attention(width, 4, 1, edges)  # only its attention is used
         self.moments = nn.Linear(width, 2 * width)
         self.prior = MixturePrior(components, width)
 
-    def forward(self, state: State, block: Block, detail: bool = False) -> LayerOutput:
-        _, probability = attend(self.attention, state.hidden, block)
-        weight = probability
-        if self.training:
-            edges, drawn = sample_edges(block, probability, self.k)
-            weight = torch.zeros_like(probability).index_add(0, edges, drawn)
-        mean, spread = self.moments(spmm(block, weight, state.hidden)).chunk(2, dim=1)
+    def forward(self, hidden: Tensor, block: Block, detail: bool = False) -> LayerOutput:
+        _, probability = self.attention(hidden, block)
+        weight = sampled_weights(block, probability, self.k) if self.training else probability
+        mean, spread = self.moments(spmm(block, weight, hidden)).chunk(2, dim=1)
         if not self.training:
             return LayerOutput(mean, probability=probability if detail else None)
         z, information = self.prior.draw(mean, F.softplus(spread - 5) + MIN_VARIANCE)
         aib = structure_information(block, probability.clamp(min=1e-12).log())
-        return LayerOutput(z, terms={"aib": aib, "hib": information.mean()})
+        return LayerOutput(z, {"aib": aib, "hib": information.mean()})
 
 
 class GCNEncoder(nn.Module):
     def __init__(self, features: int, width: int, layers: int) -> None:
         super().__init__()
         sizes = [features] + [width] * (layers - 1)
-        self.convs = nn.ModuleList(GCNConv(size, width, normalize=False) for size in sizes)
+        self.convs = nn.ModuleList(Convolution(size, width) for size in sizes)
         self.activations = nn.ModuleList(nn.PReLU(width) for _ in sizes)
 
     def layer(self, depth: int, h: Tensor | Sparse, view: Sparse) -> Tensor:
-        return self.activations[depth](gcn(self.convs[depth], h, view))
+        return self.activations[depth](self.convs[depth](h, view))
 
     def forward(self, x: Tensor | Sparse, views: Sequence[Sparse]) -> Tensor | Sparse:
         for depth, view in enumerate(views):
@@ -95,7 +113,9 @@ class GCNEncoder(nn.Module):
         return x
 
 
-def infomax(features: int, width: int, layers: int) -> DeepGraphInfomax:
+def infomax(features: int, width: int, layers: int) -> "DeepGraphInfomax":
+    from torch_geometric.nn import DeepGraphInfomax
+
     def shuffled(x: Tensor | Sparse, views: Sequence[Sparse]) -> tuple[Tensor | Sparse, Sequence[Sparse]]:
         return x[torch.randperm(x.shape[0], device=views[0].values.device)], views
 

@@ -1,108 +1,105 @@
-"""The frame that MLGIB and the supervised baselines share, so that only their graph layers differ."""
+"""What every classifier offers, and the frame that the published MLGIB and the baselines share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gibcore.nn.ops import drop_features, dropout, xavier, zero_linear
+from gibcore.nn.rows import Rows
 from gibcore.nn.sampling import Block
-from gibcore.nn.sparse import Sparse
 
-
-class Rows(NamedTuple):
-    """The inputs of S nodes in one pass."""
-
-    features: Tensor | Sparse | None  # (S, F)
-    structure: Tensor  # (S, R) coordinates; R may be 0
-    guess: Tensor  # (S, C) logit shifts; 0 with raw inputs
-    labels: Tensor  # (S, C) 0/1; 0 where not shown
-    shown: Tensor  # (S, 1) bool
-
-
-class State(NamedTuple):
-    """What is known about S nodes between two layers."""
-
-    hidden: Tensor  # (S, H)
-    logits: Tensor  # (S, C) the belief so far
-    labels: Tensor  # (S, C) training labels, where shown
-    shown: Tensor  # (S, 1) bool
-
-    def rows(self, index: Tensor) -> "State":
-        return State(*(part.index_select(0, index) for part in self))
+if TYPE_CHECKING:
+    from gibcore.nn.additive import Parts
 
 
 @dataclass
 class LayerOutput:
-    """What a graph layer gathers for its T targets over its E edges."""
+    """What a graph layer computes for its T targets over its E edges."""
 
     hidden: Tensor  # (T, H)
-    logits: Tensor | None = None  # (T, C) to add to the belief
     terms: dict[str, Tensor] = field(default_factory=dict)  # scalar loss terms
     probability: Tensor | None = None  # (E,) sums to 1 for each target
-    variance: Tensor | None = None  # (E,) mean over the message's dimensions
+    variance: Tensor | None = None  # (E,)
+    log_probability: Tensor | None = None  # (E,)
+    parts: "Parts | None" = None  # if `hidden` is a sum over the edges
 
 
-class Classifier(nn.Module):
-    """Inputs → graph layers → label logits. A layer maps (State, Block, detail: bool) to `LayerOutput`.
+class Network(nn.Module):
+    """Inputs → a state for each node → graph layers → label logits."""
+
+    layers: nn.ModuleList
+    reads_every_state = True  # or only those of nodes whose labels are hidden
+
+    def embed(self, rows: Rows) -> Tensor:
+        """(S, H) the states before the first layer."""
+        raise NotImplementedError
+
+    def step(self, depth: int, hidden: Tensor, rows: Rows, block: Block, detail: bool = False) -> LayerOutput:
+        """One layer, given the block's sources. `detail` asks for each edge's probability and variance."""
+        raise NotImplementedError
+
+    def read(self, hidden: Tensor, rows: Rows) -> Tensor:
+        """(S, C) logits"""
+        raise NotImplementedError
+
+
+class Classifier(Network):
+    """A layer maps (hidden states, Block, detail: bool) to `LayerOutput`.
 
     Plain:     h′ = dropout(relu(layer(h))), and the logits are a linear map of the last h.
-    Residual:  h′ = LayerNorm(h + dropout(relu(layer(h)))), and the logits start at the prior plus the
-               first guess, to which each layer adds a correction.
-    """
+    Residual:  h′ = LayerNorm(h + dropout(relu(layer(h)))), and that map starts at zero.
 
-    prior: Tensor
+    The prior and the base predictor's output are added to the logits.
+    """
 
     def __init__(
         self,
         layers: Sequence[nn.Module],
-        prior: Tensor,
+        labels: int,
         features: int,
-        structure: int,
+        encodings: int,
         width: int,
         dropout: float,
         residual: bool,
     ) -> None:
         super().__init__()
-        labels = len(prior)
         self.dropout, self.residual = dropout, residual
-        self.register_buffer("prior", prior)
         self.from_features = xavier(features, width) if features else None
-        self.from_context = nn.Linear(structure + 2 * labels + 1, width)
-        self.guess_gain = nn.Parameter(torch.ones(1))
+        self.from_context = nn.Linear(encodings + 2 * labels + 1, width)
+        self.base_gain = nn.Parameter(torch.ones(1))
         self.layers = nn.ModuleList(layers)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in layers) if residual else nn.ModuleList()
         self.head = zero_linear(width, labels) if residual else nn.Linear(width, labels)
 
-    def embed(self, rows: Rows) -> State:
-        context = torch.cat([rows.structure, rows.guess, rows.labels, rows.shown], dim=1)
-        hidden = self.from_context(context)
+    def embed(self, rows: Rows) -> Tensor:
+        context = [rows.encodings, rows.base, rows.labels, rows.visible]
+        hidden = self.from_context(torch.cat([part for part in context if part is not None], dim=1))
         if rows.features is not None and self.from_features is not None:
             hidden = hidden + drop_features(rows.features, self.dropout, self.training) @ self.from_features
-        hidden = dropout(hidden, self.dropout, self.training)
-        return State(hidden, self.prior.logit() + self.guess_gain * rows.guess, rows.labels, rows.shown)
+        return dropout(hidden, self.dropout, self.training)
 
-    def step(self, depth: int, state: State, block: Block, detail: bool = False) -> tuple[State, LayerOutput]:
-        """One layer. `detail` asks for each edge's probability and variance."""
-        heard = self.layers[depth](state, block, detail)
-        own = state.rows(block.own)
-        hidden = dropout(F.relu(heard.hidden), self.dropout, self.training)
+    def step(self, depth: int, hidden: Tensor, rows: Rows, block: Block, detail: bool = False) -> LayerOutput:
+        out: LayerOutput = self.layers[depth](hidden, block, detail)
+        out.hidden = dropout(F.relu(out.hidden), self.dropout, self.training)
         if self.residual:
-            hidden = self.norms[depth](own.hidden + hidden)
-        logits = own.logits if heard.logits is None else own.logits + heard.logits
-        return State(hidden, logits, own.labels, own.shown), heard
+            out.hidden = self.norms[depth](hidden.index_select(0, block.own) + out.hidden)
+        return out
 
-    def read(self, state: State) -> Tensor:
-        return state.logits + self.head(state.hidden)
+    def read(self, hidden: Tensor, rows: Rows) -> Tensor:
+        return rows.inputs.base.prior.logit() + self.base_gain * rows.base + self.head(hidden)
 
-    def forward(self, rows: Rows, blocks: Sequence[Block]) -> tuple[Tensor, dict[str, Tensor]]:
+    def forward(
+        self, sources: Rows, blocks: Sequence[Block], targets: Rows
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         """Logits of the last block's targets, and each loss term summed over the layers."""
-        state = self.embed(rows)
+        hidden = self.embed(sources)
         terms: dict[str, Tensor] = {}
         for depth, block in enumerate(blocks):
-            state, heard = self.step(depth, state, block)
-            terms = {name: terms.get(name, 0) + value for name, value in heard.terms.items()}
-        return self.read(state), terms
+            out = self.step(depth, hidden, sources, block)
+            hidden = out.hidden
+            terms |= {name: terms.get(name, 0) + value for name, value in out.terms.items()}
+        return self.read(hidden, targets), terms

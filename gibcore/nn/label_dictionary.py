@@ -26,6 +26,7 @@ def skip_gram_loss(dictionary: Tensor, positive: Tensor, negative: Tensor) -> Te
     return loss.sum() / (positive.sum() + negative.sum()).clamp(min=1)
 
 
+@torch.enable_grad()
 def learn_dictionary(labels: Tensor, width: int, steps: int = 100) -> Tensor:
     """(C, width) embeddings from the (n, C) label sets of the training nodes."""
     weights = pair_weights(labels)

@@ -92,10 +92,6 @@ class GaussianMessages(nn.Module):
             [self._variance(spreads, *e).mean(dim=1) for e in self._chunks(block.target, block.source)]
         )
 
-    def variance(self, hidden: Tensor, block: Block, edges: Tensor) -> Tensor:
-        """(len(edges), M) σ² in each dimension."""
-        return self._variance(self.spread.halves(hidden, block), block.target[edges], block.source[edges])
-
     def _variance(self, halves: tuple[Tensor, Tensor], target: Tensor, source: Tensor) -> Tensor:
         return F.softplus(self.spread.out(PairMLP.join(halves, target, source))) + MIN_VARIANCE
 

@@ -4,6 +4,7 @@ Full-graph training, mini-batches and chunked prediction differ only in their bl
 code path. Everything here stays on the device.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,33 +19,41 @@ from gibcore.nn.sparse import CSRIndex, Sparse, offsets, row_sum
 class Block(CSRIndex):
     """Edges from S sources into T targets. Each target's first edge comes from itself."""
 
-    attr: Tensor  # (E, A) what is known about each edge
+    attr: Mapping[str, Tensor]  # what is known about each edge, by name; each has E rows
     scale: Tensor | None = None  # (E,) how many of the graph's edges each sampled one stands for
 
     @classmethod
     def of(cls, graph: Graph, device: torch.device) -> "Block":
         """The whole graph, in the order of `graph.incoming`, with nothing in `attr` yet."""
         rowptr, source = (torch.as_tensor(a, device=device).long() for a in graph.incoming)
-        return cls(rowptr, source, graph.num_nodes, torch.empty(len(source), 0, device=device))
+        return cls(rowptr, source, graph.num_nodes, {})
 
-    def with_attr(self, attr: Tensor) -> "Block":
+    def with_attr(self, **attr: Tensor) -> "Block":
+        return Block(self.rowptr, self.source, self.num_sources, {**self.attr, **attr})
+
+    def only(self, *names: str) -> "Block":
+        attr = {name: values for name, values in self.attr.items() if name in names}
         return Block(self.rowptr, self.source, self.num_sources, attr)
 
-    def normalised(self, present: Tensor | None = None) -> Tensor:
-        """(E,) a GCN's weights D̃^-½ Ã D̃^-½ on the whole graph, counting the edges that are `present`."""
-        weight = torch.ones(len(self.source), device=self.source.device) if present is None else present
+    def normalised(self, weight: Tensor) -> Tensor:
+        """(E,) a GCN's weights D̃^-½ Ã D̃^-½ on the whole graph."""
         scale = row_sum(self, weight).rsqrt()
         return weight * scale.index_select(0, self.target) * scale.index_select(0, self.source)
 
-    def weighted(self, column: int = 0) -> Sparse:
-        """The (T, S) matrix of one column of `attr`, unbiased under sampling."""
-        weight = self.attr[:, column]
+    def weighted(self, name: str = "weight") -> Sparse:
+        """The (T, S) matrix of one attribute, unbiased under sampling."""
+        weight = self.attr[name]
         return Sparse(self, weight if self.scale is None else weight * self.scale)
 
     @cached_property
     def own(self) -> Tensor:
         """(T,) each target's row among the sources."""
         return self.source[self.rowptr[:-1]]
+
+    @cached_property
+    def from_neighbour(self) -> Tensor:
+        """(E,) bool: all but the self edges."""
+        return torch.ones_like(self.source, dtype=torch.bool).index_fill_(0, self.rowptr[:-1], False)
 
     @cached_property
     def candidates(self) -> Tensor:
@@ -72,25 +81,27 @@ def block_for(
     nodes = used.nonzero().squeeze(1)
     row = torch.empty_like(used, dtype=torch.long)
     row[nodes] = torch.arange(len(nodes), device=nodes.device)
-    return Block(rowptr, row[source], len(nodes), graph.attr[edges], scale), nodes
+    attr = {name: values.index_select(0, edges) for name, values in graph.attr.items()}
+    return Block(rowptr, row[source], len(nodes), attr, scale), nodes
 
 
 def blocks_for(
-    graph: Block, targets: Tensor, layers: int, fanout: int | None = None, without: Tensor | None = None
+    graph: Block, targets: Tensor, layers: int, fanout: int | None = None
 ) -> tuple[list[Block], Tensor]:
     """A block for each layer, first layer first, and the nodes whose inputs the first one reads."""
     blocks: list[Block] = []
     for _ in range(layers):
-        block, targets = block_for(graph, targets, fanout, without)
+        block, targets = block_for(graph, targets, fanout)
         blocks.insert(0, block)
     return blocks, targets
 
 
-def chunks(graph: Block, edges: int) -> list[Tensor]:
-    """All nodes in order, cut into runs with about `edges` incoming edges each."""
+def chunks(graph: Block, edges: int, nodes: Tensor | None = None) -> list[Tensor]:
+    """The nodes, by default all, cut into runs with about `edges` incoming edges each."""
     device = graph.rowptr.device
-    cuts = torch.searchsorted(graph.rowptr, torch.arange(0, len(graph.source), edges, device=device))[1:]
-    nodes = torch.arange(graph.num_targets, device=device)
+    nodes = torch.arange(graph.num_targets, device=device) if nodes is None else nodes
+    rowptr = offsets(graph.count[nodes])
+    cuts = torch.searchsorted(rowptr, torch.arange(0, int(rowptr[-1]), edges, device=device))[1:]
     return [chunk for chunk in nodes.tensor_split(cuts.tolist()) if len(chunk)]
 
 

@@ -1,14 +1,10 @@
 """MLGIB's choice of neighbours: scores (Eqs. 17, 18), the AIB term (Eq. 19) and sampling."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gibcore.nn.classifier import State
 from gibcore.nn.sampling import Block
 from gibcore.nn.sparse import offsets, sddmm
-
-MIN_OVERLAP = 0.01
 
 
 class DictionaryScore(nn.Module):
@@ -26,48 +22,9 @@ class DictionaryScore(nn.Module):
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(dictionary))
         )
 
-    def forward(self, state: State, block: Block) -> Tensor:
-        pseudo = self.pseudo_labels(state.hidden)
+    def forward(self, hidden: Tensor, block: Block) -> Tensor:
+        pseudo = self.pseudo_labels(hidden)
         return sddmm(block, pseudo.index_select(0, block.own) @ self.gram, pseudo)
-
-
-class OverlapScore(nn.Module):
-    """score(u → v) = log(q_vᵀ K q_u + 0.01) + w · evidence(u, v). (E,)
-
-    q is a node's `belief`, so q_vᵀ q_u is the expected number of shared labels. K = I + s·cos⁺(D) gives
-    partial credit to labels that the dictionary finds related. `evidence` is `edge_evidence`, and w starts
-    at (1, 0, 0, 0). The `last` layer learns only the self edge's weight, so that its ranking of neighbours
-    rests on shared labels and reliability alone.
-    """
-
-    related: Tensor
-    learned: Tensor
-
-    def __init__(self, dictionary: Tensor, last: bool) -> None:
-        super().__init__()
-        unit = F.normalize(dictionary, dim=1)
-        self.register_buffer("related", (unit @ unit.T).relu().fill_diagonal_(0))
-        self.register_buffer("learned", torch.tensor([not last, not last, not last, True]))
-        self.credit_gain = nn.Parameter(torch.tensor(-3.0))
-        self.evidence_gain = nn.Parameter(torch.zeros(4))
-
-    def forward(self, state: State, block: Block) -> Tensor:
-        q = belief(state)
-        own = q.index_select(0, block.own)
-        overlap = sddmm(block, own + self.credit_gain.sigmoid() * (own @ self.related), q)
-        return (
-            (overlap + MIN_OVERLAP).log()
-            + block.attr[:, 0]
-            + block.attr @ (self.learned * self.evidence_gain)
-        )
-
-
-def belief(state: State) -> Tensor:
-    """(S, C) a node's labels where they are shown, and otherwise their predicted probabilities.
-
-    No gradient flows back: the loss cannot bend a belief away from a prediction to move an edge's score.
-    """
-    return torch.where(state.shown, state.labels, state.logits.detach().sigmoid())
 
 
 def structure_information(block: Block, log_probability: Tensor) -> Tensor:
@@ -99,3 +56,8 @@ def sample_edges(block: Block, probability: Tensor, k: int) -> tuple[Tensor, Ten
     edges = torch.where(crowded, drawn, first + slot)
     expected_draws = torch.where(crowded, k * fixed[edges].clamp(min=1e-12), 1.0)
     return edges, probability.index_select(0, edges) / expected_draws
+
+
+def sampled_weights(block: Block, probability: Tensor, k: int) -> Tensor:
+    """(E,) the weights of `sample_edges`, with 0 on the edges that were not drawn."""
+    return torch.zeros_like(probability).index_add(0, *sample_edges(block, probability, k))

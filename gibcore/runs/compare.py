@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.evaluation.glossary import METRICS
+from gibcore.evaluation.labels import paired_auc
 from gibcore.graph.splits import Part
 from gibcore.runs.results import Run
 
@@ -45,7 +46,16 @@ def mismatch(first: Run, second: Run) -> str | None:
 
 
 def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFrame:
-    """For each label that both runs can score, `first`, `second` and their `difference`, largest first."""
+    """For each label that both runs can score, `first`, `second` and their `difference`, largest first.
+
+    If they share their graph and test nodes, AUCs get a paired `margin` and a `verdict` for the first.
+    """
     a, b = (run.label_scores().set_index("label")[metric] for run in (first, second))
-    table = pd.DataFrame({"first": a, "second": b, "difference": a - b}).dropna()
-    return table.sort_values("difference", ascending=False).reset_index()
+    table = pd.DataFrame({"first": a, "second": b, "difference": a - b})
+    test, other = (run.array("split") == Part.TEST for run in (first, second))
+    if metric == "auc" and first.spec.fingerprint == second.spec.fingerprint and np.array_equal(test, other):
+        paired = paired_auc(
+            first.graph.labels[test], *(run.array("predictions")[test] for run in (first, second))
+        )
+        table = table.join(paired.set_index(a.index)[["margin", "verdict"]])
+    return table.dropna(subset="difference").sort_values("difference", ascending=False).reset_index()

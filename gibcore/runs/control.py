@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from filelock import Timeout
@@ -63,11 +64,17 @@ def specify_stored(
 def again(record: Record) -> Spec:
     """The same run under the installed code: its preset as it is today, and the user's own changes."""
     spec = record.spec
-    own = set(re.findall(r"(\w+)=", spec.changes)) & method_named(spec.method).settings.model_fields.keys()
-    changes = {key: value for key, value in spec.settings.items() if key in own}
+    if spec.source:
+        return replace(spec, code=code.digest())
     return specify_stored(
-        spec.dataset, spec.fingerprint, spec.method, spec.preset, changes, spec.seed, spec.device
+        spec.dataset, spec.fingerprint, spec.method, spec.preset, own_changes(spec), spec.seed, spec.device
     )
+
+
+def own_changes(spec: Spec) -> dict[str, Any]:
+    """The settings that its user chose, as far as they still exist."""
+    own = set(re.findall(r"(\w+)=", spec.changes)) & method_named(spec.method).settings.model_fields.keys()
+    return {key: value for key, value in spec.settings.items() if key in own}
 
 
 def command_line(

@@ -15,16 +15,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import save_file
 
 from gibcore import __version__, storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.methods.registry import METHODS
-from gibcore.runs import code, control, records
+from gibcore.runs import code, control, model, records
 from gibcore.runs.records import Record, Spec
-from gibcore.runs.results import Run
+from gibcore.runs.results import Run, open_run
 from gibcore.training import devices, pipeline
 from gibcore.training.loop import Hooks, Row
 
@@ -53,11 +54,13 @@ def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks) -> dict[str, A
         for name, tensors in (("weights", trained.weights), ("inputs", trained.outcome.inputs)):
             if tensors:
                 on_cpu = {key: value.cpu().contiguous() for key, value in tensors.items()}
-                (scratch / f"{name}.safetensors").write_bytes(
-                    save(on_cpu, {"run": json.dumps(spec.as_dict())})
-                )
+                try:
+                    save_file(on_cpu, scratch / f"{name}.safetensors", {"run": json.dumps(spec.as_dict())})
+                except SafetensorError as error:  # a full disk, which `staged` puts into words
+                    raise OSError(str(error)) from error
         storage.write_json(scratch / "history.json", {"history": history})
     return {
+        "format": storage.FORMAT_VERSION,
         "metrics": trained.metrics,
         "seconds": trained.seconds,
         "epochs": len(history),
@@ -139,9 +142,10 @@ def _train(spec: Spec, graph: Graph, device: str, hooks: Hooks) -> pipeline.Trai
         hooks.on_stage(stage)
 
     settings = METHODS[spec.method].settings(**spec.settings)
+    source = model.as_source(open_run(spec.source)) if spec.source else None
     try:
         return pipeline.train(
-            graph, spec.method, settings, spec.seed, device, replace(hooks, on_stage=on_stage)
+            graph, spec.method, settings, spec.seed, device, replace(hooks, on_stage=on_stage), source
         )
     except (RuntimeError, MemoryError) as error:
         if not devices.out_of_memory(error):

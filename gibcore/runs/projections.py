@@ -35,7 +35,8 @@ def compute(record: Record, how: Projection) -> Picture:
         return picture
 
     def report(stage: str, share: float) -> None:
-        storage.write_json(_path(record, how, "json"), {"stage": stage, "share": share})
+        with suppress(GibError):  # the workspace may be read-only
+            storage.write_json(_path(record, how, "json"), {"stage": stage, "share": share})
 
     picture = project(store.read_array(record.folder / "result" / "embeddings.npy"), how, report)
     with suppress(GibError), storage.staged(_path(record, how, "npz")) as scratch:

@@ -32,7 +32,8 @@ def launch(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     # The child must find this very package, even one that is used from a checkout.
     package = str(Path(__file__).parents[2])
     path = os.pathsep.join(filter(None, [package, os.environ.get("PYTHONPATH")]))
-    with (storage.folder("logs") / "background.log").open("ab") as log:
+    (log_path := storage.folder("logs") / "background.log").touch(0o600)
+    with log_path.open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
             env={**os.environ, "GIBCORE_HOME": str(storage.home()), "PYTHONPATH": path},

@@ -39,12 +39,13 @@ class Spec:
     release: str = __version__
     changes: str = ""  # the settings that were not the preset's, in words
     code: str = ""  # the digest of the code that trains it; format 1 has none
+    source: str = ""  # the run whose model it applies, if it is not trained
 
     @cached_property
     def key(self) -> str:
         """Equal for runs that can stand in for each other."""
         values = {name: float(v) if type(v) is int else v for name, v in self.settings.items()}
-        parts = [self.fingerprint, self.method, values, self.seed, self.code or self.release]
+        parts = [self.fingerprint, self.method, values, self.seed, self.code or self.release, self.source]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -95,7 +96,10 @@ class Record:
     @property
     def title(self) -> str:
         preset = f" ({self.spec.preset})" * (self.spec.preset != "default")
-        return self.name or f"{self.spec.method}{preset} on {self.spec.dataset}"
+        return (
+            self.name
+            or f"{self.spec.method}{preset} {'applied to' if self.spec.source else 'on'} {self.spec.dataset}"
+        )
 
     def scores(self) -> dict[str, float | None]:
         """The scores to show: the test nodes', and as `nmi_all` and so on those over all labelled nodes."""
@@ -189,7 +193,7 @@ def listing() -> tuple[list[Record], dict[str, str]]:
         try:
             records.append(read(folder.name))
         except GibError as error:
-            if folder.exists():
+            if folder.exists() and storage.is_ours(folder):
                 unreadable[folder.name] = str(error)
     return sorted(records, key=lambda record: record.queued_at, reverse=True), unreadable
 

@@ -1,4 +1,4 @@
-"""Reading a run's result. Nothing here loads a model."""
+"""Reading a run's result. Only explanations and applying it to another graph load its model."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,25 +8,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from gibcore import storage
-from gibcore.data import store
+from gibcore.data import naming, store
 from gibcore.errors import GibError, unknown
-from gibcore.evaluation import clusters, labels, slices
+from gibcore.evaluation import candidates, clusters, labels, slices
 from gibcore.evaluation.edges import EdgeValues, smallest
 from gibcore.evaluation.projection import Projection
 from gibcore.exports import exports
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import with_noise
 from gibcore.graph.splits import Part, part_names
-from gibcore.runs import projections, records
+from gibcore.runs import abilities, projections, records
 from gibcore.runs.records import Record
 
 LISTED = 100
 
 
 class Run:
-    """A trained run. Its tables name nodes by the user's own ids."""
+    """A trained run. In its tables `node` is the user's own id, with any `name` beside it."""
 
     def __init__(self, record: Record) -> None:
         self.record, self.id, self.spec, self.summary = record, record.id, record.spec, record.summary
@@ -47,43 +48,92 @@ class Run:
     def embeddings(self) -> pd.DataFrame:
         """Columns `node, z0, z1, …`."""
         z = self.array("embeddings")
-        table = pd.DataFrame(z, columns=[f"z{i}" for i in range(z.shape[1])])
-        table.insert(0, "node", self.graph.node_ids)
-        return table
+        return pd.concat([self.graph.table(), pd.DataFrame(z).add_prefix("z")], axis=1)
 
-    def predictions(self) -> pd.DataFrame:
-        """Columns `node, split`, then a probability for each label."""
+    def predictions(self, labels: str = "train") -> pd.DataFrame:
+        """Columns `node, split`, then a probability for each label.
+
+        With `labels="train"` they are the held-out ones that were scored, and with `"all"` the final pass's.
+        """
+        if labels not in ("train", "all"):
+            raise unknown("value of labels", labels, ("train", "all"))
+        if labels == "all" and (why := self.lacks("final")):
+            raise GibError(why)
         graph = self.graph
-        names = [f"{name} (label)" if name in ("node", "split") else name for name in graph.label_names]
-        front = pd.DataFrame(
-            {"node": graph.node_ids, "split": part_names(self.array("split"), graph.labelled)}
-        )
-        return pd.concat([front, pd.DataFrame(self.array("predictions"), columns=names)], axis=1)
+        front = graph.table().assign(split=part_names(self.array("split"), graph.labelled))
+        names = [f"{name} (label)" if name in front else name for name in graph.label_names]
+        values = self.array("predictions") if labels == "train" else self.probabilities()
+        return pd.concat([front, pd.DataFrame(values, columns=names)], axis=1)
 
     def edges(self) -> pd.DataFrame:
         """Columns `source, target, layer, probability, variance`. A node's own share has source = target.
 
-        If the run added random edges, a column `random` marks them.
+        Then come `random`, if the run added random edges, and what the graph knows about each edge.
         """
         values, every = self.edge_values, np.arange(self.array("probability").shape[1])
         unwanted = ["uniform", *["random"] * (self.spec.settings["added_edges"] == 0)]
-        layers = [values.at(every, layer).drop(columns=unwanted) for layer in range(1, values.layers + 1)]
+        given = values.attributes(every)
+        layers = [
+            values.at(every, layer).drop(columns=unwanted).join(given)
+            for layer in range(1, values.layers + 1)
+        ]
         return values.named(pd.concat(layers, ignore_index=True))
 
     def label_scores(self) -> pd.DataFrame:
-        """For each label on the test nodes: AUC with its 95% interval, the neighbour vote's AUC, and AP."""
-        return self._cached("labels", lambda: labels.per_label(*self._scored))
+        """For each label: test AUC and AP, a comparison with the neighbour vote, and cross-validated AUC."""
+        final = self.array("final") if self.has("final") else None
+        table = self._cached("label-scores", lambda: labels.per_label(*self._scored, final))
+        about = self.graph.names.labels
+        return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
 
-    def candidates(self, label: str, most: int | None = None, unlabelled_only: bool = False) -> pd.DataFrame:
-        """Nodes not known to carry `label`, most probable first, with the precision seen on test nodes."""
-        graph, split, predictions = self._scored
+    def candidates(
+        self, label: str | None = None, most: int | None = None, unlabelled_only: bool = False
+    ) -> pd.DataFrame:
+        """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each."""
         if most is not None and most < 1:
             raise GibError(f"Ask for at least 1 candidate, not {most}.")
-        if label not in graph.label_names:
-            raise unknown("label", label, graph.label_names)
-        return labels.candidates(
-            graph, split, predictions, graph.label_names.index(label), most, unlabelled_only
-        )
+        if label is not None:
+            return self._candidates(self.label_number(label), most, unlabelled_only)
+        self.array("predictions")
+        tables = {
+            name: self.candidates(name, most or LISTED, unlabelled_only) for name in self.graph.label_names
+        }
+        return pd.concat(tables, names=["label"]).reset_index("label").reset_index(drop=True)
+
+    def explain(self, node: object, label: str) -> pd.DataFrame:
+        """Columns `node, label, part, source, contribution`, which add up to the node's final logit."""
+        return self._explained(label, self.graph.number_of(str(node)))
+
+    def explanations(self, label: str) -> pd.DataFrame:
+        """`explain` for every node."""
+        return self._explained(label, None)
+
+    def networks(self) -> pd.DataFrame:
+        """For each label and network, the `lift` of members' logits through its edges, and its `share`."""
+        lift, graph = self.array("network_lift"), self.graph
+        index = pd.MultiIndex.from_product([graph.label_names, list(graph.edge_attributes.networks)])
+        share = lift.clip(min=0) / lift.clip(min=0).sum(axis=0).clip(min=1e-12)
+        table = pd.DataFrame({"lift": lift.T.ravel(), "share": share.T.ravel()}, index)
+        return table.rename_axis(["label", "network"]).reset_index()
+
+    def predict(self, dataset: str | Graph, *, device: str = "auto", name: str = "") -> "Run":
+        """A new run that applies this one's model to another graph, with no training."""
+        from gibcore.runs import applying
+
+        spec = applying.specify(self, dataset, str(device))
+        from gibcore.runs.execute import train_here
+
+        return open_run(train_here(spec, str(name or "")).id)
+
+    def changes(self, label: str) -> pd.DataFrame:
+        """For a run made by `predict`: the nodes that entered or left a label's top 20 candidates."""
+        from gibcore.runs import applying
+
+        if not self.spec.source:
+            raise GibError(
+                f"Run {self.id} was trained, and not applied: there is nothing to compare it with."
+            )
+        return applying.candidate_changes(open_run(self.spec.source), self, label)
 
     def coordinates(self, kind: str = "pca", **settings: Any) -> pd.DataFrame:
         """Columns `node, x, y, cluster`, from `pca`, `tsne` or `umap`. `clusters` is k for k-means."""
@@ -91,18 +141,18 @@ class Run:
         picture = projections.compute(self.record, how)
         nodes, (x, y) = picture["nodes"], picture["xy"].T
         cluster = self.clusters(how.clusters or self.usual_clusters)[nodes]
-        return pd.DataFrame({"node": self.graph.node_ids[nodes], "x": x, "y": y, "cluster": cluster})
+        return self.graph.table(nodes).assign(x=x, y=y, cluster=cluster).reset_index(drop=True)
 
     def export(self, what: str, path: str | Path, **options: Any) -> list[Path]:
         """Write one of `exports.FORMATS` in the format of the path's ending. Returns the files written."""
         return exports.write(self, what, Path(path), **options)
 
-    @cached_property
+    @property
     def graph(self) -> Graph:
-        """The graph that was trained on, with any edges that the run added."""
-        return with_noise(store.load(self.spec.fingerprint), self.array("added_edges"))
+        """The graph that was trained on, with any edges that the run added, and its names of today."""
+        return naming.named(self._graph, self.spec.dataset, self.spec.fingerprint)
 
-    @cached_property
+    @property
     def edge_values(self) -> EdgeValues:
         return EdgeValues(
             self.graph, *(self.array(a) if self.has(a) else None for a in ("probability", "variance"))
@@ -115,27 +165,39 @@ class Run:
     def has(self, array: str) -> bool:
         return array in self.summary["arrays"]
 
+    def lacks(self, ability: str) -> str:
+        """Why the run cannot give something, or nothing if it can."""
+        return abilities.lacking(self.record, ability)
+
     def array(self, name: str) -> np.ndarray:
         if not self.has(name):
-            why = {
-                "predictions": "its graph has no training labels",
-                "probability": f"{self.spec.method} does not weight edges; mlgib, gat and gib do",
-            }
-            raise GibError(f"Run {self.id} has no {name}: {why.get(name, 'its method makes none')}.")
+            raise GibError(self.lacks(name))
         return store.read_array(self.folder / f"{name}.npy")
 
+    def probabilities(self, index: Any = slice(None)) -> np.ndarray:
+        """Part of the (N, C) label probabilities: the final pass's, if there is one."""
+        if self.has("final"):
+            return expit(self.array("final")[index].astype(np.float64))  # so that the logit can be recovered
+        return self.array("predictions")[index]
+
+    def label_number(self, label: str) -> int:
+        self.array("predictions")
+        if label not in self.graph.label_names:
+            raise unknown("label", label, self.graph.label_names)
+        return self.graph.label_names.index(label)
+
     def visible(self, nodes: np.ndarray, target: int) -> np.ndarray:
-        """Whether the labels of `nodes` were among the model's inputs when it predicted `target`."""
-        train = self.array("split")[nodes] == Part.TRAIN
+        """Whether the labels of `nodes` were among the inputs when `probabilities` predicted `target`."""
+        known = self.graph.known[nodes] if self.has("final") else self.array("split")[nodes] == Part.TRAIN
         if self.has("fold"):
-            return train & (self.array("fold")[nodes] != self.array("fold")[target])
-        return train & (self.summary["epochs"] == 0)  # methods without weights read the labels directly
+            return known & (self.array("fold")[nodes] != self.array("fold")[target])
+        return known & (self.summary["epochs"] == 0)  # methods without weights read the labels directly
 
     def clusters(self, k: int) -> np.ndarray:
         def find() -> pd.DataFrame:
             return pd.DataFrame({"cluster": clusters.kmeans(self.array("embeddings"), k)})
 
-        return self._cached(f"clusters-{k}", find)["cluster"].to_numpy()
+        return self._cached(f"k-means-{k}", find)["cluster"].to_numpy()
 
     def slices(self) -> pd.DataFrame:
         return self._cached("slices", lambda: slices.performance(*self._scored))
@@ -167,9 +229,56 @@ class Run:
         for table in tables:
             table()
 
+    @cached_property
+    def _graph(self) -> Graph:
+        return with_noise(store.load(self.spec.fingerprint), self.array("added_edges"))
+
     @property
     def _scored(self) -> tuple[Graph, np.ndarray, np.ndarray]:
         return self.graph, self.array("split"), self.array("predictions")
+
+    def _candidates(self, label: int, most: int | None, unlabelled_only: bool) -> pd.DataFrame:
+        """Indexed by node number."""
+        graph, split, held_out = self._scored
+        score, truth, test = (
+            self.probabilities((slice(None), label)),
+            graph.labels[:, label],
+            split == Part.TEST,
+        )
+        among = candidates.eligible(graph, label, unlabelled_only)
+        nodes = candidates.best_first(score, among, most)
+        found = on_test = candidates.precision_at(truth[test], held_out[test, label], score[nodes])
+        if self.has("final"):
+            found = candidates.precision_at(truth[graph.known], score[graph.known], score[nodes])
+        table = graph.table(nodes).assign(
+            probability=score[nodes],
+            test_precision=on_test["precision"].array,
+            test_nodes=on_test["nodes"].array,
+            split=part_names(split[nodes], graph.labelled[nodes]),
+            precision=found["precision"].array,
+            **{f"precision_{name}": found[name].array for name in ("low", "high", "nodes")},
+        )
+        if self.has("repeats"):
+            table["best_rank"], table["worst_rank"] = candidates.rank_range(
+                self.array("repeats")[:, :, label], among, nodes
+            )
+        if graph.names.nodes is not None:
+            table["description"] = graph.names.nodes["description"].array[nodes]
+        return table
+
+    def _explained(self, label: str, node: int | None) -> pd.DataFrame:
+        from gibcore.runs import explanations
+
+        graph, found = self.graph, explanations.table(self, self.label_number(label), node)
+        table = (
+            graph.table(found["node"].to_numpy())
+            .reset_index(drop=True)
+            .assign(label=label, part=found["part"])
+        )
+        sources = graph.table(found["source"].to_numpy(), "source").reset_index(drop=True)
+        return table.join(sources.where(found["source"] >= 0)).assign(
+            contribution=found["contribution"].astype(float)
+        )
 
     def _node_lists(self) -> pd.DataFrame:
         graph, lists = self.graph, {}

@@ -26,6 +26,7 @@ class Spec(Part, extra="forbid"):
     release: str
     changes: str
     code: str = ""
+    source: str = ""
 
 
 class Metrics(Part):

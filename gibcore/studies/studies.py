@@ -187,7 +187,8 @@ def listing() -> tuple[list[Study], dict[str, str]]:
             trials = [Trial(t["variant"], t["point"], Spec(**t["spec"])) for t in content.pop("trials")]
             studies.append(Study(path.stem, trials=trials, **content))
         except GibError as error:
-            unreadable[path.stem] = str(error)
+            if storage.is_ours(path):
+                unreadable[path.stem] = str(error)
     return sorted(studies, key=lambda study: -study.created_at), unreadable
 
 

@@ -5,48 +5,62 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gibcore.methods.settings import BottleneckSettings
 from gibcore.nn import baselines
 from gibcore.nn.sampling import Block
 from gibcore.nn.sparse import Sparse
 from gibcore.training.contrastive import Contrastive
-from gibcore.training.supervised import Supervised
+from gibcore.training.stacked import Stacked
+from gibcore.transforms.edges import with_structure
 
 GRACE_NODES = 1024  # contrasted in a step; the cost grows with its square
 
 
-class MLP(Supervised):
+class MLP(Stacked):
     floats_an_edge = 0
 
-    def layer(self, depth: int) -> nn.Module:
-        return baselines.OwnLayer(self.settings.width, self.settings.width)
+    @classmethod
+    def layer(cls, settings: Any, edges: Block, extras: dict[str, Tensor]) -> nn.Module:
+        return baselines.OwnLayer(settings.width, settings.width)
 
     def edges(self, graph: Block) -> Block:
         rowptr = torch.arange(graph.num_targets + 1, device=graph.source.device)
-        return Block(rowptr, graph.own, graph.num_sources, graph.attr[: graph.num_targets])  # self edges only
+        return Block(rowptr, graph.own, graph.num_sources, {})  # self edges only
 
 
-class GCN(Supervised):
+class GCN(Stacked):
     floats_an_edge = 0
 
-    def layer(self, depth: int) -> nn.Module:
-        return baselines.GCNLayer(self.settings.width)
+    @classmethod
+    def layer(cls, settings: Any, edges: Block, extras: dict[str, Tensor]) -> nn.Module:
+        return baselines.GCNLayer(settings.width)
 
     def edges(self, graph: Block) -> Block:
-        return graph.with_attr(graph.normalised()[:, None])
+        return graph.only().with_attr(weight=graph.normalised(graph.attr["weight"]))
 
 
-class GAT(Supervised):
-    def layer(self, depth: int) -> nn.Module:
-        return baselines.GATLayer(self.settings.width)
+class ReliableGCN(GCN):
+    def edges(self, graph: Block) -> Block:
+        attr = (graph if self.given else with_structure(self.problem.graph, graph)).attr
+        return super().edges(graph.with_attr(weight=attr["weight"] * attr["reliability"]))
 
 
-class GIB(Supervised):
-    settings: BottleneckSettings
+class GAT(Stacked):
+    @classmethod
+    def layer(cls, settings: Any, edges: Block, extras: dict[str, Tensor]) -> nn.Module:
+        return baselines.GATLayer(settings.width, edges)
+
+    def edges(self, graph: Block) -> Block:
+        if self.given is None and self.problem.graph.edge_attributes.networks:
+            graph = graph.with_attr(features=graph.attr["weight"].log()[:, None])
+        return graph.only("features")
+
+
+class GIB(GAT):
     floats_an_edge = 1
 
-    def layer(self, depth: int) -> nn.Module:
-        return baselines.GIBLayer(self.settings.width, self.settings.samples, self.settings.components)
+    @classmethod
+    def layer(cls, settings: Any, edges: Block, extras: dict[str, Tensor]) -> nn.Module:
+        return baselines.GIBLayer(settings.width, settings.samples, settings.components, edges)
 
 
 class _OneEncoder(Contrastive):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from gibcore.errors import GibError
@@ -24,25 +25,32 @@ def check(graph: Graph, method: str, settings: Settings, seed: int, device: str)
     title = METHODS[method].title
     if graph.num_nodes < 2:
         raise GibError(f"{title} needs at least 2 nodes, and this graph has {graph.num_nodes}.")
-    if METHODS[method].needs_labels:
-        if graph.num_labels == 0:
-            raise GibError(
-                f"{title} learns from labels, and this graph has none. Use SGIB, or import labels."
-            )
-        train = graph.labels[make_split(graph, seed, settings.label_rate) == Part.TRAIN]
-        if len(train) < 2:
-            raise GibError(f"{title} needs at least 2 labelled training nodes, and has {len(train)}.")
-        if (train == train[0]).all():
-            raise GibError(
-                f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
-                "Add nodes that are known to lack a label (a 0 in a column for each label), or use SGIB."
-            )
+    if METHODS[method].needs_labels and (
+        why := nothing_to_learn(graph, make_split(graph, seed, settings.label_rate))
+    ):
+        raise GibError(f"{title} learns from labels. {why} Use SGIB for embeddings without labels.")
     needed, total = memory_needed(graph, method, settings), memory_allowed()
     if needed > total:
         raise GibError(
             f"This run needs at least {needed / 2**30:.1f} GB of memory, and may use "
             f"{total / 2**30:.1f} GB here. Lower width or layers, or use a larger machine or allocation."
         )
+
+
+def nothing_to_learn(graph: Graph, split: np.ndarray) -> str:
+    """Why the training labels cannot give predictions, if they can't."""
+    train = graph.labels[split == Part.TRAIN]
+    if graph.num_labels == 0:
+        return "This graph has no labels."
+    if len(train) < 2:
+        blank = " Nodes with neither edges nor features are left out." * bool(graph.blank.any())
+        return f"Predictions need at least 2 labelled training nodes, and there are {len(train)}.{blank}"
+    if (train == train[0]).all():
+        return (
+            f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
+            "Add nodes that are known to lack a label (a 0 in a column for each label)."
+        )
+    return ""
 
 
 def memory_allowed() -> int:
@@ -66,5 +74,5 @@ def memory_needed(graph: Graph, method: str, settings: Settings) -> int:
     width, layers = getattr(settings, "width", 0), getattr(settings, "layers", 0)
     edges = graph.num_nodes + 2 * len(graph.edges) * (1 + settings.added_edges)
     features = 0 if graph.features is None else graph.features.size
-    per_node = 3 * width + (8 * graph.num_labels if METHODS[method].needs_labels else 0)
+    per_node = 3 * width + (16 * graph.num_labels if METHODS[method].needs_labels else 0)
     return int(4 * (features + graph.num_nodes * per_node + edges * (8 + 2 * layers)))

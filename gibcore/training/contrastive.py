@@ -5,19 +5,22 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gibcore.methods.settings import SGIBSettings, ViewSettings
+from gibcore.graph.networks import NetworkTrust
+from gibcore.methods.settings import ViewSettings
+from gibcore.methods.sgib import SGIBSettings
 from gibcore.nn import sgib
 from gibcore.nn.ops import drop_features
-from gibcore.nn.sampling import Block, block_for, blocks_for, chunks
+from gibcore.nn.sampling import block_for, blocks_for, chunks
 from gibcore.nn.sparse import Sparse
 from gibcore.training.task import NetworkTask, Outcome, Problem, choose_batch_size
-from gibcore.transforms import inputs
-from gibcore.transforms.diffusion import diffuse
+from gibcore.transforms.diffusion import Diffusion
+from gibcore.transforms.edges import weighted_edges
+from gibcore.transforms.kept import restored, tensors_of
+from gibcore.transforms.label_free import label_free_inputs
 
 CHUNK_FLOATS = 1 << 26
 BATCHES_AN_EPOCH = 10  # the loss is the only score, so short epochs cost nothing
@@ -33,10 +36,11 @@ class Contrastive(NetworkTask):
     def __init__(self, problem: Problem, settings: ViewSettings) -> None:
         super().__init__(problem, settings)
         graph, device = problem.graph, problem.device
-        self.graph = Block.of(graph, device)
-        self.adjacency = Sparse(self.graph, self.graph.normalised())
-        self.x = inputs.label_free(graph, self.adjacency, settings.inputs == "rich")
-        self.pair = torch.as_tensor(graph.both_ways(np.arange(1, len(graph.edges) + 1), 0), device=device)
+        self.graph = weighted_edges(graph, NetworkTrust.equal(graph).transform(graph), device)
+        self.adjacency = Sparse(self.graph, self.graph.normalised(self.graph.attr["weight"]))
+        kept = problem.source.inputs if problem.source else None
+        self.x, self.fitted = label_free_inputs(graph, self.graph, settings.inputs == "rich", kept)
+        self.pair = torch.as_tensor(graph.edge_rows + 1, device=device)
         self.model = self.build(self.x.shape[1]).to(device)
         per_layer = graph.num_nodes * 16 + len(self.pair) * self.floats_an_edge
         self.batch_size = choose_batch_size(
@@ -60,26 +64,32 @@ class Contrastive(NetworkTask):
         if self.batch_size == 0:
             yield self._step(self.x, [[Sparse(self.graph, weight)] * s.layers for weight in weights])
             return
-        graph = self.graph.with_attr(torch.stack(weights, dim=1))
+        graph = self.graph.only().with_attr(**{f"view {i}": weight for i, weight in enumerate(weights)})
         steps = min(math.ceil(nodes / self.batch_size), BATCHES_AN_EPOCH)
         order = torch.randperm(nodes, device=self.problem.device)
         for step in range(steps):
             blocks, sources = blocks_for(graph, order[step::steps][: self.batch_size], s.layers, s.fanout)
-            yield self._step(self.x[sources], [[b.weighted(i) for b in blocks] for i in range(self.views)])
+            yield self._step(self.x[sources], [[b.weighted(view) for b in blocks] for view in graph.attr])
 
     @torch.no_grad()
     def finish(self) -> Outcome:
         self.model.eval()
         z = self._embed()
         if self.settings.smoothing:
-            z = diffuse(z, self.adjacency, self.settings.smoothing)
-        return Outcome({"embeddings": z.cpu().numpy()})
+            if source := self.problem.source:
+                diffusion = restored(Diffusion, source.inputs, z.device)
+                z = diffusion.transform(z, self.adjacency)
+            else:
+                diffusion, z = Diffusion.fit_transform(z, self.adjacency, self.settings.smoothing)
+            self.fitted |= tensors_of(diffusion)
+        features = self.problem.graph.counts()["features"]
+        return Outcome({"embeddings": z.cpu().numpy()}, {"features": features}, self.fitted)
 
     def _embed(self) -> Tensor:
         """(N, H) from the whole graph, layer by layer and chunk by chunk."""
-        graph = self.graph.with_attr(self._with_own(self.adjacency.values)[:, None])
+        graph = self.graph.with_attr(weight=self._with_own(self.adjacency.values))
         parts, layers = chunks(graph, CHUNK_FLOATS // self.settings.width), self.settings.layers
-        total = graph.attr.new_zeros(graph.num_targets, self.settings.width)
+        total = self.adjacency.values.new_zeros(graph.num_targets, self.settings.width)
         for encoder in self.encoders():
             h = self.x
             for depth in range(layers):
@@ -95,7 +105,7 @@ class Contrastive(NetworkTask):
         edges = len(self.problem.graph.edges)
         kept = torch.rand(edges, device=self.problem.device) >= self.settings.drop_edges
         present = F.pad(kept.float(), (1, 0), value=1.0).index_select(0, self.pair)
-        return self._with_own(self.graph.normalised(present))
+        return self._with_own(self.graph.normalised(present * self.graph.attr["weight"]))
 
     def _with_own(self, weights: Tensor) -> Tensor:
         return weights.lerp((self.pair == 0).float(), self.settings.self_weight)

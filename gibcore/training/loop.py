@@ -61,6 +61,8 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
     while len(history) < settings.epochs and len(history) - progress.best_epoch < settings.patience:
         epoch = len(history) + 1
         torch.manual_seed(seed << 20 | epoch)  # so that a resumed run draws what an unbroken one would
+        for group in optimiser.param_groups:
+            group["lr"] = settings.learning_rate * group["speed"] * settings.rate_decay ** (epoch - 1)
         # A stop cuts an epoch of mini-batches short, and then a resume must go on from before it.
         cuttable = task.batch_size > 0
         before = _state(task, optimiser, progress) if cuttable and hooks.checkpoint else b""
@@ -89,9 +91,11 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
 
 
 def optimiser_for(task: NetworkTask) -> torch.optim.Optimizer:
-    groups = [group for group in task.parameter_groups() if group["params"]]
-    for group in groups:
-        group["lr"] = task.settings.learning_rate * group.pop("speed", 1)
+    speeds, by_speed = task.speeds(), dict[float, list[Tensor]]()
+    for parameter in task.model.parameters():
+        by_speed.setdefault(speeds.get(parameter, 1.0), []).append(parameter)
+    rate = task.settings.learning_rate
+    groups = [{"params": params, "lr": rate * speed, "speed": speed} for speed, params in by_speed.items()]
     return AdamW(groups, weight_decay=task.settings.weight_decay, fused=True)
 
 

@@ -17,9 +17,10 @@ from gibcore.graph.splits import Part, make_split
 from gibcore.methods.registry import METHODS
 from gibcore.methods.settings import Settings
 from gibcore.training import devices
+from gibcore.training.capacity import nothing_to_learn
 from gibcore.training.loop import Hooks, Progress, fit
-from gibcore.training.probe import probe
-from gibcore.training.task import NetworkTask, Outcome, Problem, Task
+from gibcore.training.probe import Probe
+from gibcore.training.task import NetworkTask, Outcome, Problem, Source, Task
 
 SCORED = {"val": Part.VAL, "test": Part.TEST}
 
@@ -35,8 +36,8 @@ class Trained:
     weights: dict[str, Tensor] = field(default_factory=dict)
 
 
-def task_class(method: str) -> type[Task]:
-    return pkgutil.resolve_name(f"gibcore.training.{METHODS[method].task}")
+def task_class(method: str, settings: Settings) -> type[Task]:
+    return pkgutil.resolve_name(f"gibcore.training.{METHODS[method].task(settings)}")
 
 
 def train(
@@ -46,17 +47,22 @@ def train(
     seed: int = 0,
     device: str = "auto",
     hooks: Hooks | None = None,
+    source: Source | None = None,
 ) -> Trained:
-    hooks, place, kind = hooks or Hooks(), devices.resolve(device), task_class(method)
+    """With a `source`, its weights are used as they are, and only what has a closed form is fitted."""
+    hooks, place, kind = hooks or Hooks(), devices.resolve(device), task_class(method, settings)
     started = time.perf_counter()
-    added = random_edges(graph, settings.added_edges, seed)
-    problem = Problem(with_noise(graph, added), make_split(graph, seed, settings.label_rate), seed, place)
+    added = random_edges(graph, settings.added_edges, seed, settings.added_between)
+    split = make_split(graph, seed, settings.label_rate, source.split if source else None)
+    problem = Problem(with_noise(graph, added), split, seed, place, source)
     progress, weights = Progress(), {}
     with devices.repeatable(place):
         hooks.on_stage("Preparing the inputs")
         torch.manual_seed(seed)
         task = kind(problem, settings)
-        if isinstance(task, NetworkTask):
+        if isinstance(task, NetworkTask) and source:
+            task.model.load_state_dict(weights := source.weights)
+        elif isinstance(task, NetworkTask):
             hooks.on_stage("Training")
             progress = fit(task, task.settings, seed, hooks)
             weights = progress.best_weights
@@ -79,11 +85,15 @@ def _require_finite(outcome: Outcome) -> None:
 
 
 def _score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any]:
-    """Metrics for each part. Adds the probe's predictions and the edge checks to `outcome`."""
+    """Metrics for each part. Adds the probe's predictions to `outcome`."""
     graph, arrays = problem.graph, outcome.arrays
     nodes = {name: np.flatnonzero(problem.split == part) for name, part in SCORED.items()}
-    if not supervised and graph.num_labels and (problem.split == Part.TRAIN).any():
-        arrays["predictions"], outcome.facts["probe_penalty"] = probe(problem, arrays["embeddings"])
+    if not supervised and (why := nothing_to_learn(graph, problem.split)):
+        outcome.facts["unscored"] = why
+    elif not supervised:
+        probe = Probe(problem, arrays["embeddings"])
+        arrays |= probe.arrays()
+        outcome.facts["probe_penalty"] = probe.strength
     if "predictions" not in arrays:
         return {name: {} for name in nodes}
     scores = {
@@ -92,9 +102,12 @@ def _score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, An
     }
     if not supervised and graph.single_label:
         found, classes = clusters.kmeans(arrays["embeddings"], graph.num_labels), graph.labels.argmax(axis=1)
-        for name, rows in {**nodes, "all": graph.labelled}.items():
+        for name, rows in {**nodes, "all": graph.known}.items():
             scores[name] = scores.get(name, {}) | clusters.cluster_scores(classes[rows], found[rows])
-    if "probability" in arrays:
-        for name, rows in nodes.items():
-            scores[name] |= trust.edge_checks(graph, arrays["probability"][-1], rows)
+    edges = outcome.held_out
+    for name, rows in nodes.items():
+        if "probability" in edges:
+            scores[name] |= trust.edge_checks(graph, edges["probability"], rows)
+        if "belief" in edges:
+            scores[name] |= trust.variance_checks(graph, edges["variance"], edges["belief"], rows)
     return scores

@@ -1,137 +1,99 @@
-"""A classifier together with its graph and inputs: predictions and per-edge values for any nodes."""
+"""A classifier on its graph: logits and per-edge values for any nodes, under any label mask."""
 
-import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from gibcore.nn.classifier import Classifier, Rows, State
-from gibcore.nn.messages import GaussianMessages
-from gibcore.nn.sampling import Block, block_for, blocks_for, chunks
-from gibcore.transforms.inputs import NodeInputs
+from gibcore.nn.classifier import LayerOutput, Network
+from gibcore.nn.rows import NodeInputs, Rows
+from gibcore.nn.sampling import Block, block_for, chunks
 
 CHUNK_EDGES = 1 << 18
-REMOVAL_NODES = 200
 
 
-@dataclass
+class Piece(NamedTuple):
+    """What one layer needs to compute some nodes."""
+
+    nodes: Tensor
+    block: Block
+    sources: Rows
+
+
+Plan = list[Iterable[Piece]]  # for each layer but the last
+
+
+@dataclass(frozen=True)
 class Predictor:
-    model: Classifier
-    inputs: NodeInputs
+    """The work goes layer by layer and chunk by chunk, over the nodes that can reach those asked for."""
+
+    model: Network
     graph: Block
 
-    def batch(self, nodes: Tensor, masked_fold: int, fanout: int | None = None) -> tuple[Rows, list[Block]]:
-        """The model's arguments for predicting `nodes` in one pass."""
-        blocks, sources = blocks_for(self.graph, nodes, len(self.model.layers), fanout)
-        return self.inputs.rows(sources, masked_fold), blocks
+    def pieces(self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None) -> Iterator[Piece]:
+        """`without` holds the positions of edges that are to carry nothing."""
+        for chunk in chunks(self.graph, CHUNK_EDGES, nodes):
+            block, sources = block_for(self.graph, chunk, without=without)
+            yield Piece(chunk, block, Rows(inputs, sources))
+
+    def plan(self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None) -> Plan:
+        plan: Plan = []
+        for _ in self.model.layers[1:]:
+            reached = torch.zeros_like(inputs.visible)
+            reached[self.graph.source[self.graph.entries_of(nodes)[1]]] = True
+            if not self.model.reads_every_state:
+                reached &= ~inputs.visible
+            nodes = reached.nonzero().squeeze(1)
+            plan.insert(0, self.pieces(inputs, nodes, without))
+        return plan
 
     @torch.no_grad()
-    def everything(self) -> dict[str, Tensor]:
-        """`predictions` (N, C), `embeddings` (N, H), and if the layers have them `probability` and
-        `variance` (L, directed edges), on the CPU.
+    def states(self, plan: Plan) -> Iterator[Tensor | None]:
+        """What each layer reads: (N, H) states, filled where they are needed. The first layer reads none."""
+        table = None
+        yield table
+        for depth, pieces in enumerate(plan):
+            before, table = table, None
+            for piece in pieces:
+                hidden = self.step(depth, before, piece).hidden
+                if table is None:
+                    table = hidden.new_zeros(self.graph.num_targets, hidden.shape[1])
+                table[piece.nodes] = hidden
+            yield table
 
-        Each node, with the edges into it, comes from the pass that hides its own labels, so no node's
-        labels are an input to its own prediction.
-        """
-        self.model.eval()
-        out: dict[str, Tensor] = {}
-        for masked_fold in range(self.inputs.passes):
-            self._fill(out, masked_fold)
-        return out
-
-    @torch.no_grad()
-    def without(self, removed: Tensor, nodes: Tensor) -> Tensor:
-        """(len(nodes), C) predictions for nodes of one pass, when the edges at `removed` carry nothing."""
-        self.model.eval()
-        blocks, sources = blocks_for(self.graph, nodes, len(self.model.layers), without=removed)
-        return self.model(self.inputs.rows(sources, int(self.inputs.fold[nodes[0]])), blocks)[0].sigmoid()
-
-    def removal_effects(self, probability: np.ndarray, nodes: Tensor) -> dict[str, float]:
-        """How far predictions move when each node loses its most probable tenth of edges, or a random tenth.
-
-        The measure is the mean total change of a node's label probabilities, over a sample of `nodes` with
-        at least three neighbours. The sample is small, so that one node's loss seldom reaches another.
-        """
-        graph = self.graph
-        nodes = nodes[graph.count[nodes] > 3]
-        if len(nodes) == 0:
-            return {}
-        nodes = nodes[torch.randperm(len(nodes), device=nodes.device)[:REMOVAL_NODES]]
-        rng, top, random = np.random.default_rng(0), [], []
-        for first, end in zip(
-            (graph.rowptr[nodes] + 1).tolist(), graph.rowptr[nodes + 1].tolist(), strict=True
-        ):
-            taken = math.ceil((end - first) / 10)
-            top.append(first + np.argsort(-probability[first:end], kind="stable")[:taken])
-            random.append(first + rng.permutation(end - first)[:taken])
-        before = self.without(nodes[:0], nodes)
-        effects = {}
-        for name, edges in (("top_removal", top), ("random_removal", random)):
-            after = self.without(torch.as_tensor(np.concatenate(edges), device=nodes.device), nodes)
-            effects[name] = (after - before).abs().sum(dim=1).mean().item()
-        return effects
+    def entering(self, states: Tensor | None, piece: Piece) -> Tensor:
+        """(S, H) the states of a piece's sources."""
+        if states is None:
+            return self.model.embed(piece.sources)
+        return states.index_select(0, piece.sources.nodes)
 
     @torch.no_grad()
-    def variances(self, edge: int) -> Tensor:
-        """(L, M) the variance of one edge's message in each layer and dimension."""
-        self.model.eval()
-        target = torch.searchsorted(self.graph.rowptr, self.graph.rowptr.new_tensor([edge]), right=True) - 1
-        rows, blocks = self.batch(target, int(self.inputs.fold[target]))
-        # The target's row in each block, found by following its self edge from the last block back.
-        places = [target.new_zeros(1)]
-        for block in blocks[:0:-1]:
-            places.insert(0, block.own[places[0]])
-        state, found = self.model.embed(rows), []
-        for depth, (block, place) in enumerate(zip(blocks, places, strict=True)):
-            position = block.rowptr[place] + edge - self.graph.rowptr[target]
-            messages = self.model.get_submodule(f"layers.{depth}.messages")
-            assert isinstance(messages, GaussianMessages)
-            found.append(messages.variance(state.hidden, block, position))
-            state, _ = self.model.step(depth, state, block)
-        return torch.cat(found)
+    def step(self, depth: int, states: Tensor | None, piece: Piece, detail: bool = False) -> LayerOutput:
+        hidden = self.entering(states, piece)
+        if len(self.model.layers) == 0:
+            return LayerOutput(hidden.index_select(0, piece.block.own))
+        return self.model.step(depth, hidden, piece.sources, piece.block, detail)
 
-    @cached_property
-    def _chunks(self) -> list[Tensor]:
-        return chunks(self.graph, CHUNK_EDGES)
+    @torch.no_grad()
+    def last_layer(
+        self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None, detail: bool = False
+    ) -> Iterator[tuple[Piece, LayerOutput, Tensor]]:
+        """For each chunk of `nodes`, whose labels must be hidden: its piece, its output and its logits."""
+        plan = self.plan(inputs, nodes, without)
+        for states in self.states(plan):  # noqa: B007
+            pass
+        for piece in self.pieces(inputs, nodes, without):
+            out = self.step(len(plan), states, piece, detail)
+            yield piece, out, self.model.read(out.hidden, Rows(inputs, piece.nodes))
 
-    def _fill(self, out: dict[str, Tensor], masked_fold: int) -> None:
-        """One pass, layer by layer and chunk by chunk, keeping what belongs to the nodes that it hides."""
-        model, mine = self.model, self.inputs.fold == masked_fold
-        layers, nodes = len(model.layers), self.graph.num_targets
+    def logits(self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None) -> Tensor:
+        return torch.cat([logits for *_, logits in self.last_layer(inputs, nodes, without)])
 
-        def keep(name: str, shape: tuple[int, ...], index: Any, values: Tensor) -> None:
-            if name not in out:
-                out[name] = torch.zeros(shape, device="cpu")
-            out[name][index] = values.cpu()
-
-        def advance(state: State | None, depth: int, targets: Tensor, kept: bool) -> State:
-            """The targets after `depth` layers, given all nodes after one fewer."""
-            if state is None:
-                return model.embed(self.inputs.rows(targets, masked_fold))
-            block, sources = block_for(self.graph, targets)
-            part, heard = model.step(depth - 1, state.rows(sources), block, detail=kept)
-            for name, values in (("probability", heard.probability), ("variance", heard.variance)):
-                if values is not None:
-                    edges = self.graph.entries_of(targets)[1].cpu()
-                    keep(name, (layers, len(self.graph.source)), (depth - 1, edges), values)
-            return part
-
-        state = None
-        for depth in range(layers + 1):
-            after = None
-            for kept in (True, False) if depth < layers else (True,):
-                for targets in filter(len, (chunk[mine[chunk] == kept] for chunk in self._chunks)):
-                    part = advance(state, depth, targets, kept)
-                    if depth == layers:
-                        final = {"predictions": model.read(part).sigmoid(), "embeddings": part.hidden}
-                        for name, values in final.items():
-                            keep(name, (nodes, values.shape[1]), targets.cpu(), values)
-                        continue
-                    after = after or State(*(rows.new_empty(nodes, rows.shape[1]) for rows in part))
-                    for whole, rows in zip(after, part, strict=True):
-                        whole[targets] = rows
-            state = after
+    @torch.no_grad()
+    def every_layer(self, inputs: NodeInputs, nodes: Tensor) -> Iterator[tuple[int, Piece, LayerOutput]]:
+        """Each layer's depth and detailed output, for each chunk of `nodes`."""
+        for depth, states in enumerate(self.states(self.plan(inputs, nodes))):
+            for piece in self.pieces(inputs, nodes):
+                yield depth, piece, self.step(depth, states, piece, detail=True)

@@ -1,38 +1,104 @@
-"""Baselines with no weights: they only move training labels along edges. Their scores are their embedding."""
+"""Baselines with no network: they work on labels and edges alone. Their scores are their embedding."""
+
+from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 import torch
-import torch.nn.functional as F
+from torch import Tensor
 
 from gibcore.evaluation.labels import neighbour_vote
+from gibcore.graph.networks import NetworkTrust
 from gibcore.graph.splits import Part
+from gibcore.nn.sparse import Sparse, row_sum
+from gibcore.training.probe import Probe, cross_validated, quality
 from gibcore.training.task import Outcome, Task
 from gibcore.transforms.base_predictor import label_prior
-from gibcore.transforms.coordinates import normalised_adjacency
+from gibcore.transforms.spectral import normalised
 
 ALPHA = 0.9
+RESTARTS = (0.15, 0.3, 0.5, 0.7, 0.85)
 
 
-def _outcome(predictions: np.ndarray) -> Outcome:
-    return Outcome({"predictions": predictions, "embeddings": predictions})
+class _OnEdges(Task):
+    @cached_property
+    def weight(self) -> np.ndarray:
+        graph = self.problem.graph
+        return NetworkTrust.fit(graph, self.problem.split == Part.TRAIN).transform(graph)
+
+    @cached_property
+    def adjacency(self) -> Sparse:
+        return Sparse.from_scipy(self.problem.graph.weighted_adjacency(self.weight), self.problem.device)
 
 
-class NeighbourVote(Task):
+class _FromLabels(_OnEdges):
+    @abstractmethod
+    def predict(self, known: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """The label probabilities of `nodes`, from the labels of the nodes in the mask `known`."""
+
     def finish(self) -> Outcome:
-        return _outcome(neighbour_vote(self.problem.graph, self.problem.split))
+        graph = self.problem.graph
+        predictions = self.predict(self.problem.split == Part.TRAIN, np.arange(graph.num_nodes))
+        return Outcome(
+            {"predictions": predictions, "embeddings": predictions, **cross_validated(graph, self.predict)}
+        )
+
+    def _seeds(self, known: np.ndarray) -> tuple[Tensor, Tensor]:
+        """(N, C) the known labels, and their frequencies."""
+        labels = torch.as_tensor(
+            self.problem.graph.labels & known[:, None], device=self.problem.device
+        ).float()
+        return labels, label_prior(labels[np.flatnonzero(known)])
+
+    def _walk(self, matrix: Sparse, seeds: Tensor, restart: float) -> Tensor:
+        mass = seeds
+        for _ in range(self.settings.hops):
+            mass = (matrix @ mass).lerp_(seeds, restart)
+        return mass
 
 
-class LabelSpreading(Task):
-    def finish(self) -> Outcome:
-        from torch_geometric.nn import LabelPropagation
+class NeighbourVote(_FromLabels):
+    def predict(self, known: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        return neighbour_vote(self.problem.graph, known, self.weight)[nodes]
 
-        graph, device, train = self.problem.graph, self.problem.device, self.problem.nodes(Part.TRAIN)
-        labels = torch.as_tensor(graph.labels, device=device)[train].float()
+
+class LabelSpreading(_FromLabels):
+    def predict(self, known: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        labels, prior = self._seeds(known)
         # A column of ones spreads too; dividing by it turns each label's mass into a share.
-        seeds = labels.new_zeros(graph.num_nodes, graph.num_labels + 1)
-        seeds[train] = F.pad(labels, (0, 1), value=1.0)
-        matrix = normalised_adjacency(graph, device, damping=1e-9)
-        spread = LabelPropagation(self.settings.hops, ALPHA)
-        mass = spread(seeds, matrix.to_torch(), edge_weight=matrix.values, post_step=lambda x: x)
-        shares = (mass[:, :-1] + 1e-6 * label_prior(labels)) / (mass[:, -1:] + 1e-6)
-        return _outcome(shares.clamp(0, 1).cpu().numpy())
+        seeds = torch.cat([labels, torch.as_tensor(known, device=labels.device)[:, None]], dim=1)
+        mass = self._walk(normalised(self.adjacency, damping=1e-9), seeds, 1 - ALPHA)
+        return ((mass[:, :-1] + 1e-6 * prior) / (mass[:, -1:] + 1e-6)).clamp(0, 1).cpu().numpy()[nodes]
+
+
+class RandomWalk(_FromLabels):
+    """A walk with restart from each label's members. Its odds grow as the time that it spends at a node."""
+
+    @cached_property
+    def restart(self) -> float:
+        graph, train, val = (
+            self.problem.graph,
+            self.problem.split == Part.TRAIN,
+            self.problem.split == Part.VAL,
+        )
+        return max(
+            RESTARTS, key=lambda rate: quality(graph.labels[val], self._scores(train, rate)[val], False)
+        )
+
+    def predict(self, known: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        return self._scores(known, self.restart)[nodes]
+
+    def _scores(self, known: np.ndarray, restart: float) -> np.ndarray:
+        (labels, prior), index, weight = self._seeds(known), self.adjacency.index, self.adjacency.values
+        steps = Sparse(index, weight / row_sum(index, weight)[index.source])
+        visits = steps @ self._walk(steps, labels, restart)  # one more step leaves out the start itself
+        odds = prior / (1 - prior) * visits / visits.mean(dim=0).clamp(min=1e-30)
+        return (odds / (1 + odds)).cpu().numpy()
+
+
+class AdjacencyLogistic(_OnEdges):
+    """Logistic regression on each node's row of the adjacency matrix, as in GenePlexus."""
+
+    def finish(self) -> Outcome:
+        arrays = Probe(self.problem, self.adjacency).arrays()
+        return Outcome({**arrays, "embeddings": arrays["predictions"]})

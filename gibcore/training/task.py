@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -17,12 +18,22 @@ CPU_BUDGET = 3 << 30  # bytes for one full-graph step; fixed, so that free memor
 
 
 @dataclass(frozen=True)
+class Source:
+    """A trained model that is to be applied to another graph."""
+
+    weights: dict[str, Tensor]
+    inputs: dict[str, Tensor]  # its `Outcome.inputs`
+    facts: dict[str, Any]
+    split: pd.Series  # `Part` codes by node id
+
+
+@dataclass(frozen=True)
 class Problem:
     graph: Graph
     split: np.ndarray
     seed: int
     device: torch.device
-    stored: dict[str, Tensor] | None = None  # a finished run's `Outcome.inputs`, to spare deriving them again
+    source: Source | None = None
 
     def nodes(self, part: int) -> Tensor:
         return torch.as_tensor(np.flatnonzero(self.split == part), device=self.device)
@@ -34,9 +45,8 @@ class Outcome:
 
     arrays: dict[str, np.ndarray]
     facts: dict[str, Any] = field(default_factory=dict)
-    inputs: dict[str, Tensor] = field(
-        default_factory=dict
-    )  # needed, with the weights, to run the model again
+    inputs: dict[str, Tensor] = field(default_factory=dict)  # with the weights, they run the model again
+    held_out: dict[str, np.ndarray] = field(default_factory=dict)  # edge values to score, but not to store
 
 
 class Task(ABC):
@@ -56,9 +66,9 @@ class NetworkTask(Task):
     model: nn.Module
     batch_size = 0  # 0 is the whole graph
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """For the optimiser. `speed` multiplies a group's learning rate."""
-        return [{"params": list(self.model.parameters())}]
+    def speeds(self) -> dict[Tensor, float]:
+        """The parameters whose learning rate differs from the others', and by what factor."""
+        return {}
 
     @abstractmethod
     def losses(self) -> Iterator[dict[str, Tensor]]:

@@ -1,52 +1,140 @@
-"""A closed-form first guess at every node's labels, which the networks then correct.
+"""A closed-form predictor of every node's labels, which the networks then improve on.
 
-It is Bayesian ridge regression on groups of coordinates. Each group's penalty maximises the evidence of
-the training labels, so no validation label is used and useless groups switch themselves off.
+It is Bayesian ridge regression on a node's own columns and on the averages of its neighbours' columns. As it
+is linear, its prediction splits into an own part and a vector that each neighbour sends. Each group of
+columns has the penalty that maximises the evidence of the training labels, so useless groups switch
+themselves off and no validation label is used.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from gibcore.nn.rows import BasePrediction
+from gibcore.nn.sparse import Sparse, row_sum
+from gibcore.transforms.compatibility import compatibility
+from gibcore.transforms.pca import PCA
+
 _ROWS = 32_768
 
 
-def first_guess(groups: list[Tensor], train: Tensor, labels: Tensor, fold: Tensor, folds: int) -> Tensor:
-    """(folds + 1, N, C) shifts of the label logits from their priors.
+class Relation(NamedTuple):
+    """Columns that reach a node from its neighbours."""
 
-    Slice k is fitted without the training nodes of fold k, and the last slice on all of them.
-    `train` lists the training nodes; `labels` and `fold` have a row for each.
-    """
-    device = labels.device
-    prior = label_prior(labels)
-    spread = (prior * (1 - prior)).sqrt()
-    targets = (labels - prior) / spread
-    group = torch.cat([torch.full((g.shape[1],), i, device=device) for i, g in enumerate(groups)])
-    centre = torch.cat([g.mean(dim=0) for g in groups])
-    size = torch.stack([g.var(dim=0, correction=0).sum().sqrt() for g in groups]).clamp(min=1e-9)[group]
+    average: Sparse  # (N, N) the share of each sender; a row sums to at most 1
+    groups: list[Tensor]  # each (N, R)
 
-    def design(nodes: Tensor) -> Tensor:
-        return torch.cat([g[nodes] for g in groups], dim=1).sub_(centre).div_(size)
 
-    grams = labels.new_zeros(folds + 1, len(group), len(group))  # the last stays 0: nothing is left out
-    moments = labels.new_zeros(folds + 1, len(group), labels.shape[1])
-    for k in range(folds):
-        for rows in (fold == k).nonzero().squeeze(1).split(_ROWS):
-            x = design(train[rows])
-            grams[k] += x.T @ x
-            moments[k] += x.T @ targets[rows]
-    gram, moment = grams.sum(dim=0).double(), moments.sum(dim=0).double()
-    gram += _penalties(gram, moment, group, targets).diag()
-    weights = [
-        torch.cholesky_solve(moment - m, torch.linalg.cholesky(gram - g))
-        for g, m in zip(grams, moments, strict=True)
-    ]
-    stacked = (torch.stack(weights) / spread).float()
+class Moments(NamedTuple):
+    """Sums over the nodes of each of K folds, from which a regression on any of the folds follows."""
 
-    guess = labels.new_empty(folds + 1, len(groups[0]), labels.shape[1], dtype=torch.half)
-    for nodes in torch.arange(len(groups[0]), device=device).split(_ROWS):
-        # Near the prior this is the change in logit; asinh tames it for rare labels.
-        guess[:, nodes] = (design(nodes) @ stacked).asinh_().half()
-    return guess
+    gram: Tensor  # (K, R, R)
+    cross: Tensor  # (K, R, C) with the 0/1 labels
+    columns: Tensor  # (K, R)
+    positives: Tensor  # (K, C)
+    nodes: Tensor  # (K,)
+
+    def of(self, folds: Sequence[int]) -> "Moments":
+        # Added up afresh, since subtracting a fold would leave a trace of its labels in the last digit.
+        return Moments(*(sum((part[k] for k in folds), torch.zeros_like(part[0])).double() for part in self))
+
+    @property
+    def prior(self) -> Tensor:
+        return (self.positives + 0.5) / (self.nodes + 1)
+
+    @property
+    def standardised_cross(self) -> Tensor:
+        prior = self.prior
+        return (self.cross - self.columns[:, None] * prior) / (prior * (1 - prior)).sqrt()
+
+
+class Design:
+    """The regression's columns. Each group is centred and scaled in place, to a total variance of 1."""
+
+    def __init__(self, own: list[Tensor], relations: list[Relation]) -> None:
+        self.own, self.relations = own, relations
+        self.nodes = torch.arange(len(own[0]), device=own[0].device)
+        for group in own:
+            group.sub_(group.mean(dim=0)).div_(_size(group))
+        sample = self.nodes[:: len(self.nodes) // _ROWS + 1]
+        for average, groups in relations:
+            average = average[sample]
+            reached = row_sum(average.index, average.values).sum().clamp(min=1e-9)
+            for group in groups:
+                # Centred at the sender, so that a node without neighbours receives exactly 0.
+                group.sub_((average @ group).sum(dim=0) / reached).div_(_size(average @ group))
+        widths = [group.shape[1] for group in (*own, *(g for r in relations for g in r.groups))]
+        self.widths = widths
+        self.group = torch.repeat_interleave(self.nodes.new_tensor(widths))
+
+    def rows(self, nodes: Tensor) -> Tensor:
+        averaged = [a @ g for average, groups in self.relations for a in [average[nodes]] for g in groups]
+        return torch.cat([*(group[nodes] for group in self.own), *averaged], dim=1)
+
+    def summary(self, base: "BasePredictor", rank: int) -> Tensor:
+        """(N, at most `rank`) principal components of the rows, with each group as large as it is useful."""
+        size = base.penalty.rsqrt().float()
+        pca = PCA.fit(self.rows(self.nodes[:: len(self.nodes) // _ROWS + 1]) * size, rank)
+        return torch.cat([pca.transform(self.rows(nodes) * size) for nodes in self.nodes.split(_ROWS)])
+
+    def moments(self, labels: Tensor, fold: Tensor, folds: int) -> Moments:
+        """`labels` is (N, C). A node whose `fold` is not below `folds` is left out."""
+        width, count, zeros = len(self.group), labels.shape[1], self.own[0].new_zeros
+        shapes = (width, width), (width, count), (width,), (count,), ()
+        moments = Moments(*(zeros(folds, *shape) for shape in shapes))
+        for k in range(folds):
+            for nodes in self.nodes[fold == k].split(_ROWS):
+                x, y = self.rows(nodes), labels[nodes].float()
+                for total, part in zip(
+                    moments, (x.T @ x, x.T @ y, x.sum(0), y.sum(0), y.new_tensor(len(y))), strict=True
+                ):
+                    total[k] += part
+        return moments
+
+
+@dataclass(frozen=True)
+class BasePredictor:
+    penalty: Tensor  # (R,) the same within a group
+
+    @classmethod
+    def fit(cls, design: Design, moments: Moments) -> "BasePredictor":
+        """MacKay's fixed-point updates, given the sums over all training nodes."""
+        gram, cross, nodes, prior = moments.gram, moments.standardised_cross, moments.nodes, moments.prior
+        squares = (moments.positives * (1 - 2 * prior) + nodes * prior.square()) / (prior * (1 - prior))
+        member = torch.nn.functional.one_hot(design.group).to(gram.dtype)
+        penalty = gram.new_full(design.group.shape, 10.0)
+        for _ in range(3):
+            inverse = torch.cholesky_inverse(_factor(moments, penalty))
+            weights = inverse @ cross
+            used = (1 - penalty * inverse.diagonal()).clamp(min=0) @ member
+            error = squares.sum() - (weights * (2 * cross - gram @ weights)).sum()
+            noise = error.clamp(min=1e-6) / (nodes - used.sum()).clamp(min=1)
+            size = (weights.square().sum(dim=1) @ member).clamp(min=1e-12)
+            penalty = member @ (used * noise / size).clamp(0.03, 1e4)
+        return cls(penalty)
+
+    def predict(self, design: Design, moments: Moments, labels: Tensor, visible: Tensor) -> BasePrediction:
+        """For all nodes, from the `visible` labels, which `moments` sums over."""
+        prior = moments.prior
+        weights = torch.cholesky_solve(moments.standardised_cross, _factor(moments, self.penalty))
+        parts = iter((weights / (prior * (1 - prior)).sqrt()).float().split(design.widths))
+
+        def apply(groups: list[Tensor]) -> Tensor:
+            total = groups[0] @ next(parts)
+            for group in groups[1:]:
+                total.addmm_(group, next(parts))
+            return total
+
+        own, sent = apply(design.own), [apply(relation.groups) for relation in design.relations]
+        total = sum((r.average @ vectors for r, vectors in zip(design.relations, sent, strict=True)), own)
+        matrices = own.new_zeros(len(sent) - 1, len(prior), len(prior))
+        for matrix, relation in zip(matrices, design.relations[1:], strict=True):
+            matrix += compatibility(relation.average, labels, visible, prior.float())
+        halves = (part.clamp(-6e4, 6e4).half() for part in (own, torch.stack(sent), total.asinh()))
+        return BasePrediction(prior.float(), moments.positives.float(), *halves, matrices)
 
 
 def label_prior(labels: Tensor) -> Tensor:
@@ -54,17 +142,10 @@ def label_prior(labels: Tensor) -> Tensor:
     return (labels.sum(dim=0) + 0.5) / (len(labels) + 1)
 
 
-def _penalties(gram: Tensor, moment: Tensor, group: Tensor, targets: Tensor) -> Tensor:
-    """MacKay's fixed-point updates, with one penalty for each group of columns."""
-    member = torch.nn.functional.one_hot(group).to(gram.dtype)
-    least = 0.03 + 1e-5 * len(targets)  # keeps the matrix definite despite float32 sums
-    penalty = gram.new_full(group.shape, max(10.0, least))
-    for _ in range(3):
-        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram + penalty.diag()))
-        weights = inverse @ moment
-        used = (1 - penalty * inverse.diagonal()) @ member
-        error = targets.square().sum() - (weights * (2 * moment - gram @ weights)).sum()
-        noise = error.clamp(min=1e-6) / (len(targets) - used.sum()).clamp(min=1)
-        size = (weights.square().sum(dim=1) @ member).clamp(min=1e-12)
-        penalty = member @ (used * noise / size).clamp(least, 1e4)
-    return penalty
+def _size(x: Tensor) -> Tensor:
+    return (torch.linalg.vector_norm(x) / len(x) ** 0.5).clamp(min=1e-4)
+
+
+def _factor(moments: Moments, penalty: Tensor) -> Tensor:
+    margin = 1e-5 * moments.nodes  # keeps the matrix definite despite single-precision sums
+    return torch.linalg.cholesky(moments.gram + (penalty + margin).diag())

@@ -1,11 +1,13 @@
 """Averaging label-free embeddings over nodes that are close in the graph, or alike."""
 
+from dataclasses import dataclass
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.nn.sparse import Sparse
-from gibcore.transforms.coordinates import principal_components
+from gibcore.transforms.pca import PCA
 
 HOPS = 10
 CHUNK_FLOATS = 1 << 26  # columns diffuse apart from each other, so a huge graph takes a few at a time
@@ -13,31 +15,48 @@ SIMILAR = 10
 MOST_NODES_FOR_SIMILAR = 20_000  # the search is quadratic, and large graphs have neighbours enough
 
 
-def diffuse(z: Tensor, adjacency: Sparse, reach: float) -> Tensor:
-    """Unit-length rows after personalised PageRank over a GCN's `adjacency`. Overwrites z.
+@dataclass(frozen=True)
+class Diffusion:
+    """Unit-length rows after personalised PageRank over a GCN's adjacency (Gasteiger et al., 2019).
 
-    A walk restarts with probability degree / (degree + `reach`) for the mean degree, so on a dense graph
-    it stays near its start, and on a sparse one it goes far enough to average out a node's own noise.
+    Rows are centred before each stage. The centres are kept, so that other nodes land in the same space.
     """
-    degree = len(adjacency.values) / len(z) - 1
-    restart = degree / (degree + reach)
-    z = _unit(z)
-    if SIMILAR < len(z) <= MOST_NODES_FOR_SIMILAR:
-        z = _unit(_with_similar(z, 0.6 * (1 - restart)))
-    for columns in z.split(max(32, CHUNK_FLOATS // len(z) // 32 * 32), dim=1):
-        walked = start = columns.contiguous()
-        for _ in range(HOPS):
-            walked = (adjacency @ walked).lerp_(start, restart)
-        columns.copy_(walked)
-    return _unit(z)
 
+    restart: Tensor  # the probability that a walk starts again
+    centres: Tensor  # (3, H)
 
-def _unit(z: Tensor) -> Tensor:
-    return F.normalize(z.sub_(z.mean(dim=0)), dim=1, out=z)
+    @classmethod
+    def fit_transform(cls, z: Tensor, adjacency: Sparse, reach: float) -> tuple["Diffusion", Tensor]:
+        """A walk restarts with probability degree / (degree + `reach`) for the mean degree, so on a dense
+        graph it stays near its start, and on a sparse one it goes far enough to average out noise.
+        """
+        degree = len(adjacency.values) / len(z) - 1
+        fitted = cls(z.new_tensor(degree / (degree + reach)), z.new_zeros(3, z.shape[1]))
+        return fitted, fitted._stages(z, adjacency, fitting=True)
+
+    def transform(self, z: Tensor, adjacency: Sparse) -> Tensor:
+        """Overwrites z."""
+        return self._stages(z, adjacency, fitting=False)
+
+    def _stages(self, z: Tensor, adjacency: Sparse, fitting: bool) -> Tensor:
+        def unit(z: Tensor, stage: int) -> Tensor:
+            if fitting:
+                self.centres[stage] = z.mean(dim=0)
+            return F.normalize(z.sub_(self.centres[stage]), dim=1, out=z)
+
+        z, restart = unit(z, 0), float(self.restart)
+        if SIMILAR < len(z) <= MOST_NODES_FOR_SIMILAR:
+            z = unit(_with_similar(z, 0.6 * (1 - restart)), 1)
+        for columns in z.split(max(32, CHUNK_FLOATS // len(z) // 32 * 32), dim=1):
+            walked = start = columns.contiguous()
+            for _ in range(HOPS):
+                walked = (adjacency @ walked).lerp_(start, restart)
+            columns.copy_(walked)
+        return unit(z, 2)
 
 
 def _with_similar(z: Tensor, share: float) -> Tensor:
-    points = F.normalize(principal_components(z, 64), dim=1)
+    points = F.normalize(PCA.fit(z, 64).transform(z), dim=1)
     similar = torch.cat([(rows @ points.T).topk(SIMILAR + 1).indices[:, 1:] for rows in points.split(512)])
     mixed = z
     for _ in range(2):

@@ -1,93 +1,111 @@
-"""What a supervised model reads about each node. Only training labels ever enter."""
+"""What a classifier is given: what follows from the graph, and then the labels under each mask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gibcore.graph.graph import Graph
-from gibcore.nn.classifier import Rows
+from gibcore.nn.rows import BasePrediction, NodeInputs
+from gibcore.nn.sampling import Block
 from gibcore.nn.sparse import Sparse
-from gibcore.transforms import coordinates
-from gibcore.transforms.base_predictor import first_guess
+from gibcore.transforms import spectral
+from gibcore.transforms.base_predictor import BasePredictor, Design, Relation, label_prior
+from gibcore.transforms.edges import edge_features, with_structure
+from gibcore.transforms.pca import PCA, Nystroem
+from gibcore.transforms.scaling import ColumnScaler, on_device
 
-Features = Tensor | Sparse | coordinates.Standardised
-FOLDS = 5
 RANDOM_FEATURES = 300  # what the MLGIB paper gives a graph that has none
+LEADING = 64  # of the positional encodings, which a network reads or exports
+DIRECTED_RANK = 64
 
 
 @dataclass(frozen=True)
-class NodeInputs:
-    """The inputs of all nodes, for `passes` passes.
+class GraphInputs:
+    """No label enters these, but through the trust in each network."""
 
-    Pass k hides the labels of fold k, and so can learn from or predict those nodes. The last pass shows
-    every training label. With raw inputs there is one pass, and it shows none.
-    """
+    edges: Block  # with the `features` (E, A) of each edge
+    edge_features: list[str]  # their names
+    design: Design
+    encodings: Tensor  # (N, R) degree and the leading positional encodings
 
-    features: Features | None
-    structure: Tensor
-    guess: Tensor  # (passes, N, C) half precision
-    labels: Tensor  # (N, C) bool: training labels, False elsewhere
-    fold: Tensor  # (N,) the pass that predicts each node
 
-    @property
-    def passes(self) -> int:
-        return len(self.guess)
+def given_features(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse | None:
+    x = graph.features
+    if x is None:
+        return None
+    return on_device(ColumnScaler.fit(x).transform(x) if rich else x, device)
 
-    def rows(self, nodes: Tensor, masked_fold: int) -> Rows:
-        fold = self.fold[nodes, None]
-        shown = (fold != masked_fold) & (fold != self.passes - 1)
-        return Rows(
-            None if self.features is None else self.features[nodes],
-            self.structure.index_select(0, nodes),
-            self.guess[masked_fold].index_select(0, nodes).float(),
-            (self.labels[nodes] & shown).float(),
-            shown,
+
+def derive(graph: Graph, edges: Block, rich: bool, wanted: Sequence[str] | None = None) -> GraphInputs:
+    """Unless `rich`, no positional encodings. `wanted` names the edge features of a trained model."""
+    edges, rank = with_structure(graph, edges), spectral.rank_for(graph)
+    adjacency, average = edges.weighted("reliable"), edges.weighted("average")
+    encodings = degrees = spectral.degree_profile(adjacency)
+    own, sent, vectors = [degrees], [degrees[:, :2].clone()], {}
+    if rich:
+        positions = spectral.positional_encodings(adjacency, rank)
+        vectors["positions"] = positions = spectral.unit_directions(positions)
+        encodings = torch.cat([degrees, 4 * positions[:, :LEADING]], dim=1)
+        sent.append(positions)
+    if (x := given_features(graph, rich, degrees.device)) is not None:
+        vectors["features"] = components = PCA.fit(x, rank).transform(x)
+        del x
+        own += [components, Nystroem.fit(components, rank).transform(components)]
+        sent += [components.clone(), average @ components]
+
+    relations = [Relation(average, sent)]
+    for direction in (name for name in ("forward", "backward") if name in edges.attr):
+        arrows = Sparse(edges, adjacency.values * edges.attr[direction])
+        own.append(spectral.degree_profile(arrows))
+        groups = [spectral.unit_directions(spectral.singular_encodings(arrows, min(rank, DIRECTED_RANK)))]
+        groups += [vectors["features"][:, :DIRECTED_RANK].clone()] if "features" in vectors else []
+        relations.append(Relation(Sparse(edges, average.values * edges.attr[direction]), groups))
+
+    found = edge_features(graph, edges, vectors)
+    names, absent = list(wanted or found), torch.zeros_like(found["self edge"])
+    features = torch.stack([found.get(name, absent) for name in names], dim=1)
+    return GraphInputs(edges.with_attr(features=features), names, Design(own, relations), encodings.clone())
+
+
+class CrossFitting:
+    """Inputs in which the labels of some folds are hidden, from the messages and the base predictor alike."""
+
+    def __init__(
+        self,
+        design: Design,
+        labels: np.ndarray,
+        fold: np.ndarray,
+        folds: int,
+        base: BasePredictor | None = None,
+    ) -> None:
+        """Nodes whose `fold` is `folds` are never visible. With no `base`, one is fitted on all folds."""
+        self.design, self.folds = design, folds
+        self.fold = torch.as_tensor(fold, device=design.nodes.device)
+        self.labels = torch.as_tensor(labels & (fold < folds)[:, None], device=design.nodes.device)
+        self.moments = design.moments(self.labels, self.fold, folds)
+        self.base = base or BasePredictor.fit(design, self.moments.of(range(folds)))
+
+    def masking(self, *hidden: int) -> NodeInputs:
+        kept = [k for k in range(self.folds) if k not in hidden]
+        visible = torch.isin(self.fold, self.fold.new_tensor(kept))
+        return NodeInputs(
+            self.labels, visible, self.base.predict(self.design, self.moments.of(kept), self.labels, visible)
         )
 
-
-def given_features(graph: Graph, rich: bool, device: torch.device) -> Features | None:
-    x = coordinates.feature_matrix(graph, device)
-    return coordinates.rescaled(x) if rich and x is not None else x
-
-
-def derive(graph: Graph, x: Features | None, labels: Tensor, train: Tensor, rich: bool) -> dict[str, Tensor]:
-    """The `structure`, `guess` and `fold` of `NodeInputs`: the parts that are costly or random to make."""
-    n, device = graph.num_nodes, train.device
-    if not rich:
-        return {
-            "structure": torch.randn(n, RANDOM_FEATURES if x is None else 0, device=device),
-            "guess": labels.new_zeros(1, *labels.shape, dtype=torch.half),
-            "fold": train.new_zeros(n),
-        }
-    folds = min(FOLDS, len(train))
-    fold = train.new_full((n,), folds)
-    fold[train] = torch.randperm(len(train), device=device) % folds
-
-    rank = coordinates.rank_for(graph, 256)
-    degrees = coordinates.degree_profile(graph, device)
-    spectrum = coordinates.spectral(graph, rank, device)
-    groups = [degrees, spectrum, coordinates.directions(spectrum)]
-    structure = torch.cat([degrees, groups[2][:, :64] * 4], dim=1)
-    if x is not None:
-        own = coordinates.principal_components(_whole(x), rank)
-        normalised_adjacency = coordinates.normalised_adjacency(graph, device)
-        around = normalised_adjacency @ own
-        groups += [own, around, normalised_adjacency @ around, coordinates.kernel_features(own, rank)]
-    guess = first_guess(groups, train, labels[train].float(), fold[train], folds)
-    return {"structure": structure, "guess": guess, "fold": fold}
+    def each_fold(self) -> list[NodeInputs]:
+        """With each fold hidden in turn, and at last with none."""
+        return [self.masking(k) for k in range(self.folds + 1)]
 
 
-def label_free(graph: Graph, adjacency: Sparse, rich: bool) -> Tensor | Sparse:
-    """The inputs of a method that sees no labels: the features, or else a stand-in for them."""
-    device, rank = adjacency.values.device, coordinates.rank_for(graph, 256)
-    x = given_features(graph, rich, device)
-    if not rich:
-        return torch.randn(graph.num_nodes, RANDOM_FEATURES, device=device) if x is None else _whole(x)
-    if x is None:
-        return coordinates.directions(coordinates.spectral(graph, rank, device))
-    return coordinates.smooth_components(_whole(x), adjacency, rank)
-
-
-def _whole(x: Features) -> Tensor | Sparse:
-    return x[:] if isinstance(x, coordinates.Standardised) else x
+def raw_inputs(graph: Graph, labels: Tensor, train: Tensor) -> NodeInputs:
+    """The features as given, or random ones. Of the labels only their frequencies are known."""
+    nothing, x = labels.new_zeros(labels.shape, dtype=torch.half), given_features(graph, False, labels.device)
+    known = labels[train].float()
+    base = BasePrediction(
+        label_prior(known), known.sum(dim=0), nothing, nothing[None][:0], nothing, known.new_empty(0)
+    )
+    random = spectral.fixed_noise(graph.num_nodes, RANDOM_FEATURES, labels.device) if x is None else None
+    return NodeInputs(labels, labels.new_zeros(graph.num_nodes), base, x, random)

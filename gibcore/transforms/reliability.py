@@ -8,20 +8,6 @@ _SAMPLE = 30_000
 _FLOOR = 0.02  # structure alone never rules an edge out
 
 
-def edge_evidence(graph: Graph, seed: int) -> np.ndarray:
-    """(directed edges, 4) in the order of `graph.incoming`.
-
-    The columns are log reliability, log(1 + shared neighbours), the source's centred log degree, and
-    whether the edge is a self edge. A self edge has 0 in the first three.
-    """
-    shared = shared_neighbours(graph, graph.edges)
-    undirected = np.column_stack([np.log(reliability(graph, shared, seed)), np.log1p(shared)])
-    own = graph.both_ways(np.zeros(len(shared), np.float32), 1)
-    degree = np.log1p(graph.degree).astype(np.float32)[graph.incoming[1]]
-    columns = [graph.both_ways(undirected.astype(np.float32), 0), (degree - degree.mean()) * (1 - own), own]
-    return np.column_stack(columns)
-
-
 def shared_neighbours(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     """How many neighbours the two nodes of each pair have in common."""
     # Walking the row of the end with fewer neighbours keeps hubs cheap.
@@ -38,7 +24,7 @@ def shared_neighbours(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     return counts
 
 
-def reliability(graph: Graph, shared: np.ndarray, seed: int) -> np.ndarray:
+def reliability(graph: Graph, shared: np.ndarray) -> np.ndarray:
     """P(edge is not random | its shared neighbours and end degrees), by positive-unlabelled learning.
 
     Edges are taken as a mix of real ones and a share π of random pairs. A classifier gives the density
@@ -47,7 +33,7 @@ def reliability(graph: Graph, shared: np.ndarray, seed: int) -> np.ndarray:
     """
     if len(graph.edges) < 200:
         return np.ones(len(graph.edges))
-    rng = np.random.default_rng([seed, 2])
+    rng = np.random.default_rng(2)
     pairs = rng.integers(graph.num_nodes, size=(_SAMPLE, 2))
     random = _describe(shared_neighbours(graph, pairs), graph.degree[pairs])
     edges = _describe(shared, graph.degree[graph.edges] - 1)  # as the ends were before this edge joined them

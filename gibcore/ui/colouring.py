@@ -43,7 +43,7 @@ class Colouring:
             )
         if by == "Probability":
             column = graph.label_names.index(self.label)
-            return pd.Series(run.array("predictions")[nodes, column], name=f"Probability of {self.label}")
+            return pd.Series(run.probabilities((nodes, column)), name=f"Probability of {self.label}")
         if by == "One label":
             names = [f"Has {self.label}", LACKING]
             codes = np.where(graph.labels[nodes, graph.label_names.index(self.label)], 0, 1)

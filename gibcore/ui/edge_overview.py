@@ -79,7 +79,7 @@ def _extremes(run: Run, layer: int) -> None:
                 f"{title} trusted edges",
                 f"Furthest {side} uniform, into nodes with {FEWEST_NEIGHBOURS} neighbours or more.",
             )
-            shown = run.edge_values.named(rows).assign(lift=rows["probability"] / rows["uniform"])
+            shown = edge_view.titled(run.graph, rows).assign(lift=rows["probability"] / rows["uniform"])
             columns = {
                 k: v for k, v in edge_view.edge_columns(run).items() if k not in ("uniform", "variance")
             }

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gibcore.data import naming
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.projection import NAMES, Projection
 from gibcore.exports import exports
@@ -44,7 +45,13 @@ def show(
     layers = _layers(colours.of(run, nodes), size)
     if selection is not None:
         layers = _highlighted(layers, nodes, selection, size)
-    hover = _hover(run.spec.fingerprint, how.points, how.seed, run, nodes)
+    hover = _hover(
+        run.spec.fingerprint + naming.stamp(run.spec.dataset, run.spec.fingerprint),
+        how.points,
+        how.seed,
+        run,
+        nodes,
+    )
     traces = [
         {
             "type": "scattergl",
@@ -121,9 +128,9 @@ def _highlighted(layers: list[Layer], nodes: np.ndarray, selection: Selection, s
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _hover(fingerprint: str, points: int, seed: int, _run: Run, _nodes: np.ndarray) -> np.ndarray:
+def _hover(content: str, points: int, seed: int, _run: Run, _nodes: np.ndarray) -> np.ndarray:
     graph = _run.graph
-    names = [in_chart(name) for name in graph.node_ids[_nodes].tolist()]
+    names = [in_chart(name) for name in graph.titles[_nodes].tolist()]
     if graph.num_labels:
         names = [
             f"{name}<br>{in_chart(clipped(known, 80))}"

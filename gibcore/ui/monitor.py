@@ -52,6 +52,15 @@ def resume_button(record: Record) -> None:
         st.rerun()
 
 
+def offer_again(record: Record, lack: str, key: str = "") -> None:
+    """For a run of an earlier release: say what it lacks, and offer to train it again."""
+    st.info(f"An earlier release made this run. {lack} Train again to get that; this run stays as it is.")
+    if st.button("Train again", icon=":material/replay:", key=f"again_{key}"):
+        shell.go(
+            "results", run=control.submit(control.again(record), record.name and f"{record.name} (again)").id
+        )
+
+
 def resume_pressed(outdated: bool, noun: str) -> bool:
     if not outdated:
         return st.button("Resume", icon=":material/resume:")

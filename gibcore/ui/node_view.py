@@ -1,4 +1,4 @@
-"""One node on the Edges page: the edges into it, its labels and its neighbours."""
+"""One node on the Edges page: which node and label, and the picture of its edges."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,20 +6,31 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation import subgraph as sampling
-from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import label_lists
 from gibcore.exports import exports
 from gibcore.graph.graph import Graph
-from gibcore.graph.splits import part_names
+from gibcore.runs import abilities
 from gibcore.runs.results import Run
-from gibcore.ui import charts, edge_view, network, pickers, shell, url, widgets
-from gibcore.ui.text import plain
-from gibcore.ui.widgets import number
+from gibcore.ui import (
+    charts,
+    edge_view,
+    explanation_view,
+    monitor,
+    network,
+    node_tables,
+    pickers,
+    shell,
+    url,
+    widgets,
+)
 
-LISTED_NEIGHBOURS = 5000
 THRESHOLDS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5)
+
+
+MEASURES = {"contribution": "Contribution", "probability": "Probability, variance"}
 
 
 @dataclass(frozen=True)
@@ -27,18 +38,26 @@ class View:
     layer: int
     hops: int
     fanout: int
-    seed: int | None  # None takes the most probable edges
+    seed: int | None  # None takes the edges that matter most
     threshold: float
     label: int | None  # None colours by labels shared with the centre
+    measure: str
 
 
 def show(run: Run) -> None:
-    graph = run.graph
-    node = _choose_node(run)
-    view = _controls(run)
-    subgraph = sampling.sample(run.edge_values, node, view.layer, view.hops, view.fanout, view.seed)
+    graph, explained = run.graph, not run.lacks("explanations")
+    bar, matches = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    _back(run, bar)
+    pickers.node_search(graph, bar, matches, partial(move, graph))
+    if (node := pickers.node_in_url(graph)) is None:
+        node = _first_node(graph, run.node_lists()["Random"])
+    st.session_state["node_shown"] = graph.node_ids[node]
+    view = _controls(run, node, bar, explained)
+    why = explanation_view.load(run, node, view.label) if explained and view.label is not None else None
+    into = explanation_view.rings(why) if why else sampling.stored_rings(run.edge_values, view.layer)
+    subgraph = sampling.sample(node, into, view.hops, view.fanout, view.seed)
     edges = sampling.above(subgraph, view.threshold)
-    picture, beside = st.columns([7, 5], gap="medium")
+    picture, beside = st.columns([6, 5], gap="medium")
     with picture:
         _picture(run, subgraph, edges, view)
         st.caption(_left_out(run, node, subgraph, edges, view.layer))
@@ -51,11 +70,18 @@ def show(run: Run) -> None:
             )
             st.caption("This subgraph, for Cytoscape and Gephi.")
     with beside:
-        _labels(run, node, view.label)
-        _neighbours(run, node, view.layer)
+        node_tables.heading(run, node)
+        if why:
+            explanation_view.total(why)
+        elif run.lacks("explanations") == abilities.AGAIN:
+            monitor.offer_again(run.record, "It has no contributions, which say what each neighbour adds.")
+        node_tables.neighbours(
+            run, node, why.edges if why else run.edge_values.into(node, view.layer), view.label
+        )
+        node_tables.labels(run, node, view.label)
     source, target = (pickers.node_in_url(graph, end) for end in ("source", "target"))
     if source is not None and target is not None:
-        edge_view.show(run, source, target)
+        edge_view.show(run, source, target, why)
 
 
 def move(graph: Graph, node: int) -> None:
@@ -65,12 +91,9 @@ def move(graph: Graph, node: int) -> None:
     url.put(node=graph.node_ids[node], source=None, target=None, tab=None)
 
 
-def _choose_node(run: Run) -> int:
-    graph, lists = run.graph, run.node_lists()
-    names = [name for name in ("Most selective", "Worst errors", "Hubs", "Random") if name in lists]
-    bar, matches = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+def _back(run: Run, bar: DeltaGenerator) -> None:
     trail = st.session_state["trail"] = [
-        n for n in st.session_state.get("trail", [])[-20:] if graph.find(n) is not None
+        n for n in st.session_state.get("trail", [])[-20:] if run.graph.find(n) is not None
     ]
     if bar.button(
         "Back", icon=":material/arrow_back:", disabled=not trail and "label" not in st.query_params
@@ -79,25 +102,24 @@ def _choose_node(run: Run) -> int:
             shell.go("results", run=run.id, tab="candidates", label=st.query_params["label"])
         url.put(node=trail.pop())
         st.rerun()
-    pickers.node_search(graph, bar, matches, partial(move, graph))
+
+
+def _node_lists(run: Run, node: int) -> None:
+    graph, lists = run.graph, run.node_lists()
+    names = [name for name in ("Most selective", "Worst errors", "Hubs", "Random") if name in lists]
     about = (
         "Most selective: nodes that listen to few of their neighbours. Worst errors: test nodes furthest "
         "from their true labels. Hubs: nodes with the most neighbours."
     )
-    listed = lists[url.choice(bar.selectbox, "Or pick from a list", "list", names, help=about)].tolist()
-    node = pickers.node_in_url(graph)
-    if node is None:
-        node = _first_node(graph, lists["Random"])
-    st.session_state["node_shown"] = graph.node_ids[node]
+    listed = lists[url.choice(st.selectbox, "Nodes worth a look", "list", names, help=about)].tolist()
 
     def picked() -> None:
         if st.session_state["listed_node"] is not None:
             move(graph, st.session_state["listed_node"])
 
     st.session_state["listed_node"] = node if node in listed else None
-    titles = dict(zip(listed, graph.node_ids[listed], strict=True))
-    bar.selectbox("Node in that list", listed, None, titles.__getitem__, key="listed_node", on_change=picked)
-    return node
+    titles = dict(zip(listed, graph.titles[listed], strict=True))
+    st.selectbox("Node in that list", listed, None, titles.__getitem__, key="listed_node", on_change=picked)
 
 
 def _first_node(graph: Graph, random: np.ndarray) -> int:
@@ -105,37 +127,47 @@ def _first_node(graph: Graph, random: np.ndarray) -> int:
     return int(random[np.abs(graph.degree[random] - 10).argmin()])
 
 
-def _controls(run: Run) -> View:
-    graph, layers = run.graph, run.edge_values.layers
-    bar = st.container(horizontal=True, vertical_alignment="bottom")
-    layer = widgets.layer_switch(bar, layers)
-    hops = url.choice(bar.segmented_control, "Hops", "hops", [1, 2, 3], required=True)
-    with bar:
-        fanout = url.whole("Fan-out", "fanout", 12, 1, 60, help="Most edges drawn into each node.", width=130)
-    seed, threshold, label = None, 0.0, ""
-    if (
-        not layers
-        or url.choice(bar.selectbox, "Draw edges", "draw", ["Most probable", "At random"], width=160)
-        == "At random"
-    ):
-        with bar:
-            seed = url.whole("Seed", "seed", 0, 0, 10**9, width=130)
-    if layers:
-        about = "Hide edges whose probability is below this multiple of an equal share."
-        threshold = url.choice(
-            bar.select_slider, "Threshold", "threshold", THRESHOLDS, format_func="{:g}×".format, help=about
+def _controls(run: Run, node: int, bar: DeltaGenerator, explained: bool) -> View:
+    names, layers = run.graph.label_names, run.edge_values.layers
+    label, measure, layer, seed, threshold = "", "probability", layers, None, 0.0
+    if explained:
+        label = url.choice(bar.selectbox, "Label", "label", names, names[run.probabilities(node).argmax()])
+        measure = url.choice(
+            bar.segmented_control,
+            "Edges show",
+            "show",
+            list(MEASURES),
+            format_func=MEASURES.get,
+            required=True,
         )
-    if graph.num_labels:
-        label = url.choice(
-            bar.selectbox, "Colour nodes by", "label", ["", *graph.label_names],
-            format_func=lambda name: name or "Labels shared with the centre",
-        )  # fmt: skip
-    return View(layer, hops, fanout, seed, threshold, graph.label_names.index(label) if label else None)
+    else:
+        if names:
+            label = url.choice(
+                bar.selectbox, "Colour nodes by", "label", ["", *names],
+                format_func=lambda name: name or "Labels shared with the centre",
+            )  # fmt: skip
+        layer = widgets.layer_switch(bar, layers)
+    reach = range(1, min(max(layer, 2 * explained) if layers else 3, 3) + 1)  # no message comes from further
+    hops = url.choice(bar.segmented_control, "Hops", "hops", reach, required=True) if len(reach) > 1 else 1
+    with bar.popover("More", icon=":material/tune:"):
+        _node_lists(run, node)
+        fanout = url.whole("Fan-out", "fanout", 12, 1, 60, help="Most edges drawn into each node.")
+        if (
+            not layers
+            or url.choice(st.selectbox, "Draw edges", "draw", ["Strongest", "At random"]) == "At random"
+        ):
+            seed = url.whole("Seed", "seed", 0, 0, 10**9)
+        if layers:
+            about = "Hide edges whose probability is below this multiple of an equal share."
+            threshold = url.choice(
+                st.select_slider, "Threshold", "threshold", THRESHOLDS, format_func="{:g}×".format, help=about
+            )
+    return View(layer, hops, fanout, seed, threshold, names.index(label) if label else None, measure)
 
 
 def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[np.ndarray, dict[str, str]]:
     if label is not None:
-        yes, no = f"Has {graph.label_names[label]}", "Lacks it"
+        yes, no = "Has the label", "Lacks it"
         kind = np.where(graph.labels[nodes, label], yes, no)
     elif graph.labelled[nodes[0]]:
         yes, no = "Shares a label with the centre", "Shares none"
@@ -152,13 +184,16 @@ def _picture(run: Run, subgraph: sampling.Subgraph, edges: pd.DataFrame, view: V
     kind, colours = _kinds(graph, nodes, view.label)
     table = sampling.radial_layout(subgraph).assign(
         hop=subgraph.nodes["hop"],
-        name=graph.node_ids[nodes],
+        name=graph.titles[nodes],
         labels=label_lists(graph, nodes) if graph.num_labels else "",
+        note=label_lists(graph, nodes) if graph.num_labels and view.label is None else "",
         visible=run.visible(nodes, nodes[0]),
         kind=kind,
     )
     variances = run.edge_values.variance_range(view.layer)
-    option = network.option(table, edges, colours, subgraph.edges["probability"].max(), variances)
+    option = network.option(
+        table, edges, colours, view.measure, subgraph.edges[view.measure].abs().max(), variances
+    )
     # A fresh widget after each click, so that the same edge can be clicked again.
     key = f"network_{st.session_state.setdefault('network_clicks', 0)}"
 
@@ -191,49 +226,8 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
         )
     if outer := subgraph.available - degree:
         text += f" Further out, {len(edges) - len(inner):,} of {outer:,} edges are drawn."
-    return f"{text} Arrows follow the messages. Click a node to move there, or an edge for its details."
-
-
-def _labels(run: Run, node: int, label: int | None) -> None:
-    graph = run.graph
-    split = part_names(run.array("split")[[node]], graph.labelled[[node]])[0]
-    with st.container(gap=None):
-        st.subheader(plain(graph.node_ids[node]), anchor=False)
-        known = f" · known labels: {label_lists(graph, np.array([node]))[0]}" * bool(graph.labelled[node])
-        st.caption(plain(f"{graph.degree[node]:,} neighbours · {split}{known}"))
-    if not run.has("predictions"):
-        return
-    probability = run.array("predictions")[node]
-    truth = np.where(graph.labels[node], "yes", "no") if graph.labelled[node] else "unknown"
-    table = pd.DataFrame({"label": graph.label_names, "probability": probability, "known": truth})
-    # What the user came for stays in view, however improbable: the chosen label and the true ones.
-    first = (np.arange(graph.num_labels) == label) | graph.labels[node]
-    columns = {"label": "Label", "probability": widgets.probability("Predicted"), "known": "Known to have it"}
-    rows = table.iloc[np.lexsort((-probability, ~first))]
-    widgets.table(rows, columns, "node_labels", most=5)
-
-
-def _neighbours(run: Run, node: int, layer: int) -> None:
-    graph, table = run.graph, run.edge_values.into(node, layer)
-    table = table.iloc[smallest(-table["probability"].fillna(0).to_numpy(), LISTED_NEIGHBOURS)]
-    source = table["source"].to_numpy()
-    table = table.assign(
-        name=np.where(
-            source == node, "(itself)", graph.node_ids[source] + np.where(table["random"], " (random)", "")
-        ),
-        labels=label_lists(graph, source),
-        visible=run.visible(source, node),
-    )
-    columns: dict[str, object] = {"name": "Neighbour"}
-    if run.has("probability"):
-        columns["probability"] = number("Prob.", "The share of the node's attention that it gets.", "%.2g")
-    if run.has("variance"):
-        columns["variance"] = number("Var.", "The message's variance, averaged over its dimensions.", "%.2f")
-    if graph.num_labels:
-        columns["visible"] = st.column_config.CheckboxColumn("Seen", help="Whether the model saw its labels.")
-        columns["labels"] = "Labels"
-    row = widgets.table(table, columns, "neighbours", "Edge", most=11)
-    if row is not None:
-        edge_view.select(graph, source[row], node)
-    if graph.degree[node] >= LISTED_NEIGHBOURS:
-        st.caption(f"The first {LISTED_NEIGHBOURS:,}. The export of the edges has them all.")
+        if run.has("probability"):
+            text += " Each ring is in the layer that carries it to the centre."
+        if "contribution" in edges and edges["contribution"].isna().any():
+            text += " A node whose labels were seen relays nothing; dotted lines join it to known members."
+    return f"{text} Click a node to move there, or an edge for where its message came from."

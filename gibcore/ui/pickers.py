@@ -108,7 +108,9 @@ def node_search(
         if len(found := graph.search(st.session_state["node_search"], 2)) == 1:
             choose(found[0])
 
-    text = box.text_input("Find a node", key="node_search", placeholder="Part of its name", on_change=search)
+    text = box.text_input(
+        "Find a node", key="node_search", placeholder="Its name or id, or a part", on_change=search
+    )
     if text.strip():
         found = graph.search(text, MATCHES + 1)
         with results.container(horizontal=True, vertical_alignment="center"):
@@ -117,7 +119,13 @@ def node_search(
                 width="content",
             )
             for node in found[:MATCHES]:
-                st.button(plain(graph.node_ids[node]), key=f"match_{node}", on_click=choose, args=(node,))
+                st.button(
+                    plain(graph.titles[node]),
+                    help=plain(graph.node_ids[node]),
+                    key=f"match_{node}",
+                    on_click=choose,
+                    args=(node,),
+                )
 
 
 def dataset_titles() -> dict[str, str]:

@@ -72,21 +72,21 @@ def _clear() -> None:
 
 
 def _members(graph: Graph, nodes: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame({"node": graph.node_ids[nodes]})
+    table = graph.table(nodes).reset_index(drop=True)
     return table.assign(labels=label_lists(graph, nodes)) if graph.num_labels else table
 
 
 def _nearest(run: Run, node: int) -> None:
     graph = run.graph
     with st.container(gap=None):
-        st.subheader(plain(graph.node_ids[node]), anchor=False)
+        st.subheader(plain(graph.titles[node]), anchor=False)
         if graph.num_labels:
             st.caption(plain(label_lists(graph, np.array([node]))[0]))
     shell.link("edges", "See this node's edges", run=run.id, node=graph.node_ids[node])
     charts.heading("Nearest nodes", "By cosine similarity in the full embedding, not in the picture.")
     nodes, similarity = projection.nearest(run.array("embeddings"), node)
     table = _members(graph, nodes).assign(similarity=similarity)
-    columns = {"node": "Node", "similarity": number("Similarity")} | (
+    columns = {"name" if "name" in table else "node": "Node", "similarity": number("Similarity")} | (
         {"labels": "Labels"} if graph.num_labels else {}
     )
     if (row := widgets.table(table, columns, "nearest", "Select")) is not None:

@@ -3,10 +3,9 @@
 import streamlit as st
 
 from gibcore.evaluation import trust
-from gibcore.evaluation.glossary import VARIANCE
 from gibcore.methods.registry import METHODS
 from gibcore.runs.results import Run
-from gibcore.ui import shell
+from gibcore.ui import explanation_view, shell
 
 
 def no_weights(run: Run) -> None:
@@ -20,13 +19,12 @@ def no_weights(run: Run) -> None:
 def warning(run: Run) -> None:
     if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
         st.warning(
-            "Read this run's probabilities with care. They are no better than chance at: "
-            f"{', '.join(failed)}."
+            f"Read this run's edge values with care. They are no better than chance at: {', '.join(failed)}."
         )
 
 
 def show(run: Run) -> None:
-    grid = st.grid(3, min_column_width=300)
+    grid = st.grid(2 if len(_checks(run)) == 4 else 3, min_column_width=300)
     badges = {
         "good": ("Yes", "green"),
         "weak": ("Somewhat", "orange"),
@@ -40,12 +38,12 @@ def show(run: Run) -> None:
             st.markdown(f":{colour}-badge[{label}]")
             st.write(check.finding)
     st.caption(
-        "All three use the last layer and the test nodes. "
+        "These use the last layer and the test nodes, with only the training labels as inputs. "
         "The probabilities are those that the model used. They "
         "show what it listened to, which is not proof that two nodes affect each other."
     )
     if run.has("variance"):
-        st.markdown(f"**What about the variance?** {VARIANCE}")
+        st.markdown(explanation_view.variance_means(run))
     shell.link("studies", "Test a method on a graph with added random edges", tab="new", kind="noise")
 
 

@@ -23,6 +23,10 @@ FORMAT_NAMES = {
     ".json": "JSON",
     ".safetensors": "Safetensors",
 }
+CLEAR = (
+    "A win or a loss needs the paired 95% interval of the difference in test AUC to exclude 0, and the "
+    "winner to be clearly above chance. Anything less is a tie."
+)
 PAGE_ROWS = 15
 LONG_TEXT = 22
 ROW = 33  # pixels
@@ -63,6 +67,18 @@ def scores(values: Mapping[str, float | None], names: Iterable[str]) -> None:
     for name in present:
         shown = "undefined" if values[name] is None else f"{values[name]:.3f}"
         grid.metric(METRICS[name].title, shown, help=METRICS[name].about, border=True)
+
+
+def verdicts(column: pd.Series) -> str:
+    """Wins, ties and losses over labels, in words."""
+    words = {
+        "win": ("clear win", "clear wins"),
+        "tie": ("tie", "ties"),
+        "loss": ("clear loss", "clear losses"),
+    }
+    counts = {verdict: int((column == verdict).sum()) for verdict in words}
+    wins, ties, losses = (f"**{n} {words[verdict][n != 1]}**" for verdict, n in counts.items())
+    return f"{wins}, {ties} and {losses} over the labels"
 
 
 def number(label: str, about: str | None = None, form: str = "%.3f") -> Any:

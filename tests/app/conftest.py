@@ -8,7 +8,7 @@ from gibcore.methods.registry import METHODS
 from gibcore.runs import control, records
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies
-from tests.helpers import AWKWARD, ODD_GRAPHS, make_graph
+from tests.helpers import AWKWARD, ODD_GRAPHS, directed, make_graph, with_networks
 
 
 @pytest.fixture(scope="session")
@@ -18,12 +18,17 @@ def workspace(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIBCORE_HOME", str(folder))
         graphs = {"multi-label": make_graph(names=AWKWARD), "classes": make_graph(classes=True), **ODD_GRAPHS}
+        edges = graphs["classes"].edges
+        graphs["networks"] = with_networks(make_graph(), **{"<b>": (edges[::2], 2), "**": (edges[1::2], -1)})
+        graphs["directed"] = directed(edges, graphs["classes"].labels)
         for name, graph in graphs.items():
             store.register(name, graph, {"notes": ["Read <img src=x> as **a**."]})
         for method in METHODS:
             gibcore.train("multi-label", method, name=method, epochs=2)
         for name in list(graphs)[1:]:
             gibcore.train(name, "sgib" if name == "no labels" else "mlgib", name=name, epochs=2)
+        gibcore.open_run("mlgib").predict("networks", name="applied")
+        gibcore.open_run("sgib").predict("classes", name="sgib applied")
         gibcore.train("classes", "sgib", name="sgib on classes", epochs=2)
         gibcore.train("multi-label", name="paper", preset="paper", epochs=2)
         gibcore.train("multi-label", name="ablated", aib=False, hib=False, epochs=2)

@@ -69,9 +69,9 @@ def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
         page.locator(".st-key-label_auc").get_by_text("DNA repair").wait_for()
         assert shown_in_url(page, "run") == run
         go(page, "Edges")
-        page.locator(".st-key-network").get_by_text("Variance").wait_for()
+        page.locator(".st-key-network").get_by_text("Adds to the logit").wait_for()
         go(page, "Export")
-        found = pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV").first))
+        found = pd.read_csv(downloaded(page, page.locator("[class*=embeddings-csv] button:visible")))
         pd.testing.assert_frame_equal(found, gibcore.open_run(run).embeddings(), check_dtype=False)
 
 
@@ -79,7 +79,7 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
     with Server() as server:
         page.goto(server.url)
         page.get_by_role("button", name="Train the demo").click()
-        page.get_by_text("beats a plain neighbour vote").wait_for()
+        page.get_by_text("Against a plain neighbour vote").wait_for()
         settle(page)
         run = gibcore.open_run(in_url(page)["run"])
         click_row_button(page, "label_table")
@@ -89,23 +89,28 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
         candidate = shown_in_url(page, "node")
         assert candidate == run.candidates(label)["node"].iloc[0]
 
-        edges = (
-            run.edges().query("layer == 2 and source != target").sort_values("probability", ascending=False)
-        )
+        def strongest(node):
+            parts = run.explain(node, label).dropna(subset="source")
+            return parts.loc[parts["contribution"].abs().idxmax()]
+
+        page.get_by_text(f"probability {run.candidates(label)['probability'].iloc[0]:.2f}").wait_for()
         click_in_network(page, 1)
         neighbour = shown_in_url(page, "node", candidate)
-        assert neighbour == edges[edges["target"] == candidate]["source"].iloc[0]
+        assert neighbour == strongest(candidate)["source"]
         click_in_network(page, 0.6)
         source = shown_in_url(page, "source")
-        assert source == edges[edges["target"] == neighbour]["source"].iloc[0]
+        assert source == strongest(neighbour)["source"]
+        page.get_by_role("dialog").get_by_text(
+            f"It adds {strongest(neighbour)['contribution']:+.3f}"
+        ).wait_for()
         page.reload()
         page.get_by_role("dialog").get_by_text(f"{neighbour}'s prediction without this edge").wait_for()
         page.get_by_role("dialog").get_by_role("button", name="Close").click()
         page.wait_for_url(lambda url: "source=" not in url)
         settle(page)
         network = nx.read_graphml(downloaded(page, page.get_by_role("button", name="GraphML")))
-        expected = edges.set_index(["source", "target"]).loc[source, neighbour]
-        assert network.edges[source, neighbour]["probability"] == pytest.approx(expected["probability"])
+        expected = strongest(neighbour)["contribution"]
+        assert network.edges[source, neighbour]["contribution"] == pytest.approx(expected, abs=1e-5)
         click_in_network(page, 1)
         shown_in_url(page, "node", neighbour)
         page.get_by_role("button", name="Back").click()

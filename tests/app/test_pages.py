@@ -1,12 +1,14 @@
 """Every page for every kind of run, without a browser."""
 
+import shutil
+
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import gibcore
 from gibcore.data import store
 from gibcore.methods.registry import METHODS
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion, records, worker
 from gibcore.studies import studies
 from gibcore.ui.shell import PAGES
 from tests.helpers import ODD_GRAPHS, ROOT
@@ -17,9 +19,10 @@ WITHOUT_RESULT = {
     "failed": "diverged",
 }
 KINDS = [*METHODS, *ODD_GRAPHS, "classes", "sgib on classes", "paper", "ablated", "stopped"]
+KINDS += ["networks", "directed", "applied", "sgib applied"]
 VIEWS = [
     *((page, {}) for page in ("train", "results", "edges", "embeddings", "compare", "export")),
-    *(("results", {"tab": tab}) for tab in ("candidates", "slices", "training")),
+    *(("results", {"tab": tab}) for tab in ("candidates", "slices", "training", "apply")),
     *(("edges", {"tab": tab}) for tab in ("graph", "trust")),
 ]
 
@@ -57,7 +60,7 @@ def test_every_view_opens_for_every_kind_of_run(filled, kind):
     for page, parameters in VIEWS:
         assert opened(page, run=run.id, **parameters).title[0].value == page.capitalize()
     for source, target in run.graph.node_ids.to_numpy()[run.graph.edges[:1]]:
-        app = opened("edges", run=run.id, node=target, source=source, target=target, hops="3", threshold="1")
+        app = opened("edges", run=run.id, node=target, source=source, target=target, hops="2", threshold="1")
         assert len(app.header) == 1
     assert (
         opened("embeddings", run=run.id, cluster="1", colour="Error").subheader[0].value.endswith("selected")
@@ -70,6 +73,40 @@ def test_a_run_without_a_result_says_why_and_can_resume(filled, kind):
         app = opened(page, errors=kind == "failed", run=records.find(kind).id)
         assert WITHOUT_RESULT[kind] in said(app)
         assert button(app, "Resume")
+
+
+def test_results_show_each_networks_share_and_what_applying_a_run_changed(filled):
+    applied = gibcore.open_run("applied")
+    overall = opened("results", run=applied.id, tab="networks").dataframe[0].value
+    assert (set(overall["network"]), overall["share"].sum()) == ({"<b>", "**"}, pytest.approx(1))
+
+
+def test_a_run_is_applied_from_the_app_and_shows_what_changed(filled, monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    source = gibcore.open_run("networks")
+    app = opened("results", run=source.id, tab="apply", onto="classes")
+    button(app, "Apply").click()
+    checked(app)
+    worker.work()
+    applied = gibcore.open_run(records.listing()[0][0].id)
+    assert (applied.spec.source, applied.spec.dataset) == (source.id, "classes")
+    shown = opened("results", run=applied.id, tab="changes").dataframe[0].value
+    assert shown["node"].tolist() == applied.changes("Label 0")["node"].tolist() != []
+
+
+def test_a_format_1_run_shows_what_it_stored_and_offers_to_train_again(home, monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    shutil.unpack_archive(ROOT / "tests" / "runs" / "workspace-v1.zip", home)
+    old = gibcore.open_run("mlgib")
+    for page, parameters in VIEWS:
+        opened(page, run=old.id, **parameters)
+    source, target = old.graph.node_ids[old.graph.edges[0]]
+    app = opened("edges", run=old.id, node=target, source=source, target=target)
+    assert "variance" in app.dataframe[0].value
+    button(app, "Train again").click()
+    checked(app)
+    worker.work()
+    assert len(gibcore.open_run("mlgib (again)").explain(target, "=1+1")) > 2
 
 
 def test_every_colouring_and_a_second_run(filled):

@@ -3,7 +3,7 @@ import pytest
 from sklearn import manifold
 from sklearn import metrics as sk
 
-from gibcore.evaluation import clusters, labels, metrics, projection, slices, trust
+from gibcore.evaluation import candidates, clusters, labels, metrics, projection, slices, trust
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 
@@ -62,36 +62,24 @@ def test_the_auc_interval_covers_the_true_auc():
     assert 0.93 < ((low <= 0.8) & (high >= 0.8)).mean() < 0.995
 
 
-def test_candidates_carry_the_precision_of_test_nodes_that_score_as_high():
-    carries = np.arange(30) % 2 == 0
-    carries[20:] = False
-    graph = Graph.build(range(30), [], None, carries[:, None], labelled=np.arange(30) < 28)
-    split = np.where(graph.labelled, Part.TEST, Part.NONE)
-    score = np.r_[np.linspace(1, 0.1, 28), 0.99, 0.05][:, None]
-    table = labels.candidates(graph, split, score, 0)
-    assert set(table.index) == set(np.flatnonzero(~carries))
-    assert table["probability"].is_monotonic_decreasing
-    assert table.loc[28, ["test_precision", "test_nodes", "split"]].tolist() == [0.5, 10, "unlabelled"]
-    assert table.loc[29, ["test_precision", "test_nodes"]].tolist() == [10 / 28, 28]
+def test_precision_is_that_of_the_nodes_that_score_as_high_and_rests_on_ten_at_least():
+    carries = (np.arange(28) % 2 == 0) & (np.arange(28) < 20)
+    found = candidates.precision_at(carries, np.linspace(1, 0.1, 28), np.array([0.99, 0.05]))
+    assert found[["precision", "nodes"]].to_numpy().tolist() == [[0.5, 10], [10 / 28, 28]]
 
 
-def test_a_rare_label_is_not_diluted_and_one_with_no_test_positive_has_no_precision():
-    graph = Graph.build(range(30), [], None, np.eye(30, 2) * [1, 0], labelled=np.arange(30) < 29)
-    split, score = (
-        np.where(graph.labelled, Part.TEST, Part.NONE),
-        np.c_[[np.r_[np.linspace(0.9, 0, 29), 1]] * 2].T,
-    )
-    assert labels.candidates(graph, split, score, 0).loc[29, ["test_precision", "test_nodes"]].tolist() == [
-        1,
-        1,
-    ]
-    assert labels.candidates(graph, split, score, 1)["test_precision"].isna().all()
+def test_a_rare_label_is_not_diluted_and_one_without_both_classes_has_no_precision():
+    score, top = np.linspace(0.9, 0, 29), np.ones(1)
+    lone = candidates.precision_at(np.arange(29) == 0, score, top).iloc[0]
+    assert lone.tolist() == pytest.approx([1, 1, 0.207, 1], abs=1e-3)
+    for truth in (np.zeros(29, bool), np.ones(29, bool)):
+        assert candidates.precision_at(truth, score, top).drop(columns="nodes").isna().all(axis=None)
 
 
 def test_neighbour_vote_and_jaccard_by_hand():
     graph = Graph.build([*"abcd"], [[0, 1], [0, 2], [0, 3]], None, [[1, 1], [1, 0], [1, 1], [0, 0]])
     split = np.array([Part.TEST, Part.TRAIN, Part.TRAIN, Part.NONE])
-    assert labels.neighbour_vote(graph, split)[0].tolist() == [1, 0.5]
+    assert labels.neighbour_vote(graph, split == Part.TRAIN)[0].tolist() == [1, 0.5]
     np.testing.assert_allclose(slices.neighbour_jaccard(graph, np.arange(4)), [0.75, 0.5, 1, np.nan])
 
 

@@ -8,22 +8,21 @@ from gibcore.methods.registry import METHODS
 from gibcore.nn.ops import row_log_softmax
 from gibcore.nn.sampling import Block
 from gibcore.nn.sparse import sddmm, spmm
-from gibcore.runs import what_if
-from gibcore.training import loop
-from tests.helpers import make_graph, make_task, train
+from gibcore.runs import model
+from gibcore.training import loop, passes
+from tests.helpers import NETWORKS, learns, make_task, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_learns(method):
-    trained = train(make_graph(300), method, device="cuda")
-    assert trained.device.startswith("cuda")
-    assert trained.metrics["test"]["macro_auc"] > 0.7
+def test_every_method_runs_and_every_network_learns(graph, method):
+    assert train(graph, method, device="cuda").device.startswith("cuda")
+    assert method not in NETWORKS or learns(method, device="cuda")
 
 
 @pytest.mark.parametrize("batch_size", [0, 32])
-@pytest.mark.parametrize("method", ["mlgib", "sgib"])
+@pytest.mark.parametrize("method", ["mlgib", "sgib", "gcn", "dgi"])
 def test_the_seed_decides_the_result(graph, method, batch_size):
     first, again = (
         train(graph, method, device="cuda", batch_size=batch_size).outcome.arrays for _ in range(2)
@@ -56,6 +55,6 @@ def test_a_step_never_waits_for_the_gpu(graph, method):
 
 def test_weights_from_a_gpu_give_the_same_predictions_on_a_cpu(graph):
     run = gibcore.train(graph, device="cuda", epochs=5)
-    on_cpu = what_if.predictor(run).everything()
-    for name in ("predictions", "probability", "variance"):
-        np.testing.assert_allclose(on_cpu[name], run.array(name), atol=1e-4)
+    on_cpu = passes.outputs(model.fitted(run), edges=True)
+    for name, stored in (("logits", "final"), ("probability", "probability"), ("variance", "variance")):
+        np.testing.assert_allclose(on_cpu[name], run.array(stored), atol=1e-3)

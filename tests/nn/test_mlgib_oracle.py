@@ -3,28 +3,27 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from gibcore.nn import label_dictionary, messages, mlgib
+from gibcore.nn import label_dictionary, messages, published
 from gibcore.nn.ops import row_log_softmax
-from gibcore.nn.sampling import blocks_for
+from gibcore.nn.rows import Rows
 from gibcore.nn.selection import sample_edges
+from gibcore.training import passes
 from tests.helpers import make_graph, make_task
 from tests.oracles import mlgib as plain
 
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}
 FORMS = [
-    ("default", {}),
-    ("default", {"samples": 1000}),
-    ("default", {"aib": False}),
-    ("default", {"hib": False}),
-    ("default", {"layers": 3}),
-    ("paper", {}),
-    ("paper", {"aib": False, "hib": False}),
+    {},
+    {"samples": 1000},
+    {"aib": False},
+    {"hib": False},
+    {"layers": 3, "inputs": "rich", "residual": True},
 ]
 
 
-def shaken(preset, changes):
+def shaken(changes):
     """A task whose weights have all left their start, many of which begin at zero."""
-    task = make_task(make_graph(60), "mlgib", preset, **{"dropout": 0, "width": 12, "samples": 3} | changes)
+    task = make_task(make_graph(60), "mlgib", "paper", **{"dropout": 0, "width": 12, "samples": 3} | changes)
     with torch.no_grad():
         for parameter in task.model.parameters():
             parameter.add_(0.1 * torch.randn_like(parameter))
@@ -32,24 +31,23 @@ def shaken(preset, changes):
 
 
 def transcribed(task, masked_fold, **draws):
-    block = task.predictor.graph
-    rows = task.predictor.inputs.rows(torch.arange(block.num_targets), masked_fold)
+    block, rows = task.predictor.graph, Rows(task.held_out.masks[masked_fold], torch.arange(60))
     edge_index = torch.stack([block.source, block.target])
-    return plain.forward(task.model, rows, edge_index, task.derived["dictionary"], block.attr, **draws)
+    return plain.forward(task.model, rows, edge_index, task.extras["dictionary"], **draws)
 
 
-@pytest.mark.parametrize(("preset", "changes"), FORMS)
-def test_training_outputs_terms_and_gradients_match(preset, changes, monkeypatch):
-    task, draws, noises = shaken(preset, changes), [], []
+@pytest.mark.parametrize("changes", FORMS)
+def test_training_outputs_terms_and_gradients_match(changes, monkeypatch):
+    task, draws, noises = shaken(changes), [], []
 
     def recorded_edges(*arguments):
         edges, weights = sample_edges(*arguments)
         draws.append(edges)
         return edges, weights
 
-    monkeypatch.setattr(mlgib, "sample_edges", recorded_edges)
+    monkeypatch.setattr(published, "sample_edges", recorded_edges)
     monkeypatch.setattr(torch, "randn_like", lambda x: noises.append(torch.randn(x.shape)) or noises[-1])
-    fast = task.model.train()(*task.predictor.batch(torch.arange(60), 0))
+    fast = task.model.train()(*task.batch(torch.arange(60), 0))
     slow = transcribed(task, 0, draws=draws or None, noises=noises)[:2]
     assert_close(fast, slow, **CLOSE)
     assert set(fast[1]) == {term for term in ("aib", "hib") if changes.get(term, True)}
@@ -61,16 +59,18 @@ def test_training_outputs_terms_and_gradients_match(preset, changes, monkeypatch
     assert_close(gradients(*fast), gradients(*slow), **CLOSE)
 
 
-@pytest.mark.parametrize(("preset", "changes"), FORMS)
-def test_stored_values_are_those_of_each_nodes_own_pass(preset, changes, monkeypatch):
+@pytest.mark.parametrize("changes", FORMS)
+def test_stored_values_are_those_of_each_nodes_own_pass(changes, monkeypatch):
     monkeypatch.setattr("gibcore.training.predictor.CHUNK_EDGES", 50)
     monkeypatch.setattr(messages, "CPU_CHUNK", 400)
-    task = shaken(preset, changes)
-    stored, inputs, target = task.predictor.everything(), task.predictor.inputs, task.predictor.graph.target
-    for masked_fold in range(inputs.passes):
-        logits, _, layers = transcribed(task, masked_fold)
-        mine = inputs.fold == masked_fold
-        assert_close(stored["predictions"][mine], logits.sigmoid()[mine], **CLOSE)
+    task = shaken(changes)
+    task.model.eval()
+    stored, target = passes.outputs(task.held_out, edges=True), task.predictor.graph.target
+    stored = {name: torch.as_tensor(values) for name, values in stored.items()}
+    for k in range(len(task.held_out.masks)):
+        logits, _, layers = transcribed(task, k)
+        mine = task.held_out.fold == k
+        assert_close(stored["logits"][mine], logits[mine], **CLOSE)
         for depth, (probability, variance) in enumerate(layers):
             assert_close(stored["probability"][depth, mine[target]], probability[mine[target]], **CLOSE)
             if variance is not None:
@@ -87,9 +87,8 @@ def test_sampled_edges_are_unbiased():
 
 
 def test_a_mini_batch_with_every_neighbour_equals_the_full_graph():
-    task, nodes = shaken("default", {}), torch.tensor([41, 3, 59, 17])
-    blocks, sources = blocks_for(task.predictor.graph, nodes, 2, fanout=1000)
-    logits, _ = task.model.eval()(task.predictor.inputs.rows(sources, 0), blocks)
+    task, nodes = shaken({"layers": 2}), torch.tensor([41, 3, 59, 17])
+    logits, _ = task.model.eval()(*task.batch(nodes, 0, fanout=1000))
     assert_close(logits, transcribed(task, 0)[0][nodes], **CLOSE)
 
 

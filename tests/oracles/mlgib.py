@@ -1,4 +1,4 @@
-"""MLGIB with a row for each edge throughout, and none of the fast form's algebra."""
+"""The published MLGIB with a row for each edge throughout, and none of the fast form's algebra."""
 
 import torch
 import torch.nn.functional as F
@@ -6,24 +6,26 @@ from torch.distributions import Categorical, Independent, MixtureSameFamily, Nor
 from torch_geometric.utils import degree, scatter, softmax
 
 
-def forward(model, rows, edge_index, dictionary, evidence=None, draws=None, noises=None):
+def forward(model, rows, edge_index, dictionary, draws=None, noises=None):
     """Logits of all nodes, the loss terms, and each layer's (probability, variance).
 
     `edge_index` has the self edges. In training, `draws` lists each layer's sampled edges (all, if None)
     and `noises` their ε.
     """
-    h = model.from_context(torch.cat([rows.structure, rows.guess, rows.labels, rows.shown], dim=1))
+    context = [part for part in (rows.encodings, rows.base, rows.labels, rows.visible) if part is not None]
+    h = model.from_context(torch.cat(context, dim=1))
     if rows.features is not None:
         h = h + F.dropout(rows.features, model.dropout, model.training) @ model.from_features
     h = F.dropout(h, model.dropout, model.training)
-    logits = model.prior.logit() + model.guess_gain * rows.guess
     (u, v), n = edge_index, len(h)
     candidates = degree(v, n)
     terms, edges = {}, []
 
     for depth, layer in enumerate(model.layers):
-        belief = torch.where(rows.shown, rows.labels, logits.detach().sigmoid())
-        score = neighbour_scores(layer.score, h, belief, dictionary, evidence, u, v)
+        score = h.new_zeros(len(u))
+        if layer.score:
+            z = layer.score.pseudo_labels(h) @ dictionary  # Eq. 17
+            score = (z[v] * z[u]).sum(dim=1)
         p = softmax(score, v, num_nodes=n)  # Eq. 18
         if model.training and layer.score:
             terms["aib"] = terms.get("aib", 0) + (p * (p * candidates[v] + 1e-30).log()).sum() / n  # Eq. 19
@@ -43,28 +45,11 @@ def forward(model, rows, edge_index, dictionary, evidence=None, draws=None, nois
                 information = posterior.log_prob(z) - mixture(layer.messages.prior).log_prob(z)  # Eq. 21
                 terms["hib"] = terms.get("hib", 0) + (weight * information).sum() / n
         messages = weight[:, None] * F.linear(z, layer.combine.weight)
-        heard = scatter(messages, target, dim_size=n) + layer.combine.bias  # Eq. 15
-
-        if layer.vote:
-            logits = logits + vote(layer.vote, logits, belief, score, p, u, v)
-        heard = F.dropout(heard.relu(), model.dropout, model.training)
-        h = model.norms[depth](h + heard) if model.residual else heard
+        received = scatter(messages, target, dim_size=n) + layer.combine.bias  # Eq. 15
+        received = F.dropout(received.relu(), model.dropout, model.training)
+        h = model.norms[depth](h + received) if model.residual else received
         edges.append((p, variance))
-    return logits + model.head(h), terms, edges
-
-
-def neighbour_scores(scorer, h, belief, dictionary, evidence, u, v):
-    if scorer is None:
-        return h.new_zeros(len(u))
-    if hasattr(scorer, "pseudo_labels"):
-        z = scorer.pseudo_labels(h) @ dictionary  # Eq. 17
-        return (z[v] * z[u]).sum(dim=1)
-    same = torch.eye(len(dictionary), device=h.device)
-    cosine = F.cosine_similarity(dictionary[:, None], dictionary[None], dim=2)
-    kernel = same + scorer.credit_gain.sigmoid() * cosine.relu() * (1 - same)
-    overlap = torch.einsum("ec,cd,ed->e", belief[v], kernel, belief[u])
-    weights = h.new_tensor([1, 0, 0, 0]) + scorer.learned * scorer.evidence_gain
-    return (overlap + 0.01).log() + (evidence * weights).sum(dim=1)
+    return rows.inputs.base.prior.logit() + model.base_gain * rows.base + model.head(h), terms, edges
 
 
 def mlp(pair_mlp, pair):
@@ -75,20 +60,6 @@ def mlp(pair_mlp, pair):
 def mixture(prior):
     parts = Independent(Normal(prior.mean, (prior.log_variance / 2).exp()), 1)
     return MixtureSameFamily(Categorical(logits=prior.logits), parts)
-
-
-def vote(voter, logits, belief, score, p, u, v):
-    prior, n = voter.prior, len(logits)
-    share = scatter(p[:, None] * belief[u], v, dim_size=n)
-    crowding = (logits.detach().sigmoid().sum(dim=1, keepdim=True) / prior.sum() + 1e-6).log()
-    signals = [
-        ((share - prior) / (prior * (1 - prior))).asinh(),
-        0.3 * (logits - prior.logit()),
-        crowding,
-        0.3,
-    ]
-    context = [1, scatter(score.exp(), v, dim_size=n).log()[:, None] / 2, degree(v, n).log()[:, None] / 2]
-    return sum(voter.mix_gain[i, j] * a * b for i, a in enumerate(context) for j, b in enumerate(signals))
 
 
 def skip_gram(dictionary, label_sets):

@@ -2,16 +2,17 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-import torch
+from scipy.special import expit
 
 import gibcore
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
-from gibcore.runs import what_if
+from gibcore.runs import explanations, model
+from gibcore.training import passes
 from gibcore.ui import network
 from tests.helpers import AWKWARD, make_graph
-from tests.oracles import mlgib as plain
+from tests.oracles import additive as plain
 
 
 @pytest.fixture
@@ -22,79 +23,95 @@ def run():
     return gibcore.train(Graph.build(graph.node_ids, pairs, graph.features, graph.labels), epochs=8)
 
 
-@torch.no_grad()
-def transcribed(run, target, without=None):
-    """The plain equations on a shuffled edge list: the target's predictions, and each edge's values."""
-    predictor = what_if.predictor(run)
-    block, order = predictor.graph, torch.randperm(len(predictor.graph.source))
-    order = order[
-        (block.source[order] != (-1 if without is None else without)) | (block.target[order] != target)
-    ]
-    edge_index = torch.stack([block.source, block.target])[:, order]
-    rows = predictor.inputs.rows(torch.arange(60), int(predictor.inputs.fold[target]))
-    dictionary = torch.as_tensor(run.array("dictionary"))
-    logits, _, layers = plain.forward(predictor.model.eval(), rows, edge_index, dictionary, block.attr[order])
-    pairs = list(map(tuple, edge_index.T.tolist()))
-    return logits[target].sigmoid().numpy(), [
-        dict(zip(pairs, zip(*values, strict=True), strict=True)) for values in layers
-    ]
-
-
-@pytest.mark.parametrize("layer", [1, 2])
-def test_each_drawn_edge_shows_the_models_value_for_its_source_and_target(run, layer):
-    sample = subgraph.sample(run.edge_values, 0, layer, hops=2, fanout=4)
-    names = run.graph.node_ids[sample.nodes.index]
-    nodes = subgraph.radial_layout(sample).assign(
-        hop=sample.nodes["hop"], name=names, labels="", visible=False, kind="k"
-    )
-    most = sample.edges["probability"].max()
-    (series,) = network.option(nodes, sample.edges, {"k": "red"}, most, (0, 1))["series"]
-    assert len(series["links"]) == len(sample.edges) > 4
-    for link in series["links"]:
-        source, target = (nodes.index[link[end]] for end in ("source", "target"))
-        probability, variance = transcribed(run, target)[1][layer - 1][source, target]
-        assert (
-            series["data"][link["source"]]["label"]["formatter"].replace("\u2060", "")
-            == run.graph.node_ids[source]
+@pytest.mark.parametrize("measure", ["contribution", "probability"])
+def test_each_drawn_edge_shows_its_own_value_in_the_layer_that_carries_it(run, measure):
+    centre = int(
+        max(
+            np.flatnonzero(run.graph.labelled),
+            key=lambda n: (~run.graph.labelled[run.graph.adjacency[[n]].indices]).sum(),
         )
-        assert link["lineStyle"]["width"] == pytest.approx(network._width(probability / most, 9), rel=1e-3)
-        shown = [
-            float(part.split()[-1]) for part in link["tooltip"]["formatter"].split("<br>")[-1].split(",")
-        ]
-        assert shown == pytest.approx([probability.item(), variance.mean().item()], rel=0.01)
+    )
+    sample = subgraph.sample(centre, explanations.of(run, centre, 1).into, hops=2, fanout=60)
+    nodes = subgraph.radial_layout(sample).assign(
+        hop=sample.nodes["hop"],
+        name=run.graph.node_ids[sample.nodes.index],
+        labels="",
+        note="",
+        visible=False,
+        kind="k",
+    )
+    (series,) = network.option(nodes, sample.edges, {"k": "red"}, measure, 2.0, (0, 1))["series"]
+    fitted = model.fitted(run)
+    _, layers = plain.forward(fitted.predictor.model, fitted.inputs_for(centre), fitted.predictor.graph)
+    assert set(sample.edges["hop"]) == {1, 2}
+    for link, hop in zip(series["links"], sample.edges["hop"], strict=True):
+        source, target = (nodes.index[link[end]] for end in ("source", "target"))
+        position, layer = run.graph.position(source, target), layers[-hop]
+        expected = {
+            "contribution": layer.contribution[position, 1].item(),
+            "probability": layer.probability[position].item(),
+            "variance": layer.variance[position].item(),
+        }
+        shown = dict(part.split() for part in link["tooltip"]["formatter"].split("<br>")[-1].split(", "))
+        assert {name: float(text) for name, text in shown.items()} == pytest.approx(
+            expected, rel=0.01, abs=1e-3
+        )
+        assert link["lineStyle"]["width"] == pytest.approx(
+            max(0.7, 6 * (abs(expected[measure]) / 2) ** 0.5), abs=0.01
+        )
+        assert hop == 1 or not run.visible(np.array([target]), centre)[0]
 
 
-def test_an_isolated_node_hears_only_itself(run):
+def test_the_rings_of_other_methods_go_back_a_layer_each(graph):
+    values = gibcore.train(graph, "gat", epochs=1).edge_values
+    edges = subgraph.sample(0, subgraph.stored_rings(values, 2), hops=3, fanout=3).edges
+    assert set(zip(edges["hop"], edges["layer"], strict=True)) == {(1, 2), (2, 1)}
+
+
+def test_an_isolated_node_has_only_itself(run):
     assert run.edge_values.into(59, 2)[["source", "probability"]].to_numpy().tolist() == [[59, 1]]
-    assert subgraph.sample(run.edge_values, 59, 2, hops=3, fanout=5).edges.empty
+    assert subgraph.sample(59, subgraph.stored_rings(run.edge_values, 2), hops=3, fanout=5).edges.empty
 
 
 def test_what_if_matches_the_equations(run):
+    fitted = model.fitted(run)
     for source, target in run.graph.edges[::40].tolist():
-        expected, _ = transcribed(run, target, without=source)
-        np.testing.assert_allclose(what_if.without_edge(run, source, target), expected, atol=1e-5)
-        expected = [layer[source, target][1] for layer in transcribed(run, target)[1]]
-        np.testing.assert_allclose(what_if.variances(run, source, target), expected, atol=1e-5)
+        removed = run.graph.position(source, target)
+        logits, _ = plain.forward(
+            fitted.predictor.model, fitted.inputs_for(target), fitted.predictor.graph, removed
+        )
+        assert logits[target].detach().sigmoid().numpy() == pytest.approx(
+            model.without_edge(run, source, target), abs=1e-5
+        )
+
+
+@pytest.mark.parametrize("options", [{"method": "gat"}, {"method": "gib"}, {"preset": "paper"}])
+def test_other_stored_models_give_their_stored_predictions(graph, options):
+    run = gibcore.train(graph, epochs=2, **options)
+    logits = passes.outputs(model.fitted(run), edges=False)["logits"]
+    np.testing.assert_allclose(expit(logits), run.probabilities(), atol=1e-5)
 
 
 def test_visible_is_what_the_model_was_shown(run):
-    inputs, nodes = what_if.predictor(run).inputs, np.arange(60)
+    nodes = np.arange(60)
     for target in nodes:
-        shown = inputs.rows(torch.arange(60), int(inputs.fold[target])).shown[:, 0]
-        assert run.visible(nodes, target).tolist() == shown.tolist()
-        assert not shown[target]
+        visible = model.fitted(run).inputs_for(target).visible
+        assert run.visible(nodes, target).tolist() == visible.tolist()
+        assert not visible[target]
 
 
 def test_a_hub_is_cut_to_its_most_probable_edges():
     graph = Graph.build(range(4000), [[0, leaf] for leaf in range(1, 4000)])
     probability = np.random.default_rng(0).random((1, len(graph.incoming[1])))
-    sample = subgraph.sample(EdgeValues(graph, probability, None), 0, 1, hops=1, fanout=12)
+    sample = subgraph.sample(
+        0, subgraph.stored_rings(EdgeValues(graph, probability, None), 1), hops=1, fanout=12
+    )
     assert sample.available == 3999
     assert sample.edges["probability"].tolist() == pd.Series(probability[0, 1:4000]).nlargest(12).tolist()
 
 
 def test_a_threshold_leaves_no_islands(run):
-    sample = subgraph.sample(run.edge_values, 0, 2, hops=3, fanout=6)
+    sample = subgraph.sample(0, subgraph.stored_rings(run.edge_values, 2), hops=3, fanout=6)
     kept = subgraph.above(sample, 1)
     assert 0 < len(kept) < len(sample.edges)
     network = nx.from_pandas_edgelist(kept, create_using=nx.DiGraph)

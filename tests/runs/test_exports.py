@@ -18,7 +18,7 @@ TABLES = [
     (what, ending)
     for what, endings in exports.FORMATS.items()
     for ending in endings
-    if ending in (".csv", ".parquet")
+    if ending in (".csv", ".parquet") and what not in ("networks", "changes")
 ]
 
 
@@ -39,13 +39,16 @@ def test_every_table_reads_back(run, tmp_path):
         "edges": run.edges(),
         "coordinates": run.coordinates(),
         "candidates": run.candidates("=1+1").reset_index(drop=True),
+        "explanations": run.explanations("=1+1"),
         "labels": run.label_scores(),
         "metrics": pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index(),
         "history": run.history(),
     }
     for what, ending in TABLES:
         (path,) = run.export(
-            what, tmp_path / f"{what}{ending}", **({"label": "=1+1"} if what == "candidates" else {})
+            what,
+            tmp_path / f"{what}{ending}",
+            **({"label": "=1+1"} if what in ("candidates", "explanations") else {}),
         )
         expected = frames[what]
         if ending == ".csv":
@@ -85,13 +88,13 @@ def test_projector_files(run, tmp_path):
 def test_weights_and_metrics_carry_their_settings(run, tmp_path):
     with safe_open(run.export("weights", tmp_path / "w.safetensors")[0], "np") as file:
         assert json.loads(file.metadata()["run"])["settings"] == run.spec.settings
-        assert file.get_tensor("head.weight").shape == (4, 64)
+        assert file.get_tensor("layers.1.score.out.weight").shape == (1, 16)
     facts = json.loads(run.export("metrics", tmp_path / "m.json")[0].read_bytes())
     assert (facts["metrics"], facts["settings"]) == (run.metrics, run.spec.settings)
 
 
 def test_graphml_holds_the_models_values(run):
-    sample = subgraph.sample(run.edge_values, 0, layer=2, hops=2, fanout=4)
+    sample = subgraph.sample(0, subgraph.stored_rings(run.edge_values, 2), hops=1, fanout=4)
     network = nx.read_graphml(io.BytesIO(exports.graphml(run, sample)))
     edges = run.edges().query("layer == 2").set_index(["source", "target"])
     assert "<img src=x>" in network

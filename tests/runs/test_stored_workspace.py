@@ -4,14 +4,13 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import gibcore
 from gibcore.exports import exports
 from gibcore.methods.registry import settings_for
-from gibcore.runs import control, queue, records, what_if, worker
+from gibcore.runs import control, queue, records, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies, study_tables
 from tests.runs.test_faults import contents
@@ -51,17 +50,23 @@ def test_results_are_as_that_release_exported_them(home, name, what):
     pd.testing.assert_frame_equal(getattr(gibcore.open_run(name), what)(), expected)
 
 
-def test_every_export_works():
+def test_every_export_works_or_says_to_train_again():
     run = gibcore.open_run("mlgib")
-    for what, (ending, *_) in exports.FORMATS.items():
-        assert exports.to_bytes(run, what, ending, **({"label": "=1+1"} if what == "candidates" else {}))
+    for what in exports.FORMATS.keys() - {"explanations", "networks", "changes"}:
+        assert exports.to_bytes(run, what, exports.FORMATS[what][0])
+    for lacking in (
+        lambda: run.explanations("=1+1"),
+        lambda: run.predictions("all"),
+        lambda: run.predict("dense"),
+    ):
+        with pytest.raises(gibcore.GibError, match="Train it again"):
+            lacking()
 
 
-def test_stored_weights_still_give_the_stored_predictions():
-    run = gibcore.open_run("mlgib")
-    np.testing.assert_allclose(
-        what_if.predictor(run).everything()["predictions"], run.array("predictions"), atol=1e-5
-    )
+def test_candidates_come_from_the_stored_predictions(home):
+    stored = pd.read_parquet(home / "expected" / "mlgib-predictions.parquet").set_index("node")["=1+1"]
+    found = gibcore.open_run("mlgib").candidates("=1+1")
+    assert found["probability"].tolist() == stored[found["node"]].sort_values(ascending=False).tolist()
 
 
 def test_resuming_its_run_trains_a_new_one_and_leaves_the_old_one_whole():

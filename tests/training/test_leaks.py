@@ -6,8 +6,15 @@ from torch.testing import assert_close
 
 from gibcore.graph.splits import Part, make_split
 from gibcore.methods.registry import METHODS
+from gibcore.nn.rows import Rows
 from gibcore.training import loop
-from tests.helpers import make_graph, make_task, train
+from tests.helpers import make_graph, make_task, train, with_networks
+
+
+def held_out(arrays):
+    """All but the final pass, which reads every known label."""
+    final = {"final", "repeats", "probability", "variance", "network_lift"} if "final" in arrays else set()
+    return {name: values for name, values in arrays.items() if name not in final}
 
 
 def relabelled(graph, *parts):
@@ -25,7 +32,7 @@ def test_held_out_labels_change_no_output_of_fixed_steps(graph, method, preset, 
         task = make_task(graph, method, preset, batch_size=batch_size)
         optimiser = loop.optimiser_for(task)
         terms = [loop.train_epoch(task, optimiser) for _ in range(3)]
-        return terms, task.model.state_dict(), task.finish().arrays
+        return terms, task.model.state_dict(), held_out(task.finish().arrays)
 
     assert_close(outputs(graph), outputs(relabelled(graph, Part.VAL, Part.TEST)), atol=0, rtol=0)
 
@@ -35,7 +42,8 @@ def test_held_out_labels_change_no_output_of_fixed_steps(graph, method, preset, 
 def test_test_labels_change_nothing_in_a_whole_run(method, classes):
     graph = make_graph(classes=classes)
     first, second = (train(g, method, label_rate=0.8) for g in (graph, relabelled(graph, Part.TEST)))
-    assert_close(first.outcome.arrays, second.outcome.arrays, atol=0, rtol=0)
+    assert_close(held_out(first.outcome.arrays), held_out(second.outcome.arrays), atol=0, rtol=0)
+    assert_close(first.outcome.held_out, second.outcome.held_out, atol=0, rtol=0)
     assert first.progress.best_epoch == second.progress.best_epoch
     assert first.metrics["test"] != second.metrics["test"]
 
@@ -52,6 +60,25 @@ def test_labels_do_not_affect_the_sgib_embedding(graph, preset):
 def test_a_nodes_inputs_say_nothing_of_its_own_labels():
     task = make_task(relabelled(make_graph(600), Part.TRAIN))
     for masked_fold, nodes in enumerate(task.folds):
-        rows = task.predictor.inputs.rows(nodes, masked_fold)
+        rows = Rows(task.held_out.masks[masked_fold], nodes)
         assert not rows.labels.any()
-        assert abs(np.corrcoef(rows.guess.ravel(), task.labels[nodes].ravel())[0, 1]) < 0.2
+        assert abs(np.corrcoef(rows.base.ravel(), task.labels[nodes].ravel())[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("method", ["mlgib", "gcn", "vote", "propagation"])
+def test_the_final_pass_reads_the_labels_of_neighbours_and_never_a_nodes_own(graph, method):
+    node = max(np.flatnonzero(make_split(graph, 0) == Part.TEST), key=graph.degree.__getitem__)
+    labels = graph.labels.copy()
+    labels[node] = ~labels[node]
+    before, after = (train(g, method).outcome.arrays for g in (graph, replace(graph, labels=labels)))
+    np.testing.assert_array_equal(before["final"][node], after["final"][node])
+    np.testing.assert_array_equal(before["predictions"], after["predictions"])
+    neighbours = graph.adjacency[[node]].indices
+    assert (np.abs(before["final"] - after["final"])[neighbours].max(axis=1) > 0.01).mean() > 0.8
+
+
+def test_test_labels_do_not_set_the_trust_in_a_network(graph):
+    half = len(graph.edges) // 2
+    graph = with_networks(graph, a=(graph.edges[:half], 1), b=(graph.edges[half:], 1))
+    first, second = (held_out(train(g).outcome.arrays) for g in (graph, relabelled(graph, Part.TEST)))
+    assert_close(first, second, atol=0, rtol=0)

@@ -5,19 +5,22 @@ from torch.testing import assert_close
 
 import gibcore
 from gibcore.errors import GibError
-from gibcore.methods.registry import METHODS
 from gibcore.runs import control
 from gibcore.training import loop, task
 from gibcore.training.loop import Hooks
-from tests.helpers import ODD_GRAPHS, make_graph, train
+from tests.helpers import NETWORKS, ODD_GRAPHS, learns, train
 
 
 @pytest.mark.parametrize("batch_size", [0, 32])
-@pytest.mark.parametrize("method", [name for name in METHODS if name not in ("vote", "propagation")])
+@pytest.mark.parametrize("method", NETWORKS)
 def test_every_network_learns_in_full_and_in_mini_batches(method, batch_size):
-    trained = train(make_graph(300), method, batch_size=batch_size, epochs=4)
-    assert trained.metrics["test"]["macro_auc"] > 0.7
-    assert trained.outcome.facts["batch_size"] == batch_size
+    assert learns(method, batch_size=batch_size)
+
+
+@pytest.mark.parametrize("method", ["mlgib", "gcn", "sgib", "grace"])
+def test_no_network_learns_without_its_optimiser(method, monkeypatch):
+    monkeypatch.setattr(loop.AdamW, "step", lambda self: None)
+    assert not learns(method)
 
 
 @pytest.mark.parametrize("method", ["mlgib", "sgib"])

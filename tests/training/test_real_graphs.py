@@ -13,23 +13,33 @@ def trained(dataset, method, **changes):
     return pipeline.train(catalogue.load(dataset), method, settings_for(method, "default", changes))
 
 
+UNTRAINED = {"epochs": 1, "learning_rate": 1e-12}
+
+
 def test_mlgib_on_pcg_is_accurate_and_its_edges_mean_something():
-    result = trained("pcg", "mlgib")
+    result, untrained = trained("pcg", "mlgib"), trained("pcg", "mlgib", **UNTRAINED)
     test, facts = result.metrics["test"], result.outcome.facts
-    assert test["macro_auc"] >= 0.63
+    assert test["macro_auc"] >= max(0.63, untrained.metrics["test"]["macro_auc"] + 0.003)
     assert test["agreement"] >= 0.68
-    assert facts["top_removal"] >= 2 * facts["random_removal"]
+    assert test["variance_correlation"] >= 0.6
+    assert test["variance_ratio"] == pytest.approx(1, abs=0.15)
+    assert facts["top_removal"] >= 2 * facts["random_removal"] > 0
 
 
 def test_mlgib_rejects_added_edges():
     assert trained("pcg", "mlgib", added_edges=1).metrics["test"]["noise_rejection"] >= 0.79
 
 
-def test_mlgib_on_blogcatalog_is_accurate():
-    assert trained("blogcatalog", "mlgib", epochs=8).metrics["test"]["macro_auc"] >= 0.75
+def test_mlgib_on_dblp_owes_its_accuracy_to_training():
+    result, untrained = (
+        trained("dblp-structure", "mlgib", **changes) for changes in ({"epochs": 3}, UNTRAINED)
+    )
+    assert result.metrics["test"]["macro_auc"] >= 0.96 > untrained.metrics["test"]["macro_auc"]
 
 
 def test_sgib_on_cora_is_accurate():
-    metrics = trained("cora", "sgib").metrics
-    assert metrics["test"]["accuracy"] >= 0.825
-    assert metrics["all"]["nmi"] >= 0.55
+    result = trained("cora", "sgib")
+    assert result.metrics["test"]["accuracy"] >= 0.825
+    assert result.metrics["all"]["nmi"] >= 0.55
+    # Its accuracy hardly needs training, but the bound that it maximises does.
+    assert result.progress.history[-1]["node_graph"] > result.progress.history[0]["node_graph"] + 0.1

@@ -1,0 +1,58 @@
+"""The MLGIB layer as published: choose neighbours, then receive a Gaussian message from each."""
+
+from torch import Tensor, nn
+
+from gibcore.nn.classifier import LayerOutput
+from gibcore.nn.messages import GaussianMessages
+from gibcore.nn.ops import row_log_softmax
+from gibcore.nn.sampling import Block
+from gibcore.nn.selection import DictionaryScore, sample_edges, structure_information
+from gibcore.nn.sparse import spmm
+
+
+class PublishedLayer(nn.Module):
+    """out_v = W Σ_u p(u | v) · z_{u→v}, with p = softmax(score) over v and its neighbours (Eq. 15).
+
+    Training draws k edges for each node and a noisy z for each edge. Evaluation takes the expectation:
+    every edge, weight p, message μ. Without a `score`, p is uniform and every edge is used (the AIB
+    ablation). Without `messages`, z is the source's state (the HIB ablation). On a weighted graph, an
+    edge's log weight is added to its score.
+
+    (S, H) states of the sources, and a block of E edges → `LayerOutput` for T targets.
+    """
+
+    def __init__(
+        self, width: int, k: int, score: DictionaryScore | None, messages: GaussianMessages | None
+    ) -> None:
+        super().__init__()
+        self.k, self.score, self.messages = k, score, messages
+        self.combine = nn.Linear(messages.size if messages else width, width)
+
+    def forward(self, hidden: Tensor, block: Block, detail: bool = False) -> LayerOutput:
+        score = hidden.new_zeros(len(block.source))
+        if self.score:
+            score = self.score(hidden, block) + block.attr["weight"].log()
+        log_probability, _ = row_log_softmax(
+            block, score if block.scale is None else score + block.scale.log()
+        )
+        probability = log_probability.exp()
+
+        terms = {}
+        if self.training and self.score:
+            terms["aib"] = structure_information(block, log_probability)
+        if not self.messages:
+            total = spmm(block, probability, hidden)
+        elif not self.training:
+            total = self.messages.expected(hidden, block, probability)
+        else:
+            target, source, weight = block.target, block.source, probability
+            if self.score:
+                edges, weight = sample_edges(block, probability, self.k)
+                target, source = target[edges], source[edges]
+            total, terms["hib"] = self.messages.sample(hidden, block, target, source, weight)
+
+        out = LayerOutput(self.combine(total), terms)
+        if detail:
+            out.probability = probability
+            out.variance = self.messages.mean_variance(hidden, block) if self.messages else None
+        return out

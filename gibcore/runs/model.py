@@ -1,0 +1,61 @@
+"""A stored run's model, rebuilt on the CPU whatever trained it. This is the one reader that needs torch."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from gibcore import storage
+from gibcore.errors import GibError
+from gibcore.methods.registry import METHODS
+from gibcore.runs.results import Run
+from gibcore.training import pipeline
+from gibcore.training.fitted import Fitted, restore
+from gibcore.training.predictor import Predictor
+from gibcore.training.supervised import Supervised
+from gibcore.training.task import Source
+from gibcore.transforms.inputs import given_features
+
+
+def without_edge(run: Run, source: int, target: int) -> np.ndarray:
+    """(C,) the target's label probabilities when no layer passes a message from `source` to it."""
+    removed, model = torch.tensor([run.graph.position(source, target)]), fitted(run)
+    return (
+        model.predictor.logits(model.inputs_for(target), torch.tensor([target]), removed)[0].sigmoid().numpy()
+    )
+
+
+@lru_cache(maxsize=2)
+def fitted(run: Run) -> Fitted:
+    """The model with the inputs of its final pass."""
+    if why := run.lacks("model"):
+        raise GibError(why)
+    settings, stored = METHODS[run.spec.method].settings(**run.spec.settings), _tensors(run, "inputs")
+    task = pipeline.task_class(run.spec.method, settings)
+    assert issubclass(task, Supervised)
+    rich, cpu = run.spec.settings["inputs"] == "rich", torch.device("cpu")
+    edges, masks, fold = restore(
+        run.graph, given_features(run.graph, rich, cpu) if task.reads_nodes else None, stored
+    )
+    with torch.random.fork_rng([]):
+        network = task.network(settings, edges, masks[0], stored)
+    network.load_state_dict(_tensors(run, "weights"))
+    return Fitted(Predictor(network.eval(), edges), masks, fold)
+
+
+def as_source(run: Run) -> Source:
+    """What applying the run to another graph takes from it."""
+    transforms = not METHODS[run.spec.method].needs_labels and (run.folder / "inputs.safetensors").exists()
+    split = pd.Series(run.array("split"), run.graph.node_ids)[run.graph.known]
+    return Source(
+        _tensors(run, "weights"), _tensors(run, "inputs") if transforms else {}, run.summary["facts"], split
+    )
+
+
+def _tensors(run: Run, name: str) -> dict[str, Tensor]:
+    with storage.reading(storage.verified(run.folder / f"{name}.safetensors"), SafetensorError) as path:
+        return load_file(path)
