@@ -6,6 +6,7 @@ import pytest
 from tests.helpers import end_workers, make_graph
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and their graphs are small
+os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # or UMAP would raise that number for the tests after it
 
 
 @pytest.fixture(autouse=True)

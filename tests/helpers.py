@@ -59,6 +59,7 @@ ODD_GRAPHS = {
     "constant features": replace(make_graph(40), features=np.ones((40, 3), np.float32)),
     "only training nodes": replace(make_graph(40), split=np.full(40, Part.TRAIN, np.int8)),
 }
+NOTHING_TO_LEARN = ("no labels", "no edges or features")
 
 
 def with_networks(graph, **networks):

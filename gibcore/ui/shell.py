@@ -15,6 +15,7 @@ ASSETS = storage.APP / "assets"
 PAGES = (
     "home",
     "datasets",
+    "rank",
     "train",
     "runs",
     "results",

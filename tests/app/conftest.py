@@ -8,7 +8,7 @@ from gibcore.methods.registry import METHODS
 from gibcore.runs import control, records
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies
-from tests.helpers import AWKWARD, ODD_GRAPHS, directed, make_graph, with_networks
+from tests.helpers import AWKWARD, NOTHING_TO_LEARN, ODD_GRAPHS, directed, make_graph, with_networks
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def workspace(tmp_path_factory):
         for method in METHODS:
             gibcore.train("multi-label", method, name=method, epochs=2)
         for name in list(graphs)[1:]:
-            gibcore.train(name, "sgib" if name == "no labels" else "mlgib", name=name, epochs=2)
+            gibcore.train(name, "sgib" if name in NOTHING_TO_LEARN else "mlgib", name=name, epochs=2)
         gibcore.open_run("mlgib").predict("networks", name="applied")
         gibcore.open_run("sgib").predict("classes", name="sgib applied")
         gibcore.train("classes", "sgib", name="sgib on classes", epochs=2)

@@ -8,7 +8,7 @@ from gibcore.errors import GibError
 from gibcore.runs import control
 from gibcore.training import loop, task
 from gibcore.training.loop import Hooks
-from tests.helpers import NETWORKS, ODD_GRAPHS, learns, train
+from tests.helpers import NETWORKS, NOTHING_TO_LEARN, ODD_GRAPHS, learns, train
 
 
 @pytest.mark.parametrize("batch_size", [0, 32])
@@ -92,11 +92,11 @@ def test_depth_32_trains(graph, method):
 @pytest.mark.parametrize("name", ODD_GRAPHS)
 def test_odd_graphs_train_or_are_refused_in_plain_words(name, method, preset):
     graph = ODD_GRAPHS[name]
-    if (name, method) == ("no labels", "mlgib"):
+    if name in NOTHING_TO_LEARN and method == "mlgib":
         with pytest.raises(GibError, match="Use SGIB"):
             gibcore.train(graph, method, preset=preset)
         return
     run = gibcore.train(graph, method, preset=preset, epochs=3)
     assert run.embeddings()["node"].tolist() == graph.node_ids.tolist()
     assert np.isfinite(run.array("embeddings")).all()
-    assert run.has("predictions") == (name != "no labels")
+    assert run.has("predictions") == (name not in NOTHING_TO_LEARN)
