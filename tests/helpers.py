@@ -105,6 +105,8 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
 def learns(method, **changes):
     """Whether training does clearly better than the same network with its weights left as they start."""
     graph = make_graph(400)
+    if not METHODS[method].needs_labels:
+        changes |= {"width": 64, "learning_rate": 0.02}
     trained, untrained = (
         train(graph, method, epochs=12, patience=12, **changes | rate)
         for rate in ({}, {"learning_rate": 1e-12})

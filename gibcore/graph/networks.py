@@ -8,7 +8,7 @@ from gibcore.graph.attributes import strength
 from gibcore.graph.graph import Graph
 
 LEAST_TRUST = 0.001  # of the most trusted network's; no edge is ruled out
-DOUBT = 2  # standard errors that a network must clear before it is trusted
+DOUBT = 3  # standard errors that a network must clear before it is trusted
 _PAIRS = 200_000
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from gibcore.nn import beliefs
 from gibcore.nn.beliefs import Beliefs
 from gibcore.nn.classifier import LayerOutput, Network
-from gibcore.nn.ops import row_log_softmax, zero_linear
+from gibcore.nn.ops import asinh, row_log_softmax, zero_linear
 from gibcore.nn.rows import Rows
 from gibcore.nn.sampling import Block
 from gibcore.nn.selection import sampled_weights, structure_information
@@ -55,7 +55,7 @@ class Parts:
 
 
 class EdgeMLP(nn.Module):
-    """A linear map plus a network with one hidden layer. It starts at zero.  (E, A) → (outputs, E)"""
+    """A linear map plus a network with one hidden layer. It starts at zero.  (A, E) → (outputs, E)"""
 
     def __init__(self, inputs: int, width: int, outputs: int) -> None:
         super().__init__()
@@ -63,9 +63,8 @@ class EdgeMLP(nn.Module):
         self.direct = nn.Parameter(torch.zeros(outputs, inputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addmm(self.out.bias[:, None], self.direct, x.T).addmm_(
-            self.out.weight, self.hidden(x).relu_().T
-        )
+        hidden = torch.addmm(self.hidden.bias[:, None], self.hidden.weight, x).relu_()
+        return torch.addmm(self.out.bias[:, None], self.direct, x).addmm_(self.out.weight, hidden)
 
 
 class AdditiveLayer(nn.Module):
@@ -117,9 +116,9 @@ class AdditiveLayer(nn.Module):
 
         # A label with few known members is not trusted to have as steep a logit as the others.
         gain = (self.steepness * base.positives / (base.positives + FEW_POSITIVES)).exp()
-        out = LayerOutput(gain * total.asinh(), terms, probability, variance, log_probability)
+        out = LayerOutput(gain * asinh(total), terms, probability, variance, log_probability)
         if detail:
-            scale = torch.where(total.abs() > 1e-6, out.hidden / total, gain)
+            scale = torch.where(total.abs() > 1e-3, out.hidden / total, gain)
             out.parts = Parts(block, own, scale, weights, channels, origins)
         return out
 

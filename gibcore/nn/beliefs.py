@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from gibcore.nn.ops import asinh
 from gibcore.nn.rows import Rows
 from gibcore.nn.sampling import Block
 from gibcore.nn.sparse import row_sum, sddmm
@@ -27,7 +28,7 @@ class Beliefs(NamedTuple):
     overlap: Tensor  # (E,) the expected number of labels that the ends share
     related: Tensor  # (E,) the same for pairs of labels that the dictionary finds related
     error: Tensor  # (E,) the expected squared distance of the sender's belief from the receiver's labels
-    scalars: Tensor  # (E, A + SCALARS) the edge's features, then what follows from the beliefs
+    scalars: Tensor  # (A + SCALARS, E) the edge's features, then what follows from the beliefs
 
 
 @torch.no_grad()
@@ -58,8 +59,8 @@ def observe(shift: Tensor, rows: Rows, block: Block, relatedness: Tensor) -> Bel
         (2 * rows.visible[:, 0].float() - 1)[source],
     ]
     odds = surprise.div_(spread)  # near the prior, the change of the logit
-    channels = shift * ~rows.visible, odds.asinh(), LINEAR_GAIN * odds
-    features = torch.cat([block.attr["features"].float(), torch.stack(scalars, dim=1)], dim=1)
+    channels = shift * ~rows.visible, asinh(odds), LINEAR_GAIN * odds
+    features = torch.cat([block.attr["features"].float().T, torch.stack(scalars)])
     implied = [(scores @ matrix).div_(spread.sqrt()) for matrix in rows.inputs.base.compatibility]
     return Beliefs(belief, *channels, implied, overlap, related, error, features)
 

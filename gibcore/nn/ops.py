@@ -25,6 +25,14 @@ def drop_features(x: Tensor | Sparse, rate: float, training: bool = True) -> Ten
     return dropout(x, rate, training)
 
 
+def asinh(x: Tensor) -> Tensor:
+    """On a CPU, PyTorch's own is not vectorised, and takes ten times as long."""
+    if x.requires_grad or x.device.type != "cpu":
+        return x.asinh()
+    size = x.abs().clamp_(max=1e18)
+    return size.add_(size.square().add_(1).sqrt_()).log_().copysign_(x)
+
+
 def row_log_softmax(index: CSRIndex, score: Tensor) -> tuple[Tensor, Tensor]:
     """Log-softmax over each row's entries (E,), and each row's log-sum-exp (T,). No row may be empty."""
     peak = torch.segment_reduce(score.detach(), "max", offsets=index.rowptr, unsafe=True)

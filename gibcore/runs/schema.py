@@ -36,6 +36,7 @@ class Metrics(Part):
 
 
 class Summary(Part):
+    format: int = 1  # of the result
     metrics: Metrics
     seconds: float
     epochs: int

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from gibcore.nn.ops import asinh
 from gibcore.nn.rows import BasePrediction
 from gibcore.nn.sparse import Sparse, row_sum
 from gibcore.transforms.compatibility import compatibility
@@ -133,7 +134,7 @@ class BasePredictor:
         matrices = own.new_zeros(len(sent) - 1, len(prior), len(prior))
         for matrix, relation in zip(matrices, design.relations[1:], strict=True):
             matrix += compatibility(relation.average, labels, visible, prior.float())
-        halves = (part.clamp(-6e4, 6e4).half() for part in (own, torch.stack(sent), total.asinh()))
+        halves = (part.clamp(-6e4, 6e4).half() for part in (own, torch.stack(sent), asinh(total)))
         return BasePrediction(prior.float(), moments.positives.float(), *halves, matrices)
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from gibcore.graph.graph import Graph
 
 _SAMPLE = 30_000
+_MOST_NODES_FOR_BITS = 40_000  # 200 MB
+_BITS_A_STEP = 1000  # that can be compared in the time of one step along a row
 _FLOOR = 0.02  # structure alone never rules an edge out
 
 
@@ -14,6 +16,8 @@ def shared_neighbours(graph: Graph, pairs: np.ndarray) -> np.ndarray:
     swap = graph.degree[pairs[:, 0]] > graph.degree[pairs[:, 1]]
     small, large = np.where(swap[:, None], pairs[:, ::-1], pairs).T
     work = graph.degree[small]
+    if graph.num_nodes <= _MOST_NODES_FOR_BITS and len(pairs) * graph.num_nodes < _BITS_A_STEP * work.sum():
+        return _shared_bits(graph, pairs)
     cuts = np.searchsorted(work.cumsum(), np.arange(0, work.sum(), 1 << 20)[1:])
     counts = np.zeros(len(pairs), np.float32)
     for chunk in np.split(np.arange(len(pairs)), cuts):
@@ -22,6 +26,17 @@ def shared_neighbours(graph: Graph, pairs: np.ndarray) -> np.ndarray:
             rows.data = graph.adjacency[np.repeat(large[chunk], work[chunk]), rows.indices]
             counts[chunk] = rows.sum(axis=1)
     return counts
+
+
+def _shared_bits(graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    """The same from a bit for each pair of nodes, which is quicker on a dense graph."""
+    rows, columns = graph.adjacency.nonzero()
+    bits = np.zeros((graph.num_nodes, graph.num_nodes // 64 + 1), np.uint64)
+    np.add.at(bits, (rows, columns // 64), np.uint64(1) << (columns % 64).astype(np.uint64))
+    chunks = np.array_split(pairs, len(pairs) * bits.shape[1] // 50_000 + 1)
+    return np.concatenate(
+        [np.bitwise_count(bits[c[:, 0]] & bits[c[:, 1]]).sum(axis=1) for c in chunks], dtype=np.float32
+    )
 
 
 def reliability(graph: Graph, shared: np.ndarray) -> np.ndarray:
@@ -61,6 +76,6 @@ def _logistic(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     weights = np.zeros(x.shape[1])
     for _ in range(10):
         p = 0.5 + 0.5 * np.tanh(x @ weights / 2)
-        hessian = np.einsum("ni,nj->ij", x * (p * (1 - p))[:, None], x) + np.eye(len(weights))
+        hessian = (x.T * (p * (1 - p))) @ x + np.eye(len(weights))
         weights -= np.linalg.solve(hessian, (p - y) @ x + weights)
     return weights

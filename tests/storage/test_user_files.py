@@ -98,7 +98,9 @@ def test_half_zeroed_results_are_not_exported(out):
 
 
 def test_graphml_declares_each_key_once(run):
-    document = ElementTree.fromstring(exports.graphml(run, subgraph.sample(run.edge_values, 0, 1, 2, 4)))
+    document = ElementTree.fromstring(
+        exports.graphml(run, subgraph.sample(0, subgraph.stored_rings(run.edge_values, 1), 2, 4))
+    )
     keys = [key.get("id") for key in document.findall("{*}key")]
     assert "hop" in keys
     assert len(keys) == len(set(keys))

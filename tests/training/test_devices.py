@@ -179,7 +179,7 @@ def test_running_out_of_memory_gets_the_advice_of_its_stage(
     def fail(*_, **__):
         raise RuntimeError(text)
 
-    monkeypatch.setattr(module, function, fail if module is loop else lambda _: fail)
+    monkeypatch.setattr(module, function, fail if module is loop else lambda *_: fail)
     with pytest.raises(GibError, match=advice):
         gibcore.train(graph, "gcn")
 

@@ -67,7 +67,8 @@ def test_each_label_is_credited_to_the_network_that_joins_its_members():
     run = gibcore.train(with_networks(graph, a=within(0), b=within(1), random=random), epochs=4)
     share = run.networks().set_index(["label", "network"])["share"]
     assert min(share["x", "a"], share["y", "b"]) > 0.7
-    assert share[:, "random"].max() < 0.02
+    assert share[:, "random"].max() < 0.05
+    assert run.array("network_trust")[2, 0] < 0.01
 
 
 def test_exported_edges_carry_each_networks_weight_and_their_arrow():

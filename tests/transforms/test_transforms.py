@@ -103,7 +103,9 @@ def test_an_average_follows_the_weights_and_discounts_hubs():
     assert average[:3].tolist() == pytest.approx([0, 0.5, 0.5])  # 1 / 1^¼ against 2 / 16^¼
 
 
-def test_reliability_falls_on_random_edges_and_stays_high_without_them():
+@pytest.mark.parametrize("most_nodes", [0, 1000], ids=["along rows", "by bits"])
+def test_reliability_falls_on_random_edges_and_stays_high_without_them(most_nodes, monkeypatch):
+    monkeypatch.setattr("gibcore.transforms.reliability._MOST_NODES_FOR_BITS", most_nodes)
     clean = make_graph(800)
     noisy = with_noise(clean, random_edges(clean, 1, 0))
     shared, common = shared_neighbours(noisy, noisy.edges), (noisy.adjacency @ noisy.adjacency).toarray()
