@@ -104,13 +104,13 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
 
 def learns(method, **changes):
     """Whether training does clearly better than the same network with its weights left as they start."""
-    graph = make_graph(400)
+    graph, changes = make_graph(400), {"epochs": 12, "patience": 99, **changes}
     if not METHODS[method].needs_labels:
-        changes |= {"width": 64, "learning_rate": 0.02}
-    trained, untrained = (
-        train(graph, method, epochs=12, patience=12, **changes | rate)
-        for rate in ({}, {"learning_rate": 1e-12})
-    )
+        graph, changes = (
+            make_graph(400, features=64),
+            changes | {"epochs": 30, "width": 128, "learning_rate": 0.005},
+        )
+    trained, untrained = (train(graph, method, **changes | rate) for rate in ({}, {"learning_rate": 1e-12}))
     assert trained.outcome.facts["batch_size"] == changes.get("batch_size", 0)
     losses = [
         np.mean([row.get("val_bce", row["loss"]) for row in run.progress.history[-3:]])

@@ -41,6 +41,7 @@ class NetworkTrust:
         x = x[:, used].astype(np.float64)
         labels = graph.labels.astype(np.float32) - graph.labels[known].mean(axis=0, dtype=np.float32)
         labels /= np.linalg.norm(labels, axis=1, keepdims=True).clip(min=1e-9)
+        labels -= labels[known].mean(axis=0)  # so that a random pair's similarity is 0 on average
         parts = np.array_split(graph.edges[edges], len(edges) // 10_000 + 1)
         similarity = np.concatenate([np.einsum("ij,ij->i", *labels[part.T]) for part in parts])
         error = similarity.std() / np.linalg.norm(x, axis=0)

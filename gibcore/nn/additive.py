@@ -88,6 +88,7 @@ class AdditiveLayer(nn.Module):
         self.forecast = EdgeMLP(inputs, width, 1) if hib else None
         self.related_credit = nn.Parameter(torch.tensor(-3.0))  # a logit
         self.own_gain = nn.Parameter(torch.tensor(1.0))
+        self.lone_gain, self.degree_power = (nn.Parameter(torch.tensor(0.0)) for _ in range(2))
         self.steepness = nn.Parameter(torch.tensor(0.0))
         self.prevalence_power = nn.Parameter(torch.tensor(0.0))  # how the constant grows with a label's prior
 
@@ -101,7 +102,11 @@ class AdditiveLayer(nn.Module):
 
         origins, mixes, channels = zip(*self._messages(seen, rows, block), strict=True)
         weights = [weight * mix for mix in mixes]
-        own = self.own_gain * base.own.index_select(0, rows.nodes[block.own]).float()
+        # Features may count for more where there are few neighbours to go by.
+        by_degree = self.lone_gain / block.candidates + self.degree_power * block.candidates.log() / 2
+        own = (self.own_gain * by_degree.exp())[:, None] * base.own.index_select(
+            0, rows.nodes[block.own]
+        ).float()
         total = own + _received(block, weights, channels)
 
         variance = None

@@ -63,7 +63,13 @@ def forward(model, inputs, graph, without=None):
             message = message + attr[arrow][:, None] * along
         received = (p * other)[:, None] * gain.clamp(-5, 5).exp() * message
 
-        own = layer.own_gain * base.own.float()
+        size = degree(v, n)[:, None]
+        own = (
+            layer.own_gain
+            * (layer.lone_gain / size).exp()
+            * size ** (layer.degree_power / 2)
+            * base.own.float()
+        )
         total = own + scatter(received, v)
         shift = (layer.steepness * base.positives / (base.positives + 10)).exp() * total.asinh()
         variance = error * mlp(layer.forecast, x)[:, 0].clamp(-5, 5).exp() if layer.forecast else None
