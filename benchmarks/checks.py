@@ -1,70 +1,42 @@
-"""Figures of docs/results.md that no study's table holds. Means over three seeds, on the test nodes."""
+"""Figures of docs/results.md that no study's table holds. They are means over seeds, on the test nodes."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy.stats import spearmanr
+from sklearn.linear_model import LogisticRegression
 
-from gibcore.data import catalogue
-from gibcore.evaluation import labels, metrics, trust
-from gibcore.graph.splits import Part, make_split
+from gibcore.data import store
+from gibcore.graph.splits import Part
 from gibcore.runs.results import Run
 from gibcore.studies import cluster, studies
-from gibcore.training.probe import probe
-from gibcore.training.task import Problem
-from gibcore.transforms import coordinates
 
-SEEDS = 3
-GRAPHS = [
-    ("pcg", 0),
-    ("humloc", 0),
-    ("blogcatalog", 0),
-    ("dblp-structure", 0),
-    ("pcg", 1),
-    ("dblp-structure", 1),
+NOISY, HARDER = {"added_edges": 1}, {"added_edges": 1, "added_between": "two-hops"}
+RUNS: list[tuple[str, int, dict[str, Any]]] = [
+    *((dataset, 5, {}) for dataset in ("pcg", "humloc", "dblp-structure", "cora", "digits")),
+    ("blogcatalog", 3, {}),
+    *((dataset, 3, noise) for noise in (NOISY, HARDER) for dataset in ("pcg", "dblp-structure")),
 ]
+IF_IMPORTED = ("yeast-string", "actors")
+CHECKS = ("agreement", "noise_rejection", "variance_correlation", "variance_ratio", "accuracy")
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:
-    for dataset, added in GRAPHS:
-        study = studies.plan("methods", [dataset], ["mlgib"], SEEDS, {"added_edges": added}, device=device)
-        cluster.finish(study, None)
-        found = pd.DataFrame([edge_values(Run(record)) for record in study.runs()]).mean()
-        yield {"what": f"{dataset}, added edges {added}", **found}
-
-    graph, cpu, found = catalogue.load("blogcatalog"), torch.device("cpu"), []
-    for seed in range(SEEDS):
-        torch.manual_seed(seed)
-        problem = Problem(graph, make_split(graph, seed), seed, cpu)
-        test, spectrum = problem.split == Part.TEST, coordinates.spectral(graph, 256, cpu)
-        for name, x in (("spectral", spectrum), ("spectral, unit rows", coordinates.directions(spectrum))):
-            scores = metrics.summary(graph.labels[test], probe(problem, x.numpy())[0][test], False)
-            found.append({"what": f"blogcatalog, probe on {name}", **scores})
-    yield from (
-        pd.DataFrame(found)
-        .groupby("what", as_index=False)[["macro_auc", "macro_ap"]]
-        .mean()
-        .to_dict("records")
-    )
+    for dataset, seeds, changes in RUNS + [(name, 5, {}) for name in IF_IMPORTED if name in store.index()]:
+        study = cluster.finish(studies.plan("methods", [dataset], ["mlgib"], seeds, changes, device=device), None)
+        found = pd.DataFrame([figures(Run(record)) for record in study.runs()]).mean()
+        yield {"what": " ".join([dataset, *map(str, changes.values())]), **found}
 
 
-def edge_values(run: Run) -> dict[str, float]:
-    graph, facts, variance = run.graph, run.summary["facts"], run.array("variance")[-1]
-    test = np.flatnonzero(run.array("split") == Part.TEST)
-    edges, target = graph.edges_into(test)
-    by_variance = trust.edge_checks(graph, -variance, test)
+def figures(run: Run) -> dict[str, float]:
+    facts, probe = run.summary["facts"], np.nan
+    if run.graph.single_label:
+        z, classes = run.array("embeddings"), run.graph.labels.argmax(axis=1)
+        train, test = (run.array("split") == part for part in (Part.TRAIN, Part.TEST))
+        probe = LogisticRegression(max_iter=500).fit(z[train], classes[train]).score(z[test], classes[test])
     return {
-        **{name: run.metrics["test"].get(name, np.nan) for name in ("agreement", "noise_rejection")},
+        **{name: run.metrics["test"].get(name, np.nan) for name in CHECKS},
+        "probe on the embeddings": probe,
         "removal ratio": facts["top_removal"] / facts["random_removal"],
-        **{
-            f"low variance: {name}": by_variance.get(name, np.nan)
-            for name in ("agreement", "noise_rejection")
-        },
-        "variance and error": spearmanr(
-            variance[edges], labels.node_errors(graph, run.array("predictions"), target)
-        )[0],
-        "mean variance": variance.mean(),
     }
