@@ -24,7 +24,9 @@ CHECKS = ("agreement", "noise_rejection", "variance_correlation", "variance_rati
 
 def run(device: str) -> Iterator[dict[str, Any]]:
     for dataset, seeds, changes in RUNS + [(name, 5, {}) for name in IF_IMPORTED if name in store.index()]:
-        study = cluster.finish(studies.plan("methods", [dataset], ["mlgib"], seeds, changes, device=device), None)
+        study = cluster.finish(
+            studies.plan("methods", [dataset], ["mlgib"], seeds, changes, device=device), None
+        )
         found = pd.DataFrame([figures(Run(record)) for record in study.runs()]).mean()
         yield {"what": " ".join([dataset, *map(str, changes.values())]), **found}
 

@@ -154,11 +154,14 @@ class Additive(_Dictionary):
                 beliefs.belief_of(rows.base if states is None else states, rows).cpu().numpy()
             )
 
-    def final_pass(self, fitted: Fitted, crossing: CrossFitting, outcome: Outcome) -> None:
+    def final_pass(
+        self, crossing: CrossFitting, outcome: Outcome, watch: passes.Watch | None = None
+    ) -> Fitted:
+        outcome.arrays["repeats"] = final_pass.repeats(self.predictor, crossing)
         lift = final_pass.NetworkLift(self.problem.graph, self.trust, self.predictor.graph)
-        self.keep_final(passes.outputs(fitted, edges=True, watch=lift.add), fitted, outcome)
-        outcome.arrays |= {"repeats": final_pass.repeats(self.predictor, crossing), **lift.arrays()}
-        outcome.facts["additive"] = True
+        fitted = super().final_pass(crossing, outcome, lift.add)
+        outcome.arrays |= lift.arrays()
+        return fitted
 
     @cached_property
     def _known(self) -> Tensor:

@@ -14,6 +14,7 @@ from gibcore.training.predictor import Piece, Predictor
 
 REMOVAL_NODES = 200
 EDGE_VALUES = ("probability", "variance")
+Watch = Callable[[Piece, LayerOutput], None]
 
 
 class _Collected(dict[str, np.ndarray]):
@@ -29,10 +30,10 @@ class _Collected(dict[str, np.ndarray]):
 
 @torch.no_grad()
 def outputs(
-    fitted: Fitted, edges: bool, watch: Callable[[Piece, LayerOutput], None] = lambda *_: None
+    fitted: Fitted, edges: bool, hidden: bool = True, watch: Watch | None = None
 ) -> dict[str, np.ndarray]:
-    """`logits` (N, C) and `hidden` (N, H). With `edges`, if the layers have them, `probability` and
-    `variance` (layers, directed edges). `watch` sees each chunk of the last layer.
+    """`logits` (N, C) and, if asked for, `hidden` (N, H). With `edges`, the layers' `probability` and
+    `variance` (layers, directed edges), if they have them. `watch` sees each chunk of the last layer.
     """
     predictor, found = fitted.predictor, _Collected()
     graph, last = predictor.graph, max(len(predictor.model.layers), 1) - 1
@@ -50,9 +51,11 @@ def outputs(
                     )
             if depth == last:
                 logits = predictor.model.read(out.hidden, Rows(inputs, piece.nodes))
-                for name, values in (("logits", logits), ("hidden", out.hidden)):
-                    found.put(name, (graph.num_targets,), (piece.nodes,), values)
-                watch(piece, out)
+                found.put("logits", (graph.num_targets,), (piece.nodes,), logits)
+                if hidden:
+                    found.put("hidden", (graph.num_targets,), (piece.nodes,), out.hidden)
+                if watch:
+                    watch(piece, out)
     return dict(found)
 
 

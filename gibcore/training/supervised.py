@@ -62,6 +62,8 @@ class Supervised(NetworkTask):
         edges, self.extras = self.edges(edges), self.fit_extras()
         self.model = self.network(settings, edges, masks[0], self.extras).to(device)
         self.predictor = Predictor(self.model, edges)
+        if self.given:  # frees what the network does not read
+            self.given = replace(self.given, edges=edges, encodings=masks[0].encodings)
         self.held_out = Fitted(self.predictor, masks, fold)
         self.folds = [self.train[fold[self.train] == k] for k in range(max(1, len(masks) - 1))]
         self.val = self.val[torch.randperm(len(self.val), device=device)[:VALIDATION_NODES]]
@@ -115,20 +117,17 @@ class Supervised(NetworkTask):
         self.kept.clear()
         self.model.eval()
         found = passes.outputs(self.held_out, edges=self.given is None)
-        predictions = expit(found.pop("logits"))
-        outcome = Outcome(
-            {"predictions": predictions, "embeddings": self.embeddings(found.pop("hidden"), predictions)}
-        )
-        outcome.arrays |= found
+        hidden, outcome = found.pop("hidden"), Outcome({"predictions": expit(found.pop("logits")), **found})
         self.check_edges(outcome)
+        if self.given is not None:
+            self.held_out.masks.clear()  # on a huge graph, there is no room for both sets
+        outcome.arrays["embeddings"] = self.embeddings(hidden, outcome.arrays["predictions"])
+        del hidden
         fitted = self.held_out
         if self.given is not None:
-            self.held_out = replace(fitted, masks=fitted.masks[-1:])  # frees the others
-            del fitted
             graph = self.problem.graph
             crossing = inputs.CrossFitting(self.given.design, graph.labels, *final_folds(graph), self.base)
-            fitted = Fitted(self.predictor, self._masks(crossing), crossing.fold)
-            self.final_pass(fitted, crossing, outcome)
+            fitted = self.final_pass(crossing, outcome)
             outcome.facts["edge_features"] = self.given.edge_features
         if "probability" in outcome.arrays:
             outcome.inputs = fitted.tensors() | self.extras
@@ -149,17 +148,17 @@ class Supervised(NetworkTask):
                 self.predictor, mask, outcome.held_out["probability"], test
             )
 
-    def final_pass(self, fitted: Fitted, crossing: inputs.CrossFitting, outcome: Outcome) -> None:
-        self.keep_final(passes.outputs(fitted, edges=True), fitted, outcome)
-
-    @staticmethod
-    def keep_final(found: dict[str, np.ndarray], fitted: Fitted, outcome: Outcome) -> None:
-        del found["hidden"]
+    def final_pass(
+        self, crossing: inputs.CrossFitting, outcome: Outcome, watch: passes.Watch | None = None
+    ) -> Fitted:
+        fitted = Fitted(self.predictor, self._masks(crossing), crossing.fold)
+        found = passes.outputs(fitted, edges=True, hidden=False, watch=watch)
         outcome.arrays |= {
             "final": found.pop("logits"),
             "fold": fitted.fold.cpu().numpy().astype(np.int8),
             **found,
         }
+        return fitted
 
     def _masks(self, crossing: inputs.CrossFitting) -> list[NodeInputs]:
         if not self.reads_nodes or self.given is None:

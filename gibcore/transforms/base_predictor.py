@@ -79,7 +79,10 @@ class Design:
         """(N, at most `rank`) principal components of the rows, with each group as large as it is useful."""
         size = base.penalty.rsqrt().float()
         pca = PCA.fit(self.rows(self.nodes[:: len(self.nodes) // _ROWS + 1]) * size, rank)
-        return torch.cat([pca.transform(self.rows(nodes) * size) for nodes in self.nodes.split(_ROWS)])
+        found = size.new_empty(len(self.nodes), pca.basis.shape[1])
+        for nodes in self.nodes.split(_ROWS):
+            found[nodes] = pca.transform(self.rows(nodes) * size)
+        return found
 
     def moments(self, labels: Tensor, fold: Tensor, folds: int) -> Moments:
         """`labels` is (N, C). A node whose `fold` is not below `folds` is left out."""
@@ -134,13 +137,21 @@ class BasePredictor:
         matrices = own.new_zeros(len(sent) - 1, len(prior), len(prior))
         for matrix, relation in zip(matrices, design.relations[1:], strict=True):
             matrix += compatibility(relation.average, labels, visible, prior.float())
-        halves = (part.clamp(-6e4, 6e4).half() for part in (own, torch.stack(sent), asinh(total)))
-        return BasePrediction(prior.float(), moments.positives.float(), *halves, matrices)
+        total, own, stacked = (
+            _half(asinh(total)),
+            _half(own),
+            torch.stack([_half(vectors) for vectors in sent]),
+        )
+        return BasePrediction(prior.float(), moments.positives.float(), own, stacked, total, matrices)
 
 
 def label_prior(labels: Tensor) -> Tensor:
     """(C,) smoothed frequency of each label among these rows: never 0 or 1."""
     return (labels.sum(dim=0) + 0.5) / (len(labels) + 1)
+
+
+def _half(x: Tensor) -> Tensor:
+    return x.clamp_(-6e4, 6e4).half()
 
 
 def _size(x: Tensor) -> Tensor:

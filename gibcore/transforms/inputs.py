@@ -29,7 +29,7 @@ class GraphInputs:
     edges: Block  # with the `features` (E, A) of each edge
     edge_features: list[str]  # their names
     design: Design
-    encodings: Tensor  # (N, R) degree and the leading positional encodings
+    encodings: Tensor | None  # (N, R) degree and the leading positional encodings
 
 
 def given_features(graph: Graph, rich: bool, device: torch.device) -> Tensor | Sparse | None:
