@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import IO
 
@@ -19,7 +20,17 @@ _LATEX = {
     "<": "$<$",
     ">": "$>$",
 }
-_LATEX |= {c: f"\\{c}" for c in "&%$#_{}"} | {"|": r"\textbar{}", "±": r"$\pm$", "β": r"$\beta$", "–": "--"}
+_LATEX |= {c: f"\\{c}" for c in "&%$#_{}"} | {"|": r"\textbar{}", "±": r"$\pm$", "–": "--"}
+# Plain LaTeX knows no Greek letter or mathematical sign in text.
+_GREEK = {
+    c: unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda") for c in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_MATHS = _GREEK | {c: _GREEK[c.lower()].capitalize() for c in "ΓΔΘΛΞΠΣΦΨΩ"}
+_MATHS |= {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "∞": "infty", "√": "surd", "∈": "in"}
+_MATHS |= {"→": "rightarrow", "←": "leftarrow", "↔": "leftrightarrow", "↑": "uparrow", "↓": "downarrow"}
+_LATEX |= {c: f"$\\{name}$" for c, name in _MATHS.items()} | {"\N{MINUS SIGN}": "$-$", "\N{PRIME}": "$'$"}
+_LATEX |= {"\N{SUPERSCRIPT MINUS}": "$^-$"}
+_TYPESET = re.compile(r"[ -~\xc0-\u017f°§\u2014\u2018\u2019\u201c\u201d\u2026]")
 
 
 def inert(text: pd.Series) -> pd.Series:
@@ -47,7 +58,7 @@ def write_markdown(table: pd.DataFrame, file: IO[bytes]) -> None:
 
 def write_latex(table: pd.DataFrame, file: IO[bytes]) -> None:
     # The braces keep a row that starts with [ or * from being read as an option of the line break before it.
-    cells = _cells(table, lambda text: re.sub(r"^([\[*])", r"{\1}", text.translate(str.maketrans(_LATEX))))
+    cells = _cells(table, lambda text: re.sub(r"^([\[*])", r"{\1}", "".join(map(_in_latex, text))))
     head, *rows = (" & ".join(row) + r" \\" for row in cells)
     lines = [rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}", r"\hline", head, r"\hline", *rows, r"\hline"]
     file.write("\n".join([*lines, r"\end{tabular}", ""]).encode())
@@ -65,6 +76,17 @@ def to_bytes(table: pd.DataFrame, ending: str) -> bytes:
     file = io.BytesIO()
     WRITERS[ending](table, file)
     return file.getvalue()
+
+
+def _in_latex(character: str) -> str:
+    """Any other sign is spelt out. Letters of other scripts stay, for a document that has their font."""
+    if character in _LATEX or _TYPESET.match(character):
+        return _LATEX.get(character, character)
+    if (simple := unicodedata.normalize("NFKC", character)) != character:
+        form = {"<super>": r"\textsuperscript{%s}", "<sub>": r"\textsubscript{%s}"}
+        kind = unicodedata.decomposition(character).partition(" ")[0]
+        return form.get(kind, "%s") % "".join(map(_in_latex, simple))
+    return character if character.isalpha() else f"({unicodedata.name(character, '?').lower()})"
 
 
 def _cells(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
