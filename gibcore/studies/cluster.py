@@ -43,7 +43,7 @@ def start(study: studies.Study, address: str | None) -> studies.Study:
     if not address:
         return studies.start(study)
     require_ray()
-    study = studies.continued(study)
+    study = studies.begin(study)
     queue.launch(__name__, study.id, address)
     return study
 
@@ -52,7 +52,7 @@ def finish(
     study: studies.Study, address: str | None, on_tick: Callable[[], None] = lambda: None
 ) -> studies.Study:
     """As `start`, but return when the study has ended. An interrupt stops it."""
-    study = studies.continued(study)
+    study = studies.begin(study)
     try:
         if address:
             _drive(study, address, on_tick)

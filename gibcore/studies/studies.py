@@ -7,15 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gibcore import storage
-from gibcore.data import download
+from gibcore.data import download, store
 from gibcore.errors import GibError, unknown
-from gibcore.methods.registry import method_named
-from gibcore.runs import control, queue, records, schema
+from gibcore.methods.registry import method_named, settings_for
+from gibcore.runs import code, control, queue, records, schema
 from gibcore.runs.records import Record, Spec
 
 MOST_RUNS = 2000
@@ -72,6 +73,11 @@ class Study:
         """Whether it was planned under other code than is installed."""
         return self.trials[0].spec.outdated
 
+    @property
+    def going(self) -> bool:
+        """Whether it was started, and has not been stopped since."""
+        return _going_mark(self).exists()
+
     def runs(self) -> list[Record | None]:
         """For each trial the run that stands for it: a finished one, else a live one, else the newest."""
         rank = {"finished": 2, "running": 1, "queued": 1}
@@ -101,7 +107,36 @@ def plan(
     device: str = "auto",
     progress: download.Progress | None = None,
 ) -> Study:
-    """Check and store a study. A method is `name` or `name:preset`; `grid` lists values for settings."""
+    """Check and store a study. A method is `name` or `name:preset`; `grid` lists values for settings.
+
+    If the very same study is under way, that one is returned.
+    """
+    variants, sweep = _design(kind, datasets, methods, seeds, changes, grid)
+    graphs = [control.stored(dataset, progress) for dataset in datasets]
+    name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
+    trials = _trials(graphs, seeds, variants, sweep, device)
+    same = (s for s in listing()[0] if s.going and (s.name, s.trials) == (name, trials))
+    return next((study for study in same if stoppable(study)), None) or _store(name, kind, trials)
+
+
+def draft(
+    kind: str, datasets: Sequence[str], methods: Sequence[str], seeds: int, grid: Mapping[str, Sequence[Any]]
+) -> Study:
+    """What `plan` would make, to check it and count its runs. Nothing is fetched or stored."""
+    variants, sweep = _design(kind, datasets, methods, seeds, None, grid)
+    index = store.index()
+    graphs = [(name, index[name]["fingerprint"] if name in index else f"?{name}") for name in datasets]
+    return Study("", "", kind, 0.0, _trials(graphs, seeds, variants, sweep, "auto", _unchecked))
+
+
+def _design(
+    kind: str,
+    datasets: Sequence[str],
+    methods: Sequence[str],
+    seeds: int,
+    changes: Mapping[str, Any] | None,
+    grid: Mapping[str, Sequence[Any]] | None,
+) -> tuple[list[Variant], dict[str, Any]]:
     if kind not in KINDS:
         raise unknown("kind of study", kind, KINDS)
     if not isinstance(seeds, Integral):
@@ -121,12 +156,12 @@ def plan(
     for key in sweep:
         if key not in known:
             raise unknown("setting of these methods", key, known)
+        if not len(sweep[key]):
+            raise GibError(f"Give at least one value for {key}.")
     count = len(datasets) * len(variants) * math.prod(map(len, sweep.values())) * int(seeds)
     if not 0 < count <= MOST_RUNS:
         raise GibError(f"A study needs 1 to {MOST_RUNS:,} runs, and these choices make {count:,}.")
-    graphs = [control.stored(dataset, progress) for dataset in datasets]
-    name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
-    return _store(name, kind, _trials(graphs, seeds, variants, sweep, device))
+    return variants, sweep
 
 
 def continued(study: Study) -> Study:
@@ -149,9 +184,16 @@ def continued(study: Study) -> Study:
     return made[0] if made else _store(name, study.kind, trials)
 
 
+def begin(study: Study) -> Study:
+    """As `continued`, and mark that study as going, so that stopping another leaves its runs alone."""
+    study = continued(study)
+    storage.write_json(_going_mark(study), {})
+    return study
+
+
 def start(study: Study) -> Study:
     """Queue what is left of a study, which also resumes one. Returns the study that goes on."""
-    study = continued(study)
+    study = begin(study)
     with storage.lock(study.id):  # two tabs must not both queue it
         for run in study.to_do():
             control.submit(run, wake=False)
@@ -167,14 +209,26 @@ def wait(study: Study, on_tick: Callable[[], None] = lambda: None) -> None:
         time.sleep(0.5)
 
 
+def stoppable(study: Study) -> list[Record]:
+    """Its runs under way. Once it is stopped, only those that no other study still waits for."""
+    active = [run for run in study.runs() if run and run.status in records.ACTIVE]
+    if study.going:
+        return active
+    wanted = {trial.spec.key for other in listing()[0] if other.going for trial in other.trials}
+    return [run for run in active if run.spec.key not in wanted]
+
+
 def stop(study: Study) -> None:
-    control.stop(*filter(None, study.runs()))
+    """Runs that another study waits for go on."""
+    _going_mark(study).unlink(missing_ok=True)
+    control.stop(*stoppable(study))
 
 
 def delete(study: Study) -> None:
     """Its runs are kept. They are stopped, unless another study wants them."""
     wanted = {trial.spec.key for other in listing()[0] if other.id != study.id for trial in other.trials}
     control.stop(*(run for run in study.runs() if run and run.spec.key not in wanted))
+    _going_mark(study).unlink(missing_ok=True)
     (storage.folder("studies") / f"{study.id}.json").unlink(missing_ok=True)
 
 
@@ -206,6 +260,7 @@ def _trials(
     variants: list[Variant],
     sweep: Mapping[str, Sequence[Any]],
     device: str,
+    specify: Callable[..., Spec] = control.specify_stored,
 ) -> list[Trial]:
     points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
     trials = {}
@@ -214,10 +269,22 @@ def _trials(
     ):
         fields = method_named(method).settings.model_fields
         values = {key: value for key, value in (point | ablated).items() if key in fields}
-        spec = control.specify_stored(dataset, fingerprint, method, preset, values, seed, device)
+        spec = specify(dataset, fingerprint, method, preset, values, seed, device)
         shown = {key: spec.settings[key] for key in point if key in fields}
         trials[dataset, title, spec.key] = Trial(title, shown, spec)
     return list(trials.values())
+
+
+def _unchecked(
+    dataset: str, fingerprint: str, method: str, preset: str, values: dict[str, Any], seed: int, device: str
+) -> Spec:
+    """A spec with the right `key`, made without reading its graph."""
+    settings = settings_for(method, preset, values).model_dump()
+    return Spec(dataset, fingerprint, method, preset, settings, seed, device, code=code.digest())
+
+
+def _going_mark(study: Study) -> Path:
+    return storage.folder("studies") / f".{study.id}.going"
 
 
 def _store(name: str, kind: str, trials: list[Trial]) -> Study:

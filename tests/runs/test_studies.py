@@ -120,6 +120,18 @@ def test_deleting_a_study_spares_the_runs_of_another(monkeypatch):
     assert [study.id for study in studies.listing()[0]] == [methods.id]
 
 
+def test_stopping_a_study_spares_the_runs_that_another_waits_for(monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    ablation, methods = (
+        studies.start(studies.plan(kind, ["small"], ["mlgib"], seeds=1)) for kind in ("ablation", "methods")
+    )
+    studies.stop(ablation)
+    assert [run.status for run in ablation.runs()] == ["queued", "stopped", "stopped"]
+    assert studies.stoppable(ablation) == []
+    studies.stop(methods)
+    assert [run.status for run in methods.runs()] == ["stopped"]
+
+
 def test_fixed_settings_are_shown_and_never_ignored():
     assert finished("methods", ["small"], ["gcn,vote"], seeds=1)["setting"].tolist() == ["epochs=2"] * 2
     with pytest.raises(GibError, match="varies added_edges"):
