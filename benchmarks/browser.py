@@ -33,7 +33,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
             yield {"what": "first page from a cold start", "on": "", "first s": time.perf_counter() - start}
 
             page.goto(f"{server.url}/train?dataset=pcg")
-            page.get_by_role("button", name="Train").click()
+            page.locator(".st-key-train button:visible").click()
             start = time.perf_counter()
             page.locator(".st-key-curve_bce .point").first.wait_for()
             yield {"what": "first point on the curve", "on": "pcg", "first s": time.perf_counter() - start}
@@ -50,6 +50,12 @@ def run(device: str) -> Iterator[dict[str, Any]]:
                 deletion.delete(busy.id)
 
 
+def _two_hops(page: Any) -> None:
+    page.get_by_role("button", name="Options").click()
+    page.get_by_role("radio", name="2").last.click()
+    page.keyboard.press("Escape")
+
+
 def _clicks(page: Any, url: str, record: records.Record, on: str) -> Iterator[dict[str, Any]]:
     def tab(name: str) -> Callable[[], None]:
         return page.get_by_role("tab", name=name).click
@@ -61,7 +67,7 @@ def _clicks(page: Any, url: str, record: records.Record, on: str) -> Iterator[di
         "move to a node": partial(driver.click_in_network, page, 1),
         "an edge, with what-if": partial(driver.click_in_network, page, 0.6),
         "close the edge": page.get_by_role("dialog").get_by_role("button", name="Close").click,
-        "two hops": page.get_by_role("radio", name="2").last.click,
+        "two hops": partial(_two_hops, page),
         "whole graph": tab("Whole graph"),
         "Embeddings": partial(driver.go, page, "Embeddings"),
         "recolour": partial(driver.choose, page, "Colour by", "Probability"),

@@ -11,7 +11,7 @@ if not run.has("probability"):
 else:
     trust_view.warning(run)
     tab, place = shell.tabs(
-        {"node": "One node", "graph": "Whole graph", "trust": "Can these weights be trusted?"}
+        {"node": "One node", "graph": "Whole graph", "trust": "Can these edges be trusted?"}
     )
     with place:
         {"node": node_view, "graph": edge_overview, "trust": trust_view}[tab].show(run)

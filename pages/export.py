@@ -5,7 +5,7 @@ import streamlit as st
 
 from gibcore.exports import exports
 from gibcore.runs import abilities
-from gibcore.ui import monitor, pickers, shell, url, widgets
+from gibcore.ui import monitor, pickers, shell, states, widgets
 from gibcore.ui.text import plain
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))
@@ -37,6 +37,7 @@ CARDS = {
         "probability",
         "Each directed edge in each layer: probability, variance and any weights.",
     ),
+    "Networks": ("networks", "network_lift", "Each network's share in predicting each label."),
     "Coordinates": (
         "coordinates",
         "embeddings",
@@ -47,17 +48,21 @@ CARDS = {
     "History": ("history", "weights", "Loss terms and validation scores of each epoch."),
     "Weights": ("weights", "weights", "The best epoch's weights, with the settings in the file's metadata."),
 }
+state = states.Export.read()
 grid, missing = st.grid(2, min_column_width=420), dict[str, list[str]]()
 for title, (what, needs, about) in CARDS.items():
     if why := run.lacks(needs):
         missing.setdefault(why, []).append(title.lower())
-    elif what != "history" or run.summary["epochs"]:
+    elif what == "history" and not run.summary["epochs"]:
+        missing[f"Run {run.id} was not trained in epochs."] = ["history"]
+    else:
         with grid.card(title, caption=about, border=True):
             options: dict[str, Any] = {"labels": "all"} if needs == "final" else {}
             if what == "explanations":
-                options["label"] = url.choice(
-                    st.selectbox, "Label", "label", run.graph.label_names, label_visibility="collapsed"
-                )
+                state = state.among("label", run.graph.label_names)
+                options["label"] = st.selectbox("Label", run.graph.label_names, **state.bind("label"))
+            if what == "coordinates":
+                options["clusters"] = pickers.clusters(run, state)
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]
             name = f"{run.id}-{'final-' * (needs == 'final')}{what}"
             widgets.downloads(name, endings, partial(exports.to_bytes, run, what, **options))
@@ -65,7 +70,7 @@ for why, titles in missing.items():
     if why == abilities.AGAIN:
         monitor.offer_again(run.record, f"It has no {' or '.join(titles)}.")
     else:
-        st.caption(plain(why))
+        st.info(f"**No {', '.join(titles)}.** {plain(why.replace(f'Run {run.id}', 'This run'))}")
 st.caption(
     "In CSV, an apostrophe goes before any name that a spreadsheet would run as a formula; Parquet and NPZ "
     "keep names exactly. To save a figure, use the button at its top right. Very large files are quicker "

@@ -2,9 +2,11 @@ import pandas as pd
 import streamlit as st
 
 from gibcore import storage
+from gibcore.data import store
 from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import control, deletion, queue, records
-from gibcore.ui import monitor, pickers, shell, widgets
+from gibcore.studies import studies
+from gibcore.ui import monitor, pickers, shell, states, url, widgets
 from gibcore.ui.text import plain
 
 beside = shell.begin(
@@ -24,16 +26,36 @@ if any(record.status in records.ACTIVE for record in found):
     if not storage.read_only():
         queue.wake()
     monitor.rerun_on_change(lambda: [r.status for r in records.listing()[0]], [r.status for r in found])
-text = beside.text_input("Filter", placeholder="Words in any column")
-for word in text.lower().split():
-    found = [r for r in found if word in " ".join(map(str, r.row().values())).lower()]
+state = states.Runs.read()
+if study := next((study for study in studies.listing()[0] if study.id == state.study), None):
+    members = {run.id for run in study.runs() if run}
+    found = [record for record in found if record.id in members]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"The runs of the study **{plain(study.name)}**", width="content")
+        st.button("Show all runs", on_click=url.put, kwargs={"study": None})
+beside.text_input("Filter", placeholder="Words in any column", **state.bind("find"))
+found = [record for record in found if state.matches(" ".join(map(str, record.row().values())))]
 actions = st.container(horizontal=True)
 
-shown = ["run", "name", "status", "dataset", "method", "preset", "changes", "seed"]
-shown += ["macro_auc", "macro_ap", "accuracy", "seconds"]
-table = pd.DataFrame([record.row() for record in found], columns=shown)
+stored = {name: entry["fingerprint"] for name, entry in store.index().items()}
+
+
+def row(record: records.Record) -> dict[str, object]:
+    spec = record.spec
+    replaced = stored.get(spec.dataset, spec.fingerprint) != spec.fingerprint
+    return record.row() | {
+        "started": pd.Timestamp(record.queued_at, unit="s", tz="UTC"),
+        "dataset": spec.dataset + " (since replaced)" * replaced,
+        "method": spec.method + f" ({spec.preset})" * (spec.preset != "default"),
+    }
+
+
+shown = ["started", "name", "status", "dataset", "method", "seed", "macro_auc", "macro_ap", "accuracy"]
+table = pd.DataFrame(map(row, found), columns=[*shown, "seconds", "changes", "run"])
 table = table.loc[:, table.replace("", None).notna().any()]
 table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
+started = st.column_config.DatetimeColumn(format="D MMM YYYY, HH:mm", timezone=st.context.timezone)
+columns = widgets.narrowed(table, widest=2000) | widgets.score_columns(table) | {"Started": started}
 ids, current = [record.id for record in found], pickers.remembered()
 # A selection is row numbers, so it must not outlive the list that it was made in.
 key = f"runs_{hash(tuple(ids))}"
@@ -43,13 +65,13 @@ ticked = st.dataframe(
     key=key,
     on_select="rerun",
     placeholder="–",
-    column_config=widgets.narrowed(table) | widgets.score_columns(table),
+    column_config=columns,
     height=widgets.height(len(table), 15),
 )["selection"]["rows"]
-chosen = [found[row] for row in ticked]
+chosen = [found[index] for index in ticked]
 one = chosen[0] if len(chosen) == 1 else None
 active, resumable = (
-    [r for r in chosen if r.status in states] for states in (records.ACTIVE, records.RESUMABLE)
+    [r for r in chosen if r.status in kinds] for kinds in (records.ACTIVE, records.RESUMABLE)
 )
 
 
@@ -65,8 +87,9 @@ def rename(record: records.Record) -> None:
 with actions:
     if st.button("Open", type="primary", disabled=not one) and one:
         shell.go("results", run=one.id)
-    if st.button("Compare", icon=":material/compare_arrows:", disabled=len(chosen) < 2):
-        shell.go("compare", runs=[record.id for record in chosen])
+    results = [record.id for record in chosen if record.has_result]
+    if st.button("Compare", icon=":material/compare_arrows:", disabled=len(results) < 2):
+        shell.go("compare", runs=results)
     if st.button("Repeat with changes", icon=":material/replay:", disabled=not one) and one:
         shell.go("train", repeat=one.id)
     with st.popover("Rename", icon=":material/edit:", disabled=not one):
@@ -87,5 +110,7 @@ with actions:
         st.rerun()
 if one:
     pickers.remember(one.id)
+    if one.spec.changes:
+        st.caption(plain(f"Its changes to the preset: {one.spec.changes}"))
     if one.error:
         st.error(plain(one.error))

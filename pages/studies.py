@@ -13,7 +13,7 @@ tab, place = shell.tabs({"results": "Your studies", "new": "New study"} if found
 with place:
     if tab == "new":
         if study := study_form.show():
-            st.query_params.from_dict({"study": study.id})
+            url.replace(study=study.id)
             st.rerun()
     else:
         known = {study.id: study for study in found}

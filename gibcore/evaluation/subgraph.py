@@ -8,7 +8,6 @@ import pandas as pd
 
 from gibcore.evaluation.edges import EdgeValues, smallest
 
-MOST_EDGES = 250
 Into = Callable[[int, int], pd.DataFrame | None]  # a node and its ring → its edges, as `EdgeValues.into`
 
 
@@ -19,18 +18,20 @@ class Subgraph:
     available: int  # edges from neighbours into the nodes that were opened up
 
 
-def sample(centre: int, into: Into, hops: int, fanout: int, seed: int | None = None) -> Subgraph:
+def sample(
+    centre: int, into: Into, hops: int, fanout: int, seed: int | None = None, further: int = 200
+) -> Subgraph:
     """Up to `fanout` edges into each node: those that add most, or else the most probable.
 
-    With a `seed` they are random ones. Further out, nodes get fewer, so that the whole has at most
-    `MOST_EDGES`.
+    With a `seed` they are random ones. Beyond the first ring, nodes get fewer, so that those rings have
+    about `further` edges in all.
     """
     rng, found = np.random.default_rng(seed or 0), {centre: (0, centre)}
     tables: list[pd.DataFrame] = []
     available = 0
     for hop in range(1, hops + 1):
         frontier = [node for node, (distance, _) in found.items() if distance == hop - 1]
-        room = (MOST_EDGES - sum(map(len, tables))) // (1 if hop == hops else 3)
+        room = fanout if hop == 1 else max(further // (hops - 1), len(frontier))
         for target in frontier:
             if (edges := into(target, hop)) is None:
                 continue
@@ -61,19 +62,17 @@ def above(subgraph: Subgraph, lift: float) -> pd.DataFrame:
 
 
 def radial_layout(subgraph: Subgraph) -> pd.DataFrame:
-    """`x` and `y`: a ring for each hop, with each node's own sources in a wedge behind it."""
+    """`x` and `y`: a ring for each hop, with each node's own sources in an equal wedge behind it."""
     nodes = subgraph.nodes
     children = nodes.iloc[1:].groupby("parent").groups
-    slots: dict[int, float] = {}
-    leaves = 0
+    angles: dict[int, float] = {}
 
-    def place(node: int) -> float:
-        nonlocal leaves
-        below = [place(child) for child in children.get(node, ())]
-        slots[node] = (below[0] + below[-1]) / 2 if below else leaves
-        leaves += not below
-        return slots[node]
+    def place(node: int, middle: float, wedge: float) -> None:
+        angles[node], below = middle, children.get(node, ())
+        for index, child in enumerate(below):
+            place(child, middle + wedge * ((index + 0.5) / len(below) - 0.5), wedge / len(below))
 
-    place(nodes.index[0])
-    angle = 2 * np.pi * pd.Series(slots)[nodes.index] / leaves
+    centre = nodes.index[0]
+    place(centre, np.pi - np.pi / max(len(children.get(centre, ())), 1), 2 * np.pi)  # the first is on top
+    angle = pd.Series(angles)[nodes.index]
     return pd.DataFrame({"x": nodes["hop"] * np.sin(angle), "y": -nodes["hop"] * np.cos(angle)})

@@ -12,6 +12,9 @@ from gibcore.graph.graph import Graph
 
 MOST_NODES = 50_000
 MOST_EDGES, MOST_CELLS = 200_000, 20_000_000
+# For each check: what it must beat to count as better than chance, and what it must reach to be good.
+RANKING, REMOVAL, CORRELATION = (0.52, 0.65), (1.15, 2), (0.1, 0.5)
+RATIO = (0.75, 1.25)  # of a good variance to the error that it forecasts
 
 
 class Check(NamedTuple):
@@ -20,6 +23,7 @@ class Check(NamedTuple):
     figure: str
     grade: str  # good, weak, chance or unknown
     finding: str
+    cutoffs: str = ""
 
 
 def edge_checks(graph: Graph, probability: np.ndarray, nodes: np.ndarray) -> dict[str, float]:
@@ -69,16 +73,16 @@ def in_words(found: Mapping[str, float]) -> list[Check]:
     agreement = _ranking(
         found,
         "agreement",
-        "Do they favour neighbours that share a label?",
+        "Does the model favour neighbours that share a label?",
         "A neighbour that shares a true label with a node outranks one that shares none",
         "Too few test nodes have both a neighbour that shares a label and one that shares none.",
     )
     noise = _ranking(
         found,
         "noise_rejection",
-        "Do they favour real edges over random ones?",
+        "Does it favour real edges over random ones?",
         "A real edge outranks a random one",
-        "This needs edges that are known to be random. Repeat the run with added edges set to 1.",
+        "This needs edges that are known to be random. A run with added edges has them.",
     )
     return [agreement, _removal(found), noise, *([_variance(found)] if "variance_ratio" in found else [])]
 
@@ -88,37 +92,39 @@ def _ranking(found: Mapping[str, float], name: str, question: str, event: str, l
     if name not in found:
         return Check(title, question, "–", "unknown", lacking)
     score, margin = found[name], 1.96 * found[f"{name}_error"]
-    grade = "chance" if score - margin <= 0.52 else "weak" if score < 0.65 else "good"
+    grade = "chance" if score - margin <= RANKING[0] else "weak" if score < RANKING[1] else "good"
     finding = f"{event} {score:.0%} of the time, give or take {margin:.0%}. Chance is 50%."
-    return Check(title, question, f"{score:.2f}", grade, finding)
+    cutoffs = f"“Yes” takes {RANKING[1]:.0%}. An interval that reaches {RANKING[0]:.0%} counts as chance."
+    return Check(title, question, f"{score:.0%}", grade, finding, cutoffs)
 
 
 def _removal(found: Mapping[str, float]) -> Check:
-    title, question = "Effect of the top edges", "Do the top edges matter most?"
+    title, question = "Effect of the top edges", "Do the edges that it favours matter most?"
     if not found.get("random_removal"):
         why = "No test node has three neighbours, or removing edges changes nothing."
         return Check(title, question, "–", "unknown", why)
     top, random = found["top_removal"], found["random_removal"]
-    grade = "chance" if top < 1.15 * random else "weak" if top < 2 * random else "good"
+    grade = "chance" if top < REMOVAL[0] * random else "weak" if top < REMOVAL[1] * random else "good"
     finding = (
         "Without the most probable tenth of its edges, "
-        f"a node's label probabilities move by {top:.3f} in all. "
+        f"a node's probabilities move by {top:.3f}, summed over the labels. "
         f"Without a random tenth they move by {random:.3f}."
     )
-    return Check(title, question, f"{top / random:.1f}× random", grade, finding)
+    cutoffs = f"“Yes” takes {REMOVAL[1]} times the random effect. Under {REMOVAL[0]} times counts as chance."
+    return Check(title, question, f"{top / random:.1f}× random", grade, finding, cutoffs)
 
 
 def _variance(found: Mapping[str, float]) -> Check:
     correlation, ratio = found["variance_correlation"], found["variance_ratio"]
-    grade = (
-        "good"
-        if correlation >= 0.5 and abs(ratio - 1) <= 0.25
-        else "weak"
-        if correlation >= 0.1
-        else "chance"
-    )
+    good = correlation >= CORRELATION[1] and RATIO[0] <= ratio <= RATIO[1]
+    grade = "good" if good else "weak" if correlation >= CORRELATION[0] else "chance"
     finding = (
         f"Its rank correlation with the message's true error is {correlation:.2f}; chance is 0. "
-        f"On average it is {ratio:.2f} times that error. Yes needs 0.5 or more, and 0.75 to 1.25 times."
+        f"On average it is {ratio:.2f} times that error."
     )
-    return Check("Variance", "Does variance foretell a wrong message?", f"{correlation:.2f}", grade, finding)
+    cutoffs = (
+        f"“Yes” takes a correlation of {CORRELATION[1]}, and {RATIO[0]} to {RATIO[1]} times the error. "
+        f"A correlation under {CORRELATION[0]} counts as chance."
+    )
+    question = "Does a high variance mark a wrong message?"
+    return Check("Variance against error", question, f"{correlation:.2f}", grade, finding, cutoffs)

@@ -16,7 +16,7 @@ def scores(runs: Mapping[str, Run]) -> pd.DataFrame:
     rows = {name: {**run.record.scores(), "seconds": run.summary["seconds"]} for name, run in runs.items()}
     table = pd.DataFrame(rows, dtype=float).T
     table = table[[key for key in METRICS if key in table]].rename(columns=lambda key: METRICS[key].title)
-    return table.rename_axis("Run").reset_index()
+    return table.rename_axis("Run").reset_index().assign(Id=[run.id for run in runs.values()])
 
 
 def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
@@ -59,3 +59,13 @@ def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFr
         )
         table = table.join(paired.set_index(a.index)[["margin", "verdict"]])
     return table.dropna(subset="difference").sort_values("difference", ascending=False).reset_index()
+
+
+def named(differences: pd.DataFrame, first: Run, second: Run, metric: str) -> pd.DataFrame:
+    """`label_differences` with headings that name the runs and the metric, for a file."""
+    a, b = (f"{run.record.title} ({run.id})" for run in (first, second))
+    score = f"test {metric.upper()}"
+    headings = {"first": f"{score} of {a}", "second": f"{score} of {b}", "verdict": f"verdict for {a}"}
+    return differences.rename(
+        columns=headings | {"difference": f"difference in {score}", "margin": "95% margin"}
+    )

@@ -8,7 +8,7 @@ import streamlit as st
 from gibcore.data import catalogue
 from gibcore.errors import GibError
 from gibcore.exports import exports
-from gibcore.runs import abilities, applying, control
+from gibcore.runs import abilities, applying
 from gibcore.runs.results import Run, open_run
 from gibcore.ui import charts, monitor, pickers, shell, url, widgets
 from gibcore.ui.text import plain
@@ -31,13 +31,16 @@ def form(run: Run) -> None:
         st.info("No dataset has the same features as this run's graph.")
     else:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            dataset = url.choice(st.selectbox, "Graph", "onto", fitting, format_func=titles.get, width=360)
+            other = next((name for name in fitting if name != run.spec.dataset), None)
+            dataset = url.choice(
+                st.selectbox, "Graph", "onto", fitting, other, format_func=titles.get, width=360
+            )
             pressed = st.button("Apply", type="primary", icon=":material/play_arrow:")
         st.code(shlex.join(["gibcore", "predict", run.id, dataset]), "bash", wrap_lines=True)
         if pressed:
             with st.spinner("Loading the graph…"):
                 spec = applying.specify(run, dataset, progress=pickers.download_progress())
-            shell.go("results", run=control.submit(spec).id, tab="changes")
+            shell.go("results", run=monitor.start(spec).id, tab="changes")
     shell.link("datasets", "Upload a graph", tab="upload")
 
 
@@ -51,7 +54,7 @@ def changes(run: Run) -> None:
     if not shared or not source.has("predictions"):
         st.info("The two graphs have no label in common, so there is nothing to compare.")
         return
-    label = url.choice(st.selectbox, "Label", "label", shared, width=320)
+    label = url.choice(st.selectbox, "Label", "label", shared, width=420)
     table = run.changes(label)
     entered = int((table["change"] == "entered").sum())
     charts.heading(

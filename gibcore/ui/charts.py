@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from gibcore.ui.text import clipped, in_chart
+from gibcore.ui.text import in_chart, told_apart
 
 # The first seven follow Okabe and Ito's, which stay apart under the common kinds of colour blindness.
 PALETTE = (
@@ -23,6 +23,7 @@ PALETTE = (
     "#8c6d31",
 )
 BLUE, ORANGE, GREY = PALETTE[0], PALETTE[1], "#8b909a"
+DOTTED = {"color": GREY, "dash": "dot", "width": 1.5}
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
 Figure = go.Figure
 Series = tuple[Any, ...]  # x and y, then optionally how far each bar reaches below and above y
@@ -62,12 +63,12 @@ def rule(chart: go.Figure, **at: float) -> None:
     ((axis, value),) = at.items()
     other = "y" if axis == "x" else "x"
     ends = {f"{axis}0": value, f"{axis}1": value, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
-    chart.add_shape(type="line", line={"color": GREY, "dash": "dot", "width": 1.5}, **ends)
+    chart.add_shape(type="line", line=DOTTED, **ends)
 
 
-def named_axis(names: Iterable[object], down: bool = False, most: int = 28) -> dict[str, Any]:
+def named_axis(names: Iterable[object], down: bool = False, most: int = 42) -> dict[str, Any]:
     """An axis with a name at 0, 1, 2, …, so that names which look like numbers or dates stay as they are."""
-    text = [in_chart(clipped(str(name), most)) for name in names]
+    text = [in_chart(name) for name in told_apart(map(str, names), most)]
     ends = [-0.6, len(text) - 0.4]
     return {
         "tickvals": list(range(len(text))),
@@ -97,7 +98,7 @@ def columns(series: Mapping[str, Series], x: str, y: str, height: int = 300, **l
     return figure(traces, x, y, height, **layout)
 
 
-def rows(names: Sequence[object], traces: Sequence[dict[str, Any]], x: str, most: int = 28) -> go.Figure:
+def rows(names: Sequence[object], traces: Sequence[dict[str, Any]], x: str, most: int = 42) -> go.Figure:
     """A row for each name. Each trace gives `x`, and is a horizontal bar unless it says otherwise."""
     shared = {
         "type": "bar",
@@ -124,7 +125,7 @@ def heatmap(matrix: np.ndarray, names: Sequence[str], value: str, **scale: Any) 
         **scale,
     }
     axes = {
-        "xaxis": named_axis(names, most=16) | {"tickangle": -90 if len(names) > 12 else -40},
-        "yaxis": named_axis(names, True, 16) | {"showgrid": False},
+        "xaxis": named_axis(names, most=24) | {"tickangle": -90 if len(names) > 12 else -40},
+        "yaxis": named_axis(names, True, 24) | {"showgrid": False},
     }
-    return figure([trace], "", "", 200 + 14 * max(len(names), 8), **axes)
+    return figure([trace], "", "", 240 + 14 * max(len(names), 8), **axes)

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from gibcore.evaluation.labels import node_errors
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
-from gibcore.ui import url
+from gibcore.ui import pickers, states
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
 # One grey at several opacities recedes on a light page and on a dark one.
@@ -74,13 +74,13 @@ def options(run: Run) -> list[str]:
     ]
 
 
-def choose(run: Run, bar: DeltaGenerator) -> Colouring:
+def choose(run: Run, state: states.Embeddings, bar: DeltaGenerator) -> Colouring:
     mostly_several = (run.graph.labels[:5000].sum(axis=1) > 1).sum() > run.graph.labelled[:5000].sum() / 2
     usual = "Cluster" if mostly_several else None  # by class they would be a grey cloud
-    by, label = url.choice(bar.selectbox, "Colour by", "colour", options(run), usual, width=150), ""
-    if by in ("One label", "Probability"):
-        label = url.choice(bar.selectbox, "Label", "label", run.graph.label_names)
+    state = state.among("colour", options(run), usual)
+    bar.selectbox("Colour by", options(run), width=130, **state.bind("colour"))
+    if state.colour in ("One label", "Probability"):
+        state = state.among("label", run.graph.label_names)
+        bar.selectbox("Label", run.graph.label_names, width=320, **state.bind("label"))
     with bar:
-        about = "How many groups k-means looks for, in the embedding itself and not in the picture."
-        clusters = url.whole("Clusters", "clusters", run.usual_clusters, 2, 60, help=about, width=130)
-    return Colouring(by, label, clusters)
+        return Colouring(state.colour, state.label, pickers.clusters(run, state))

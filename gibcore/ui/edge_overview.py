@@ -8,7 +8,7 @@ from gibcore.evaluation.clusters import unit_rows
 from gibcore.evaluation.edges import FEWEST_NEIGHBOURS
 from gibcore.evaluation.profile import MOST_LABELS, commonest_labels
 from gibcore.runs.results import Run
-from gibcore.ui import charts, edge_view, node_view, widgets
+from gibcore.ui import charts, edge_view, widgets
 
 GROUPINGS = {
     "overlap": ("label overlap", "Jaccard index of the two ends' labels"),
@@ -19,7 +19,7 @@ QUARTILES = "Medians, with bars over the middle half"
 
 
 def show(run: Run) -> None:
-    layer = widgets.layer_switch(st.container(), run.edge_values.layers)
+    layer = widgets.layer_switch(run.edge_values.layers)
     grid, bins = st.grid(2, min_column_width=380, gap="medium"), run.edge_bins()
     for value, (name, axis) in VALUES.items():
         for by, (against, about) in GROUPINGS.items():
@@ -76,7 +76,7 @@ def _extremes(run: Run, layer: int) -> None:
         with place:
             title, side = ("Most", "above") if trusted else ("Least", "below")
             charts.heading(
-                f"{title} trusted edges",
+                f"{title} favoured edges",
                 f"Furthest {side} uniform, into nodes with {FEWEST_NEIGHBOURS} neighbours or more.",
             )
             shown = edge_view.titled(run.graph, rows).assign(lift=rows["probability"] / rows["uniform"])
@@ -85,6 +85,6 @@ def _extremes(run: Run, layer: int) -> None:
             }
             if (row := widgets.table(shown, columns, f"extremes_{trusted}", "Open", most=8)) is not None:
                 source, target = rows[["source", "target"]].iloc[row]
-                node_view.move(run.graph, target)
+                edge_view.move(run.graph, target)
                 edge_view.select(run.graph, source, target)
                 st.rerun()

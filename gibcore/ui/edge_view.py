@@ -18,30 +18,39 @@ if TYPE_CHECKING:
 ARROWS = ("", "points this way", "points the other way", "points both ways")
 
 
+def move(graph: Graph, node: int, label: int | None = None) -> None:
+    """Make `node` the centre. A label that was shown for want of a choice now stays."""
+    chosen = {} if label is None else {"label": graph.label_names[label]}
+    url.put(node=graph.node_ids[node], source=None, target=None, tab=None, **chosen)
+
+
 def select(graph: Graph, source: int, target: int) -> None:
     url.put(source=graph.node_ids[source], target=graph.node_ids[target])
 
 
 @st.dialog("One edge", width="medium", position="right", on_dismiss=lambda: url.put(source=None, target=None))
-def show(run: Run, source: int, target: int, why: "Explanation | None") -> None:
+def show(
+    run: Run, centre: int, source: int, target: int, label: int | None, why: "Explanation | None"
+) -> None:
     with shell.faults_shown():
         graph = run.graph
         position = graph.position(source, target)
         st.header(f"{plain(graph.titles[source])} → {plain(graph.titles[target])}", anchor=False)
+        with st.container(horizontal=True):
+            for end in dict.fromkeys([source, target]):
+                if end != centre and st.button(
+                    f"Go to {plain(graph.titles[end])}", icon=":material/arrow_forward:", key=f"go_{end}"
+                ):
+                    move(graph, end, label)
+                    st.rerun()
         if graph.incoming_noise[position]:
             st.warning("This edge was added at random, as a test. The model was not told so.")
         if given := sources(graph, np.array([position]))[0]:
             st.markdown(f"**In the data:** {plain(given)}")
         if why and source != target:
             explanation_view.message(why, source, target)
-        if source != target and st.button(
-            f"Go to {plain(graph.titles[source])}", icon=":material/arrow_forward:"
-        ):
-            st.session_state.setdefault("trail", []).append(st.session_state["node_shown"])
-            url.put(node=graph.node_ids[source], source=None, target=None)
-            st.rerun()
         if graph.num_labels:
-            _labels(graph, source, target)
+            _labels(graph, source, target, label)
         if not run.has("probability"):
             st.info("This method learns no weight for the edge.")
             return
@@ -52,7 +61,7 @@ def show(run: Run, source: int, target: int, why: "Explanation | None") -> None:
             with st.spinner("Running the model without this edge…"):
                 from gibcore.runs import model  # late, since it loads PyTorch
 
-                _effect(run, target, model.without_edge(run, source, target))
+                _effect(run, target, model.without_edge(run, source, target), label)
 
 
 def sources(graph: Graph, positions: np.ndarray) -> list[str]:
@@ -74,15 +83,17 @@ def sources(graph: Graph, positions: np.ndarray) -> list[str]:
     return ["; ".join(text) for text in texts]
 
 
-def _labels(graph: Graph, source: int, target: int) -> None:
-    ours, theirs = graph.labels_of(source), graph.labels_of(target)
+def _labels(graph: Graph, source: int, target: int, label: int | None) -> None:
+    chosen = None if label is None else graph.label_names[label]
+    known = {
+        node: sorted(graph.labels_of(node), key=lambda name: name != chosen) for node in (source, target)
+    }
     both = graph.labelled[[source, target]].all()
-    lines = {"Shared labels": [name for name in ours if name in theirs] or ["none" if both else "unknown"]}
-    for node, own, other in ((source, ours, theirs), (target, theirs, ours)):
-        only = [name for name in own if name not in other] or [
-            "none" if graph.labelled[node] else "unlabelled"
-        ]
-        lines[f"Only {graph.titles[node]}"] = only
+    shared = [name for name in known[source] if name in known[target]]
+    lines = {"Shared labels": shared or ["none"]} if both else {}
+    for node, names in known.items():
+        own = [name for name in names if name not in shared] or ["none"]
+        lines["Only " * bool(both) + graph.titles[node]] = own if graph.labelled[node] else ["unlabelled"]
     st.markdown(
         "  \n".join(f"**{plain(title)}:** {plain('; '.join(names))}" for title, names in lines.items())
     )
@@ -94,6 +105,7 @@ def _probabilities(run: Run, source: int, target: int) -> None:
         list(dict.fromkeys([graph.position(source, target), graph.position(target, source)]))
     )
     table = titled(graph, pd.concat([values.at(positions, layer) for layer in range(1, values.layers + 1)]))
+    charts.heading("How likely the model is to select it", "In each layer and direction.")
     columns = {"layer": "Layer", **edge_columns(run)}
     widgets.table(table.assign(lift=table["probability"] / table["uniform"]), columns, "edge_probabilities")
 
@@ -117,14 +129,14 @@ def edge_columns(run: Run) -> dict[str, object]:
     )
 
 
-def _effect(run: Run, target: int, without: np.ndarray) -> None:
+def _effect(run: Run, target: int, without: np.ndarray, label: int | None) -> None:
     before = run.probabilities(target)
     table = pd.DataFrame(
         {"label": run.graph.label_names, "with": before, "without": without, "change": without - before}
     )
     charts.heading(
         f"{plain(run.graph.titles[target])}'s prediction without this edge",
-        "The model is run again with no message on the edge. "
+        "The model is run again without it, so the other edges share its probability. "
         "Inputs made from the whole graph stay as they were.",
     )
     columns = {
@@ -133,5 +145,5 @@ def _effect(run: Run, target: int, without: np.ndarray) -> None:
         "without": number("Without"),
         "change": number("Change", form="%+.3f"),
     }
-    rows = table.sort_values("change", key=np.abs, ascending=False)
+    rows = table.iloc[np.lexsort((-table["change"].abs(), table.index != label))]
     widgets.table(rows, columns, "edge_effect", most=4)

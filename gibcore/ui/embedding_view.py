@@ -16,10 +16,11 @@ from gibcore.runs.results import Run
 from gibcore.ui import charts, pickers, selection_view, shell, widgets
 from gibcore.ui.colouring import BACKGROUND, Colouring
 from gibcore.ui.selection_view import Selection
-from gibcore.ui.text import clipped, in_chart, plain
+from gibcore.ui.text import clipped, in_chart, plain, shortened, told_apart
 
 MOUSE = {"A node": "pan", "A group": "lasso"}  # Streamlit ignores clicks while the lasso is on
 VIRIDIS = ["#46508f", "#2a788e", "#22a884", "#7ad151", "#f0d913"]  # cut at both ends, to show on any page
+RED = "#e8262d"
 Layer = tuple[np.ndarray, dict[str, Any]]  # rows of the picture, and how they are drawn
 
 
@@ -67,9 +68,9 @@ def show(
     name, key = NAMES[how.kind], "embedding" if main else "second_embedding"
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure = charts.figure(
-        traces, f"{name} 1", f"{name} 2", 580, xaxis=bare, yaxis=bare, dragmode=MOUSE[mouse],
-        legend={"orientation": "h", "y": -0.09, "yanchor": "top", "itemsizing": "constant", "maxheight": 140},
-        uirevision=f"{run.id}{how}",  # keeps the zoom when the colours change
+        traces, f"{name} 1", f"{name} 2", 500, xaxis=bare, yaxis=bare, dragmode=MOUSE[mouse],
+        legend={"orientation": "h", "y": -0.09, "yanchor": "top", "itemsizing": "constant", "maxheight": 90},
+        uirevision=f"{run.id}{how}",  # the zoom lasts as long as this does
     )  # fmt: skip
 
     def chosen() -> None:
@@ -96,7 +97,7 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
     marker, missing = {"size": size, "opacity": 0.8}, values.isna().to_numpy()
     if not isinstance(values.dtype, pd.CategoricalDtype):
         rows = np.argsort(values.to_numpy())[: (~missing).sum()]  # the highest end up on top
-        bar = {"title": {"text": in_chart(clipped(str(values.name), 60)), "side": "right"}, "thickness": 12}
+        bar = {"title": {"text": in_chart(shortened(str(values.name), 60)), "side": "right"}, "thickness": 12}
         scale = {"color": values.to_numpy()[rows], "colorscale": VIRIDIS, "colorbar": bar}
         blank = {
             "marker": marker | {"color": charts.GREY, "opacity": BACKGROUND["Unlabelled"]},
@@ -105,26 +106,47 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
         return [(np.flatnonzero(missing), blank)] * bool(missing.any()) + [
             (rows, {"marker": marker | scale, "showlegend": False, "name": " "})
         ]
-    layers = []
+    layers, titles = [], told_apart(values.cat.categories, 36)
     for name, rows in values.groupby(values, observed=True).indices.items():
         index = values.cat.categories.get_loc(name)
         look = (
             {"color": charts.GREY, "opacity": BACKGROUND[name]} if name in BACKGROUND else charts.look(index)
         )
-        trace = {"name": in_chart(clipped(str(name), 30)), "legendrank": index, "marker": marker | look}
+        trace = {"name": in_chart(titles[index]), "legendrank": index, "marker": marker | look}
         layers.append((name not in BACKGROUND, rows, trace))
     return [(rows, trace) for _, rows, trace in sorted(layers, key=lambda layer: layer[0])]
 
 
 def _highlighted(layers: list[Layer], nodes: np.ndarray, selection: Selection, size: float) -> list[Layer]:
-    """A ring over one node, or a halo under a group, so that its members keep their colours."""
-    rows, trace = np.flatnonzero(np.isin(nodes, selection.members)), {"name": "Selected", "legendrank": 5000}
-    if len(rows) == 0:
+    """Rings over one node and its nearest. A group keeps its colours, while all other nodes fade."""
+    chosen = np.isin(nodes, selection.members)
+    if not chosen.any():
         return layers
     if selection.kind == "node":
-        ring = {"symbol": "circle-open", "color": "#e8262d", "size": size + 12, "line": {"width": 3}}
-        return [*layers, (rows, trace | {"marker": ring})]
-    return [(rows, trace | {"marker": {"color": "#ff9c94", "size": size + 9}}), *layers]
+        marks = (("Its nearest", np.isin(nodes, selection.nearest), 7, 1.5), ("Selected", chosen, 15, 3))
+        ring = {"symbol": "circle-open", "color": RED}
+        return layers + [
+            (
+                np.flatnonzero(marked),
+                {
+                    "name": name,
+                    "legendrank": 5000,
+                    "marker": ring | {"size": size + more, "line": {"width": w}},
+                },
+            )
+            for name, marked, more, w in marks
+        ]
+    return [
+        (rows, look | {"marker": look["marker"] | _stressed(chosen[rows], size)}) for rows, look in layers
+    ]
+
+
+def _stressed(chosen: np.ndarray, size: float) -> dict[str, Any]:
+    return {
+        "opacity": np.where(chosen, 1, 0.15),
+        "size": np.where(chosen, size + 2, size),
+        "line": {"width": 0},
+    }
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

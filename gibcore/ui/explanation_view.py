@@ -40,14 +40,15 @@ def variance_means(run: Run) -> str:
 
 
 def rings(why: "Explanation") -> Into:
-    """A neighbour whose labels were seen relays nothing. Behind it stand the known members next to it."""
+    """A neighbour whose labels were seen relays nothing. Behind it stand further known members next to it."""
 
     def into(node: int, hop: int) -> pd.DataFrame | None:
         edges = why.into(node, hop)
         if edges is not None or hop != 2:
             return edges
         edges = why.run.edge_values.into(node, 1)
-        members = edges[_is_member(why, edges["source"].to_numpy())]
+        further = ~edges["source"].isin(why.edges["source"])
+        members = edges[_is_member(why, edges["source"].to_numpy()) & further]
         return members.assign(probability=np.nan, variance=np.nan, contribution=np.nan)
 
     return into
@@ -55,9 +56,12 @@ def rings(why: "Explanation") -> Into:
 
 def total(why: "Explanation") -> None:
     label, received = plain(why.run.graph.label_names[why.label]), why.logit - why.prior - why.own
+    graph = why.run.graph
+    known = "Known to have it. Predicted with its own labels hidden" * bool(graph.labels[why.node, why.label])
     st.markdown(
         f"**{label}: probability {expit(why.logit):.2f}**  \n"
-        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, own part {why.own:+.2f}, "
+        + f":gray[{known}.]  \n" * bool(known)
+        + f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, own part {why.own:+.2f}, "
         f"neighbours **{received:+.2f}**",
         help=LOGIT,
     )
@@ -67,7 +71,10 @@ def message(why: "Explanation", source: int, target: int) -> None:
     """One edge's contribution by origin, and then the sender's own sources."""
     graph, hop = why.run.graph, 1 if target == why.node else 2
     near = hop == 1 or target in why.edges["source"].to_numpy()
-    if not near or (edges := why.into(target, hop)) is None:
+    if not near:
+        return
+    if (edges := why.into(target, hop)) is None:
+        st.info(f"This edge is context: it carries nothing to {plain(graph.titles[why.node])}'s prediction.")
         return
     edge = edges[edges["source"] == source].iloc[0]
     seen = why.run.visible(np.array([source]), why.node)[0]
@@ -75,14 +82,16 @@ def message(why: "Explanation", source: int, target: int) -> None:
     origins = [origin for origin in titles if edge[origin]]
     charts.heading(
         f"It adds {edge['contribution']:+.3f} to {plain(graph.titles[target])}'s logit",
-        f"For {plain(graph.label_names[why.label])}, in layer {edge['layer']:.0f}. The parts "
-        f"come from {plain(graph.titles[source])}:",
+        f"For {plain(graph.label_names[why.label])}, in layer {edge['layer']:.0f}.",
     )
     table = pd.DataFrame({"origin": [titles[o] for o in origins], "adds": [edge[o] for o in origins]})
     st.dataframe(
         table,
         hide_index=True,
-        column_config={"origin": "Comes from", "adds": widgets.number("Adds", form="%+.3f")},
+        column_config={
+            "origin": f"What {graph.titles[source]} sends",
+            "adds": widgets.number("Adds", form="%+.3f"),
+        },
     )
     _behind(why, source, hop + 1)
 
@@ -94,7 +103,8 @@ def _behind(why: "Explanation", node: int, hop: int) -> None:
         members = graph.titles[neighbours[_is_member(why, neighbours)]]
         listed = f": {plain(', '.join(members[:20]))}{' and more' * (len(members) > 20)}" * bool(len(members))
         st.markdown(
-            f"**Known members among {name}'s {len(neighbours):,} neighbours:** {len(members):,}{listed}"
+            f"**{len(members):,} of {name}'s {len(neighbours):,} neighbours "
+            f"were seen to have the label**{listed}"
         )
         return
     edges = edges[edges["source"] != node].sort_values("contribution", key=np.abs, ascending=False)
@@ -104,7 +114,7 @@ def _behind(why: "Explanation", node: int, hop: int) -> None:
     columns = {
         "name": "Neighbour",
         "contribution": widgets.number("Adds", form="%+.3f"),
-        "member": "Known member",
+        "member": "Seen to have the label",
     }
     widgets.table(table, columns, "behind", most=5)
 

@@ -6,10 +6,11 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import control, queue, records
-from gibcore.runs.records import Record
+from gibcore.runs.records import Record, Spec
 from gibcore.runs.results import Run
 from gibcore.ui import charts, shell, url
 from gibcore.ui.text import plain
@@ -20,6 +21,17 @@ ENDINGS = {
     "interrupted": "This run was interrupted: its process ended before it did.",
     "stopped": "This run was stopped before it had a result.",
 }
+
+
+def under_way(spec: Spec) -> Record | None:
+    active = (record for record in records.listing()[0] if record.status in records.ACTIVE)
+    return next((record for record in active if record.spec.key == spec.key), None)
+
+
+def start(spec: Spec, name: str = "") -> Record:
+    """Queue a run, unless the very same is under way, as it is after a double click."""
+    with storage.lock("starting"):
+        return under_way(spec) or control.submit(spec, name)
 
 
 def show(record: Record, columns: int = 4) -> None:
@@ -56,9 +68,7 @@ def offer_again(record: Record, lack: str, key: str = "") -> None:
     """For a run of an earlier release: say what it lacks, and offer to train it again."""
     st.info(f"An earlier release made this run. {lack} Train again to get that; this run stays as it is.")
     if st.button("Train again", icon=":material/replay:", key=f"again_{key}"):
-        shell.go(
-            "results", run=control.submit(control.again(record), record.name and f"{record.name} (again)").id
-        )
+        shell.go("results", run=start(control.again(record), record.name and f"{record.name} (again)").id)
 
 
 def resume_pressed(outdated: bool, noun: str) -> bool:
@@ -111,6 +121,8 @@ def _live(run: str, columns: int) -> None:
             if other.status in records.ACTIVE
         )
         text = f"Queued, with {ahead} ahead of it." if ahead else "Starting…"
+    elif history and storage.age(record.folder / "progress.json") > time.time() - record.queued_at:
+        text = "Starting…"  # the progress on file is from before it was resumed
     elif history and progress["stage"] == "Training":
         left = (epochs - len(history)) * history[-1]["seconds"] / len(history)
         share = len(history) / epochs

@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 
 from gibcore.ui.charts import BLUE, GREY, ORANGE
-from gibcore.ui.text import clipped, in_label, in_tooltip
+from gibcore.ui.text import clipped, in_label, in_tooltip, told_apart
 
-HEIGHT = 520
 RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole units
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
-NAMED = 32  # with more nodes, only the first ring is named
+LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
+NAME_ROOM = 11  # along a ring, at `RADIUS`
+LEGEND = 46  # pixels
 _FORMS = {"contribution": "{:+.3f}", "probability": "{:.3g}", "variance": "{:.3g}"}
 _BOXED = {"color": "#222", "backgroundColor": "#f2f3f5e0", "padding": [1, 3], "borderRadius": 3}
-_TEXT = {"fill": GREY, "fontSize": 12, "verticalAlign": "middle"}
+_TEXT = {"fill": "currentColor", "fontSize": 12, "verticalAlign": "middle"}
+
+
+def height(nodes: pd.DataFrame) -> int:
+    return 680 if _crowded(nodes) else 480
 
 
 def option(
@@ -33,13 +38,15 @@ def option(
     """
     row_of = {node: row for row, node in enumerate(nodes.index)}
     shown = set(edges["source"]) | set(edges["target"]) | {nodes.index[0]}
-    crowded = len(nodes) > NAMED or nodes["hop"].max() > 1
-    widest, margin = (6.0, 70) if crowded else (9.0, 135)
-    rings = max(int(nodes["hop"].max()), 1)
-    data = [
-        _node(row, kinds, row.Index in shown, crowded, len(nodes) <= NAMED, rings)
-        for row in nodes.itertuples()
-    ]
+    crowded, rings = _crowded(nodes), max(int(nodes["hop"].max()), 1)
+    names = told_apart(nodes["name"], 14 if crowded else 20)
+    margin = 22 + min(7 * max(map(len, names if crowded else [*names, *nodes["note"]])), 130)
+    widest = 6.0 if crowded else 9.0
+    # The first ring gets more than its share of the radius, since its names matter most.
+    reach = RADIUS * (nodes["hop"] / rings) ** 0.7
+    nodes = nodes.assign(angle=np.arctan2(nodes["x"], -nodes["y"]), reach=reach, text=names)
+    nodes = nodes.assign(drawn=nodes.index.isin(shown)).assign(named=_named)
+    data = [_node(row, kinds[row.kind], crowded) for row in nodes.itertuples()]
     # Unseen corners fix the frame, so that hiding edges or a lopsided sample cannot move or stretch it.
     data += [
         {"x": side * RADIUS, "y": side * RADIUS, "symbolSize": 0, "label": {"show": False}}
@@ -61,21 +68,22 @@ def option(
             for name, form in _FORMS.items()
             if pd.notna(v := getattr(edge, name, None))
         ]
-        context = pd.isna(value) and pd.notna(largest)
+        context = bool(pd.isna(value) and pd.notna(largest))
+        figures = ", ".join(values) or "It carries nothing here." * context
         links.append(
             {
                 "source": row_of[edge.source],
                 "target": row_of[edge.target],
-                "symbolSize": 0 if context else 5 + 1.5 * width,
+                "symbol": ["none", "none" if context else "arrow"],
+                "symbolSize": 5 + 1.5 * width,
                 "lineStyle": {
                     "width": width,
                     "color": colour,
+                    "opacity": 0.9 if edge.hop == 1 else 0.55,
                     "type": "dashed" if edge.random else "dotted" if context else "solid",
                     "curveness": 0.12 * ((edge.target, edge.source) in pairs),
                 },
-                "tooltip": {
-                    "formatter": f"{in_tooltip(source)} → {in_tooltip(target)}<br>{', '.join(values)}"
-                },
+                "tooltip": {"formatter": f"{in_tooltip(source)} → {in_tooltip(target)}<br>{figures}"},
             }
         )
     series = {
@@ -83,52 +91,70 @@ def option(
         "layout": "none",
         "roam": "move",
         "preserveAspect": True,
-        "top": 30 if crowded else 44,
-        "bottom": 98 if crowded else 112,
+        "top": margin if crowded else 44,
+        "bottom": LEGEND + (margin if crowded else 44),
         "left": margin,
         "right": margin,
         "selectedMode": "single",
         "edgeSymbol": ["none", "arrow"],
-        "lineStyle": {"opacity": 0.9},
         "emphasis": {"label": {"show": True}},
         "data": data,
         "links": links,
     }
     used = {kind: colour for kind, colour in kinds.items() if kind in set(nodes["kind"])}
-    legend = [_node_legend(used, edges["random"].any()), _edge_legend(measure, largest, widest, variances)]
+    legend = [
+        _node_legend(used, edges["random"].any()),
+        _edge_legend(measure, largest, widest, variances),
+    ]
     return {"animation": False, "tooltip": {"confine": True}, "series": [series], "graphic": legend}
 
 
-def _node(
-    row: Any, kinds: dict[str, str], shown: bool, crowded: bool, named: bool, rings: int
-) -> dict[str, Any]:
+def _crowded(nodes: pd.DataFrame) -> bool:
+    return bool(len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1)
+
+
+def _named(nodes: pd.DataFrame) -> pd.Series:
+    """Whether each name has room on its ring. The others show under the pointer."""
+    named = pd.Series(False, nodes.index)
+    for _, ring in nodes[nodes["drawn"]].sort_values("angle").groupby("hop"):
+        taken: list[float] = []
+        for node, along in (ring["angle"] * ring["reach"]).items():
+            around = 2 * np.pi * ring["reach"].iloc[0]
+            if not taken or min(along - taken[-1], taken[0] + around - along) >= NAME_ROOM:
+                taken.append(along)
+                named[node] = True
+    return named
+
+
+def _node(row: Any, colour: str, crowded: bool) -> dict[str, Any]:
+    size = 34 if row.hop == 0 else 20 if not crowded else 13 if row.hop == 1 else 9
+    right, up = np.sin(row.angle), np.cos(row.angle)
+    label: dict[str, Any] = {"show": row.named, "formatter": in_label(row.text), "fontSize": 13}
+    if row.hop == 0:
+        label |= _BOXED | {"position": "bottom", "fontWeight": "bold", "fontSize": 14}
+    elif crowded:
+        side = 1 if right >= 0 else -1  # names on the left are turned, so that none is upside down
+        label |= {
+            "position": ["50%", "50%"],
+            "rotate": float(np.degrees(np.arctan2(side * up, side * right))),
+            "offset": [side * (size / 2 + 4), 0],
+            "align": "left" if side > 0 else "right",
+            "verticalAlign": "middle",
+            "fontSize": 12 if row.hop == 1 else 11,
+        }
+    else:
+        upright = "top" if up > 0 else "bottom"
+        label |= {"position": "right" if right > 0.1 else "left" if right < -0.1 else upright}
+        if row.note:
+            label |= {"formatter": in_label(f"{row.text}\n{clipped(row.note, 19)}"), "lineHeight": 14}
     seen = "The model saw these labels." if row.visible else "The model did not see its labels."
-    side = (
-        "right"
-        if row.x > 0.2 * row.hop
-        else "left"
-        if row.x < -0.2 * row.hop
-        else "top"
-        if row.y < 0
-        else "bottom"
-    )
-    noted = row.note and row.hop and not crowded
-    text = clipped(row.name, 20) + (f"\n{clipped(row.note, 21)}" if noted else "")
     return {
-        "x": row.x * RADIUS / rings,
-        "y": row.y * RADIUS / rings,
+        "x": row.reach * right,
+        "y": -row.reach * up,
         "symbol": "circle" if row.visible else "diamond",
-        "symbolSize": shown * (34 if row.hop == 0 else 10 if crowded and row.hop > 1 else 20),
-        "itemStyle": {"color": kinds[row.kind]},
-        "label": {
-            "show": bool(shown and (row.hop <= 1 or named)),
-            "position": side,
-            "fontSize": 12 if crowded else 13,
-            "lineHeight": 14,
-            "formatter": in_label(text),
-            **(_BOXED if crowded or row.hop == 0 else {}),
-            **({"fontWeight": "bold"} if row.hop == 0 else {}),
-        },
+        "symbolSize": row.drawn * size,
+        "itemStyle": {"color": colour},
+        "label": label,
         "tooltip": {
             "formatter": f"<b>{in_tooltip(row.name)}</b><br>{in_tooltip(clipped(row.labels, 200))}<br>{seen}"
         },
@@ -145,11 +171,11 @@ def _colour(share: float) -> str:
 
 def _line(bottom: int, items: Sequence[tuple[dict[str, Any] | None, int, str]]) -> dict[str, Any]:
     """A row of the legend: for each item a shape, the room that it takes, and the words after it."""
-    children, x = [], 0
+    children, x = [], 0.0
     for shape, room, words in items:
         children += [shape | {"x": x}] if shape else []
         children.append({"type": "text", "x": x + room, "style": {"text": words, **_TEXT}})
-        x += room + 6 * len(words) + 16
+        x += room + 5.6 * len(words) + 16
     return {"type": "group", "left": 4, "bottom": bottom, "silent": True, "children": children}
 
 
@@ -163,16 +189,14 @@ def _node_legend(kinds: dict[str, str], dashed: bool) -> dict[str, Any]:
             "style": {"fill": colour},
         }
 
-    colours = _line(48, [(mark(colour), 17, clipped(kind, 36)) for kind, colour in kinds.items()])
-    shapes = [(mark(GREY), 17, "The model saw its labels"), (mark(GREY, False), 19, "It did not")]
+    colours = [(mark(colour), 17, kind) for kind, colour in kinds.items()]
+    shapes = [(mark(GREY), 17, "Labels seen"), (mark(GREY, False), 19, "Not seen")]
     dash = {
         "type": "line",
         "shape": {"x2": 24},
         "style": {"stroke": GREY, "lineWidth": 3, "lineDash": [6, 3]},
     }
-    second = _line(0, shapes + [(dash, 30, "Edge added at random")] * int(dashed))
-    colours["children"] += [child | {"y": 22} for child in second["children"]]
-    return colours | {"bottom": 26}
+    return _line(26, colours + shapes + [(dash, 30, "Added")] * int(dashed))
 
 
 def _edge_legend(

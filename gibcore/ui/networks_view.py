@@ -17,7 +17,8 @@ SHARE = (
     "nodes. Its share is its part of all the networks' lift."
 )
 VERDICTS = (
-    f"Under {LITTLE:.0%} it adds little, and it is useless if its edges also say nothing about the labels."
+    f"With {LITTLE:.0%} or more it helps. With less it adds little, and it is useless if its trust is "
+    f"also at the floor of {LEAST_TRUST:g}."
 )
 
 

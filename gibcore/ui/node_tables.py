@@ -1,5 +1,7 @@
 """Beside the picture of one node: who it is, its neighbours and its labels."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -14,19 +16,36 @@ from gibcore.ui.text import clipped, plain
 from gibcore.ui.widgets import number
 
 LISTED_NEIGHBOURS = 5000
+PARTS = {
+    "train": "a training node",
+    "val": "a validation node",
+    "test": "a test node",
+    "unused": "not used in training",
+    "unlabelled": "unlabelled",
+}
 
 
 def heading(run: Run, node: int) -> None:
     graph = run.graph
-    facts = [
+    parts = [
         f"{graph.degree[node]:,} neighbours",
-        part_names(run.array("split")[[node]], graph.labelled[[node]])[0],
+        PARTS[part_names(run.array("split")[[node]], graph.labelled[[node]])[0]],
     ]
     if graph.names.nodes is not None:
-        facts = [graph.node_ids[node], *facts, clipped(graph.names.nodes["description"].iloc[node], 160)]
+        parts = [graph.node_ids[node], *parts, clipped(graph.names.nodes["description"].iloc[node], 110)]
     with st.container(gap=None):
-        st.subheader(plain(graph.titles[node]), anchor=False)
-        st.caption(plain(" · ".join(filter(None, facts))))
+        st.header(plain(graph.titles[node]), anchor=False)
+        st.caption(plain(" · ".join(filter(None, parts))))
+
+
+def known_labels(graph: Graph, nodes: np.ndarray, first: int | None) -> list[str]:
+    """`label_lists`, with the chosen label in front."""
+    texts = label_lists(graph, nodes)
+    if first is not None:
+        chosen = graph.label_names[first]
+        for row in np.flatnonzero(graph.labels[nodes, first]):
+            texts[row] = "; ".join(sorted(graph.labels_of(nodes[row]), key=lambda name: name != chosen))
+    return texts
 
 
 def labels(run: Run, node: int, label: int | None) -> None:
@@ -50,11 +69,12 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
         name=np.where(
             source == node, "(itself)", graph.titles[source] + np.where(table["random"], " (random)", "")
         ),
-        labels=label_lists(graph, source),
+        labels=known_labels(graph, source, label),
+        go=[None if other == node else "Go" for other in source],
         visible=run.visible(source, node),
         sources=edge_view.sources(graph, table.index.to_numpy()),
     )
-    columns: dict[str, object] = {"name": "Neighbour"}
+    columns: dict[str, object] = {"go": widgets.buttons("neighbour_go"), "name": "Neighbour"}
     if "contribution" in table:
         columns["contribution"] = number(
             "Adds", "Its contribution to the logit of the chosen label.", "%+.2f"
@@ -64,19 +84,30 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
     if run.has("variance"):
         columns["variance"] = number("Var.", explanation_view.variance_means(run), "%.2f")
     if label is not None:
-        table["member"], columns["member"] = _known(graph, source, label), "Has it"
+        table["member"], columns["member"] = (
+            _known(graph, source, label),
+            st.column_config.TextColumn(
+                "Has it", help="Whether it is known to have the chosen label. An unlabelled node: unknown."
+            ),
+        )
     if graph.num_labels:
         columns["visible"] = st.column_config.CheckboxColumn("Seen", help="Whether the model saw its labels.")
     if any(table["sources"]):
         columns["sources"] = "In the data"
     if graph.num_labels:
         columns["labels"] = "Labels"
-    if (row := widgets.table(table, columns, "neighbours", "Edge", most=9)) is not None:
+    if (row := widgets.table(table, columns, "neighbours", "Edge", most=7)) is not None:
         edge_view.select(graph, source[row], node)
+        st.rerun()
+    if (row := widgets.clicked("neighbour_go")) is not None:
+        edge_view.move(graph, source[row], label)
+        st.rerun()
+    if others := {int(other): graph.titles[other] for other in source if other != node}:
+        with st.container(horizontal=True):
+            widgets.jump("Go to a neighbour", others, partial(edge_view.move, graph, label=label))
+            widgets.jump("Open the edge from", others, partial(edge_view.select, graph, target=node))
     if graph.degree[node] >= LISTED_NEIGHBOURS:
         st.caption(f"The first {LISTED_NEIGHBOURS:,}. The export of the edges has them all.")
-    if run.has("variance"):
-        st.caption(explanation_view.variance_means(run))
 
 
 def _known(graph: Graph, nodes: int | np.ndarray, labels: int | slice) -> np.ndarray:

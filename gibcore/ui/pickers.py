@@ -11,10 +11,12 @@ from gibcore.graph.graph import Graph
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run
-from gibcore.ui import monitor, shell, url
+from gibcore.ui import monitor, shell, states, url
 from gibcore.ui.text import clipped, plain
 
 MATCHES = 12
+FOLLOWING = ("label", "node", "clusters")  # these go with the run from page to page
+OF_ONE_GRAPH = (*FOLLOWING, "source", "target", "cluster", "group")
 
 
 def describe(record: Record) -> str:
@@ -47,18 +49,18 @@ def run(place: DeltaGenerator) -> Run:
         st.warning(
             plain(unreadable.get(asked, f"Run {asked} does not exist; it may have been deleted.") + instead)
         )
-        st.query_params.clear()
+        url.replace()
         forget()
     if not found:
         invite()
     record = known.get(asked) or next((record for record in found if record.has_result), found[0])
-    remember(record.id)
+    _follow(record.id)
     st.session_state["run_picker"] = record.id
 
     def switch() -> None:
         chosen = known[st.session_state["run_picker"]]
         if chosen.spec.fingerprint != record.spec.fingerprint:  # its nodes and labels are others
-            url.put(node=None, label=None, source=None, target=None)
+            url.put(**dict.fromkeys(OF_ONE_GRAPH))
         remember(chosen.id)
 
     place.selectbox(
@@ -69,6 +71,15 @@ def run(place: DeltaGenerator) -> Run:
         st.stop()
     monitor.ending(record)
     return open_run(record.id)
+
+
+def _follow(run: str) -> None:
+    """The menu's links name no run. Such a page takes up what the last one had chosen."""
+    earlier, chosen = st.session_state.get("following", ("", {}))
+    if not st.query_params and earlier == run:
+        url.put(run=run, **chosen)
+    remember(run)
+    st.session_state["following"] = run, {name: st.query_params.get(name) for name in FOLLOWING}
 
 
 def invite() -> NoReturn:
@@ -82,11 +93,11 @@ def invite() -> NoReturn:
 
 def demo_button() -> None:
     if st.button("Train the demo", type="primary", icon=":material/play_arrow:"):
-        shell.go("results", run=control.submit(control.specify("demo")).id)
+        shell.go("results", run=monitor.start(control.specify("demo")).id)
 
 
-def node_in_url(graph: Graph, name: str = "node") -> int | None:
-    text = st.query_params.get(name)
+def node_named(graph: Graph, state: url.State, name: str = "node") -> int | None:
+    text = getattr(state, name)
     if text is None:
         return None
     if (node := graph.find(text)) is None:
@@ -126,6 +137,14 @@ def node_search(
                     on_click=choose,
                     args=(node,),
                 )
+
+
+def clusters(run: Run, state: url.State) -> int:
+    """A field for the number of k-means clusters."""
+    most = max(min(states.MOST_CLUSTERS, run.graph.num_nodes), 2)
+    state = state.among("clusters", range(2, most + 1), min(run.usual_clusters, most))
+    about = "How many groups k-means looks for, in the embedding itself and not in the picture."
+    return st.number_input("Clusters", 2, most, help=about, width=130, **state.bind("clusters"))
 
 
 def dataset_titles() -> dict[str, str]:

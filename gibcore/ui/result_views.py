@@ -10,7 +10,7 @@ from gibcore.evaluation.glossary import METRICS
 from gibcore.exports import exports
 from gibcore.runs import control
 from gibcore.runs.results import Run
-from gibcore.ui import charts, monitor, shell, url, widgets
+from gibcore.ui import charts, label_charts, monitor, shell, states, url, widgets
 from gibcore.ui.text import plain
 from gibcore.ui.widgets import number
 
@@ -24,12 +24,17 @@ VOTE = "The share of a node's neighbours that carry the label in training: what 
 
 def labels(run: Run) -> None:
     table = run.label_scores().sort_values("auc_low", ascending=False, ignore_index=True)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if table["auc"].notna().any():
+            st.markdown(
+                f"Against a plain neighbour vote: {widgets.verdicts(table['against_vote'])}.",
+                help=f"{VOTE} {widgets.CLEAR}",
+                width="stretch",
+            )
+        table = label_charts.search(table, states.Search.read())
+    if table.empty:
+        return
     scored = table.dropna(subset="auc")
-    if len(scored):
-        st.markdown(
-            f"Against a plain neighbour vote: {widgets.verdicts(scored['against_vote'])}.",
-            help=f"{VOTE} {widgets.CLEAR}",
-        )
     pictures = st.container()
     interval = [
         "undefined" if pd.isna(low) else f"{low:.2f} to {high:.2f}"
@@ -54,12 +59,13 @@ def labels(run: Run) -> None:
         columns["description"] = "Description"
     row = widgets.table(table.assign(interval=interval), columns, "label_table", "Candidates")
     if row is not None:
-        url.put(tab="candidates", label=table["label"][row])
+        url.put(tab="candidates", label=table["label"].iloc[row])
         st.rerun()
     widgets.downloads("labels", (".csv", ".md", ".tex"), partial(exports.to_bytes, run, "labels"))
+    st.caption(widgets.CLEAR)
     if len(scored):
         with pictures:
-            _label_charts(widgets.paged(scored, "label_page"))
+            (_overview if len(scored) > label_charts.MOST_ROWS else _label_charts)(scored)
 
 
 def slices(run: Run) -> None:
@@ -111,17 +117,32 @@ def training(run: Run) -> None:
     shell.link("train", "Repeat with changes", repeat=run.id)
 
 
+def _overview(table: pd.DataFrame) -> None:
+    grid, names = st.grid(2, min_column_width=380, gap="medium"), table["label"]
+    with grid.container(gap=None):
+        charts.heading(
+            "AUC of each label", "The model is ahead above the dotted line. A rare label can tie far from it."
+        )
+        titles = "Neighbour vote's AUC", "Model's AUC"
+        figure = label_charts.overview(names, table["vote_auc"], table["auc"], titles, table["against_vote"])
+        charts.show(figure, "label_auc")
+    with grid.container(gap=None):
+        charts.heading("Average precision of each label", "Guessing would score on the dotted line.")
+        figure = label_charts.overview(names, table["prevalence"], table["ap"], ("Prevalence", "Model's AP"))
+        charts.show(figure, "label_ap")
+
+
 def _label_charts(table: pd.DataFrame) -> None:
     names, auc = table["label"].tolist(), table["auc"]
-    dots = {"type": "scatter", "mode": "markers"}
+    dots = label_charts.DOTS
     interval = {
         "array": table["auc_high"] - auc,
         "arrayminus": auc - table["auc_low"],
         "thickness": 1.2,
         "width": 0,
     }
-    left, right = st.columns(2, gap="medium")
-    with left.container(gap=None):
+    grid = st.grid(2, min_column_width=480, gap="medium")
+    with grid.container(gap=None):
         charts.heading("AUC of each label", "With its 95% interval, surest first. The dotted line is chance.")
         traces = [
             dots
@@ -136,7 +157,7 @@ def _label_charts(table: pd.DataFrame) -> None:
         figure = charts.rows(names, traces, "AUC on the test nodes")
         charts.rule(figure, x=0.5)
         charts.show(figure, "label_auc")
-    with right.container(gap=None):
+    with grid.container(gap=None):
         charts.heading("Average precision of each label", "Guessing would score the label's prevalence.")
         traces = [
             {"x": table["ap"], "name": "Model"},

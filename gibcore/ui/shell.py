@@ -9,30 +9,28 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gibcore import storage
 from gibcore.errors import GibError
+from gibcore.ui import url
 from gibcore.ui.text import plain
 
 ASSETS = storage.APP / "assets"
-PAGES = (
-    "home",
-    "datasets",
-    "rank",
-    "train",
-    "runs",
-    "results",
-    "edges",
-    "embeddings",
-    "compare",
-    "studies",
-    "export",
-)
+# By what users do, in the order in which they do it. The first group's pages stand in the bar itself.
+SECTIONS = {
+    "": ("home", "datasets", "rank"),
+    "Train a model": ("train", "runs"),
+    "Explore a run": ("results", "edges", "embeddings", "export"),
+    "Compare methods": ("compare", "studies"),
+}
+PAGES = tuple(name for names in SECTIONS.values() for name in names)
 
 
 def draw() -> None:
     """The frame, and in it the page that the address names."""
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
     st.logo(ASSETS / "logo.svg", size="large")
-    # A table's own CSV button would let a node's name run as a formula; the app's downloads don't.
-    st.html('<style>.stDataFrame button[aria-label="Download as CSV"] {display: none}</style>')
+    st.html(ASSETS / "app.css")
+    script = f"<script>{(ASSETS / 'app.js').read_text(encoding='utf-8')}</script>"
+    st.container(key="script").html(script, unsafe_allow_javascript=True)
+    url.catch_up()
     page = navigation()
     st.set_page_config(page_title=f"{page.title} · GIB Studio")
     with faults_shown():
@@ -41,7 +39,8 @@ def draw() -> None:
 
 def navigation() -> Any:
     st.session_state["routed"] = True
-    return st.navigation([_page(name) for name in PAGES], position="top")
+    sections = {title: [_page(name) for name in names] for title, names in SECTIONS.items()}
+    return st.navigation(sections, position="top")
 
 
 def begin(title: str, about: str) -> DeltaGenerator:
@@ -57,6 +56,7 @@ def begin(title: str, about: str) -> DeltaGenerator:
 
 
 def go(page: str, **parameters: Any) -> NoReturn:
+    url.leave()
     st.switch_page(_page(page), query_params=parameters)
 
 
@@ -79,7 +79,7 @@ def tabs(names: dict[str, str]) -> tuple[str, DeltaGenerator]:
     st.session_state[widget] = names[opened]
 
     def remember() -> None:
-        st.query_params["tab"] = titles[st.session_state[widget]]
+        url.put(tab=titles[st.session_state[widget]])
 
     return opened, st.tabs(list(titles), key=widget, on_change=remember)[list(names).index(opened)]
 

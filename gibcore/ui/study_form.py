@@ -4,62 +4,43 @@ import shlex
 
 import streamlit as st
 
+from gibcore import storage
+from gibcore.data import catalogue
 from gibcore.methods.registry import METHODS, PRESETS
 from gibcore.studies import cluster, studies
-from gibcore.ui import pickers, url
+from gibcore.ui import pickers, shell, states, url
 
 
 def show() -> studies.Study | None:
     """Returns the study in the run in which it is started."""
-    kinds = studies.KINDS
-    kind = url.choice(
-        st.segmented_control, "Kind", "kind", list(kinds), format_func=lambda k: kinds[k].title, required=True
-    )
-    st.caption(kinds[kind].about)
-    titles = pickers.dataset_titles()
-    variants = {
-        name + f":{preset}" * (preset != "default"): method.title + f" ({preset})" * (preset != "default")
-        for preset in PRESETS
-        for name, method in METHODS.items()
-        if kind != "ablation" or name in studies.ABLATIONS
-    }
+    state = _kind(states.NewStudy.read().among("kind", list(studies.KINDS)))
     left, right = st.columns(2, gap="large")
     with left:
-        datasets = st.multiselect("Datasets", list(titles), next(iter(titles)), titles.__getitem__)
-        about = (
-            "A method marked (paper) is as published, on the raw features. "
-            "The others get our default's inputs."
-        )
-        methods = st.multiselect(
-            "Methods",
-            list(variants),
-            kinds[kind].methods,
-            variants.__getitem__,
-            help=about,
-            key=f"methods_{kind}",
-        )
-        seeds = st.number_input("Seeds", 1, 100, 3, help="Each seed gives another split and another start.")
-        name = st.text_input("Name", placeholder="Optional", max_chars=100)
+        state = _members(state)
     with right:
-        known = list(
-            dict.fromkeys(key for m in methods for key in METHODS[m.partition(":")[0]].settings.model_fields)
-        )
-        usual = [key for key in kinds[kind].sweep if key in known]
-        about = "Every combination of the values is run. Give a single value to fix a setting for all runs."
-        grid = {}
-        for key in st.multiselect("Settings to vary or fix", known, usual, help=about, key=f"vary_{kind}"):
-            values = ", ".join(f"{value:g}" for value in kinds[kind].sweep.get(key, ()))
-            text = st.text_input(
-                f"Values of `{key}`", values, placeholder="With commas between", key=f"values_{kind}_{key}"
-            )
-            grid[key] = [value.strip() for value in text.split(",") if value.strip()]
+        grid = _grid(state)
+    bar, waiting = st.container(horizontal=True, vertical_alignment="center"), None
+    needed = {
+        "a dataset": state.datasets,
+        "a method": state.methods,
+        "a setting": grid or state.kind != "grid",
+    }
+    if not (missing := [what for what, given in needed.items() if not given]):
+        with shell.faults_shown():
+            draft = studies.draft(state.kind, state.datasets, state.methods, state.seeds, grid)
+            total, waiting = len({trial.spec.key for trial in draft.trials}), len(draft.to_do())
+    with bar:
+        refused = waiting is None or storage.read_only()
+        pressed = st.button("Start the study", type="primary", icon=":material/play_arrow:", disabled=refused)
         address = ray_address()
-    words = [kind, *datasets, "--method", ",".join(methods), "--seeds", str(seeds)]
+        if waiting is None:
+            st.caption(f"Choose {' and '.join(missing)}." * bool(missing))
+            return None
+        reused = f" It reuses {total - waiting:,} with the same settings and code." * (total > waiting)
+        st.markdown(f"This queues **{waiting:,} run{'s' * (waiting != 1)}**.{reused}")
+    words = [state.kind, *state.datasets, "--method", ",".join(state.methods), "--seeds", str(state.seeds)]
     words += [word for key, values in grid.items() for word in ("--grid", f"{key}={','.join(values)}")]
-    pressed = st.button(
-        "Start the study", type="primary", icon=":material/play_arrow:", disabled=not (datasets and methods)
-    )
-    st.caption("Finished runs with the same settings and code are reused. The same from the command line:")
+    st.caption("The same from the command line:")
     st.code(
         shlex.join(["gibcore", "study", *words, *["--ray", address] * bool(address)]), "bash", wrap_lines=True
     )
@@ -68,22 +49,86 @@ def show() -> studies.Study | None:
     if address:
         cluster.require_ray()
     with st.spinner("Loading the graphs…"):
-        study = studies.plan(
-            kind, datasets, methods, seeds, None, grid, name, progress=pickers.download_progress()
-        )
-        cluster.start(study, address)
-    return study
+        for dataset in state.datasets:
+            catalogue.fingerprint(dataset, pickers.download_progress())
+        with storage.lock("starting"):  # so that a double click finds the first one's study
+            study = studies.plan(
+                state.kind, state.datasets, state.methods, state.seeds, None, grid, state.name
+            )
+            return cluster.start(study, address)
 
 
 def ray_address() -> str:
+    """The address of a Ray cluster, if the user asks for one."""
+    if not st.toggle("On a Ray cluster", key="on_ray", persist_state="session"):
+        return ""
     about = (
-        "Leave it empty to train on this machine. Give the head's address, as host:6379 or ray://host:10001. "
+        "The head's address, as host:6379 or ray://host:10001. "
         "The cluster needs the same version of GIB Studio."
     )
     return st.text_input(
-        "Ray cluster",
-        placeholder="Optional: ray://host:10001",
+        "Its address",
+        placeholder="ray://host:10001",
         help=about,
         key="ray",
         persist_state="session",
+        width=240,
     ).strip()
+
+
+def _kind(state: states.NewStudy) -> states.NewStudy:
+    kinds, bound = studies.KINDS, state.bind("kind")
+
+    def chosen() -> None:  # each kind has its own methods and values
+        kept = {name: st.query_params.get_all(name) or None for name in ("tab", "datasets", "seeds", "name")}
+        url.replace(kind=st.session_state[bound["key"]], **kept)
+
+    st.segmented_control(
+        "Kind", list(kinds), format_func=lambda k: kinds[k].title, required=True, key=bound["key"],
+        on_change=chosen,
+    )  # fmt: skip
+    st.caption(kinds[state.kind].about)
+    return state
+
+
+def _members(state: states.NewStudy) -> states.NewStudy:
+    titles = pickers.dataset_titles()
+    variants = {
+        name + f":{preset}" * (preset != "default"): method.title + f" ({preset})" * (preset != "default")
+        for preset in PRESETS
+        for name, method in METHODS.items()
+        if state.kind != "ablation" or name in studies.ABLATIONS
+    }
+    state = state.among("datasets", list(titles), list(titles)[:1])
+    state = state.among("methods", list(variants), studies.KINDS[state.kind].methods)
+    st.multiselect("Datasets", list(titles), format_func=titles.__getitem__, **state.bind("datasets"))
+    about = (
+        "A method marked (paper) is as published, on the raw features. The others get our default's inputs."
+    )
+    st.multiselect(
+        "Methods", list(variants), format_func=variants.__getitem__, help=about, **state.bind("methods")
+    )
+    with st.container(horizontal=True):
+        about = "Each seed gives another split and another start."
+        st.number_input("Seeds", 1, states.MOST_SEEDS, help=about, width=140, **state.bind("seeds"))
+        st.text_input("Name", placeholder="Optional", max_chars=100, **state.bind("name"))
+    return state
+
+
+def _grid(state: states.NewStudy) -> dict[str, list[str]]:
+    """The values of what this kind of study always varies, and of any further settings."""
+    sweep, grid = studies.KINDS[state.kind].sweep, {}
+    fields = [key for m in state.methods for key in METHODS[m.partition(":")[0]].settings.model_fields]
+    further = [key for key in dict.fromkeys(fields) if key not in sweep]
+    state = state.among("vary", further, [])
+    about = "Every combination of the values is run. Give a single value to fix a setting for all runs."
+    label = f"{'Further settings' if sweep else 'Settings'} to vary or fix"
+    own = st.container() if sweep else st
+    st.multiselect(label, further, help=about, **state.bind("vary"))
+    for key in [*sweep, *state.vary]:
+        text = st.query_params.get(f"values.{key}", ", ".join(f"{value:g}" for value in sweep.get(key, ())))
+        (own if key in sweep else st).text_input(
+            f"Values of `{key}`", placeholder="With commas between", **url.linked(f"values.{key}", text)
+        )
+        grid[key] = [value.strip() for value in text.split(",") if value.strip()]
+    return grid

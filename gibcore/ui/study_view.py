@@ -10,7 +10,7 @@ from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import queue, records
 from gibcore.studies import cluster, studies, study_tables
 from gibcore.studies.studies import Study
-from gibcore.ui import charts, monitor, study_form, url, widgets
+from gibcore.ui import charts, monitor, settings_form, shell, study_form, url, widgets
 from gibcore.ui.text import plain
 
 
@@ -19,7 +19,7 @@ def show(study: Study, bar: DeltaGenerator) -> None:
     statuses = _statuses(runs)
     done, active = statuses.count("finished"), any(status in records.ACTIVE for status in statuses)
     with bar:
-        if active:
+        if studies.stoppable(study):
             st.button("Stop", icon=":material/stop:", on_click=studies.stop, args=(study,))
         if any(status not in ("finished", *records.ACTIVE) for status in statuses):
             address = study_form.ray_address()
@@ -27,6 +27,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
                 url.forget("study")
                 url.put(study=cluster.start(study, address).id)
                 st.rerun()
+        if any(runs):
+            shell.link("runs", "Its runs", study=study.id)
         if widgets.confirmed("Delete", "Delete this study? Its runs are kept.", study.id):
             studies.delete(study)
             url.forget("study")
@@ -38,6 +40,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
             done / len(runs),
             f"{done} of {len(runs)} runs have finished{'…' if active else ', and none is under way.'}",
         )
+        if active and not studies.stoppable(study):
+            st.caption("This study is stopped. The runs that are still under way belong to another as well.")
         monitor.rerun_on_change(lambda: _statuses(study.runs()), statuses)
     if "queued" in statuses:
         queue.wake()
@@ -82,10 +86,14 @@ def _plots(table: pd.DataFrame, study: Study) -> None:
         format_func=lambda key: METRICS[key].title,
         width=260,
     )
-    st.caption(f"{METRICS[metric].about} Bars are one SD over the seeds.")
     swept = [
         key for key in dict.fromkeys(k for t in study.trials for k in t.point) if table[key].nunique() > 1
     ]
+    flat = len(swept) == 1 and table.loc[~table["published"], swept[0]].isna().any()
+    st.caption(
+        f"{METRICS[metric].about} Bars are one SD over the seeds."
+        + " A dashed line is a method that does not have this setting." * bool(flat)
+    )
     table = table.assign(setting=table["setting"] if swept else "")
     plots = [(metric, swept[0] if len(swept) == 1 else None)]
     if study.kind == "noise" and "noise_rejection" in present and metric != "noise_rejection":
@@ -102,20 +110,28 @@ def _plots(table: pd.DataFrame, study: Study) -> None:
 
 
 def _sweep(rows: pd.DataFrame, x: str, y: str) -> charts.Figure:
-    rows = rows[~rows["published"]].dropna(subset=x)
-    even = x in ("beta", "layers", "learning_rate", "weight_decay") or not pd.api.types.is_numeric_dtype(
-        rows[x]
-    )
-    series = {
-        str(method): (part[x].tolist(), part[y], part[f"{y}_sd"].fillna(0))
-        for method, part in rows.groupby("method", sort=False)
-    }
-    title = METRICS[x].title if x in METRICS else x.replace("_", " ").capitalize()
-    figure = charts.lines(
-        series, title, METRICS[y].title, 330, xaxis={"type": "category"} if even else {}, showlegend=True
-    )
-    for trace, (_, part) in zip(figure.data, rows.groupby("method", sort=False), strict=True):
-        trace.hovertext = part["setting"].tolist()
+    """A line for each method. One that lacks the setting has the same score all along, and is dashed."""
+    rows = rows[~rows["published"]]
+    steps = sorted(rows[x].dropna().unique())
+    if not steps:
+        return _dots(rows, y)
+    numeric = pd.api.types.is_numeric_dtype(rows[x])
+    even = x in ("beta", "layers", "learning_rate", "weight_decay") or not numeric
+    place = {step: (f"{step:g}" if numeric else str(step)) if even else step for step in steps}
+    series: dict[str, charts.Series] = {}
+    looks = []
+    for method, part in rows.sort_values(x, kind="stable").groupby("method"):
+        if part[x].notna().any():
+            series[str(method)] = (part[x].map(place).tolist(), part[y], part[f"{y}_sd"].fillna(0))
+            looks.append({"hovertext": part["setting"].tolist()})
+        else:
+            series[str(method)] = (list(place.values()), [part[y].mean()] * len(place))
+            looks.append({"line": {"dash": "dash"}} | ({"mode": "lines"} if len(place) > 1 else {}))
+    title = METRICS[x].title if x in METRICS else settings_form.title(x)
+    axis = {"type": "category", "categoryarray": list(place.values())} if even else {}
+    figure = charts.lines(series, title, METRICS[y].title, 330, xaxis=axis, showlegend=True)
+    for trace, look in zip(figure.data, looks, strict=True):
+        trace.update(look)
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 
 
 def plain(text: object) -> str:
@@ -31,3 +32,16 @@ def in_label(text: object) -> str:
 
 def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def shortened(name: str, most: int) -> str:
+    """Without its middle, since names often differ only at the end."""
+    head = (most - 1) // 2
+    return name if len(name) <= most else f"{name[:head]}…{name[head + 1 - most :]}"
+
+
+def told_apart(names: Iterable[str], most: int) -> list[str]:
+    """Shortened to `most` characters, but for names that would then read alike."""
+    names = list(names)
+    short = [shortened(name, most) for name in names]
+    return [name if short.count(text) > 1 else text for name, text in zip(names, short, strict=True)]

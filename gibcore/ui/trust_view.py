@@ -19,7 +19,8 @@ def no_weights(run: Run) -> None:
 def warning(run: Run) -> None:
     if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
         st.warning(
-            f"Read this run's edge values with care. They are no better than chance at: {', '.join(failed)}."
+            f"Read this run's edge values with care. These checks are no better than chance: "
+            f"{', '.join(failed)}. The last tab says more."
         )
 
 
@@ -33,17 +34,21 @@ def show(run: Run) -> None:
     }
     for check in _checks(run):
         with grid.card(check.question, border=True):
-            st.metric(check.title, check.figure)
             label, colour = badges[check.grade]
-            st.markdown(f":{colour}-badge[{label}]")
+            figure = f" &nbsp; {check.title}: **{check.figure}**" * (check.grade != "unknown")
+            st.markdown(f":{colour}-badge[**{label}**]{figure}")
             st.write(check.finding)
+            if check.cutoffs:
+                st.caption(check.cutoffs)
+            elif check.title == "Noise rejection" and not run.spec.source:
+                shell.link("train", "Repeat this run with added edges", repeat=run.id, added_edges=1)
     st.caption(
         "These use the last layer and the test nodes, with only the training labels as inputs. "
         "The probabilities are those that the model used. They "
         "show what it listened to, which is not proof that two nodes affect each other."
     )
     if run.has("variance"):
-        st.markdown(explanation_view.variance_means(run))
+        st.caption(explanation_view.variance_means(run))
     shell.link("studies", "Test a method on a graph with added random edges", tab="new", kind="noise")
 
 

@@ -1,17 +1,15 @@
-"""Small pieces that several pages use: settings forms, scores, tables and downloads."""
+"""Small pieces that several pages use: scores, tables and downloads."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 import streamlit as st
-from pydantic import BaseModel
-from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation.glossary import METRICS
 from gibcore.exports import tables
-from gibcore.ui import url
+from gibcore.ui import states
 
 FORMAT_NAMES = {
     ".csv": "CSV",
@@ -24,39 +22,12 @@ FORMAT_NAMES = {
     ".safetensors": "Safetensors",
 }
 CLEAR = (
-    "A win or a loss needs the paired 95% interval of the difference in test AUC to exclude 0, and the "
-    "winner to be clearly above chance. Anything less is a tie."
+    "A win or a loss is clear when the 95% interval of the difference in test AUC leaves out 0, and that of "
+    "the winner's AUC lies above 0.5. Anything less is a tie."
 )
-PAGE_ROWS = 15
-LONG_TEXT = 22
+SHORT_TEXT = 10  # characters
+WIDEST = 330  # pixels
 ROW = 33  # pixels
-
-
-def settings_form(
-    start: BaseModel, key: str, names: Iterable[str] | None = None, columns: int = 2
-) -> dict[str, Any]:
-    """A widget for each setting, with its description as help. The caller checks the values."""
-    fields, grid = (
-        type(start).model_fields,
-        st.grid(columns, min_column_width=120, vertical_alignment="bottom"),
-    )
-    values: dict[str, Any] = {}
-    for name in fields if names is None else names:
-        value, field = getattr(start, name), fields[name]
-        label = name.upper() if name in ("aib", "hib") else name.replace("_", " ").capitalize()
-        common: dict[str, Any] = {"key": f"{key}_{name}", "help": field.description}
-        if field.annotation is bool:
-            values[name] = grid.toggle(label, value, **common)
-        elif choices := get_args(field.annotation):
-            values[name] = grid.selectbox(label, choices, choices.index(value), **common)
-        elif field.annotation is int:
-            values[name] = grid.number_input(label, value=value, **common)
-        else:
-            step = 0.1 if value == 0 or value >= 0.1 else value / 2
-            values[name] = grid.number_input(
-                label, value=float(value), step=float(step), format="%g", **common
-            )
-    return values
 
 
 def scores(values: Mapping[str, float | None], names: Iterable[str]) -> None:
@@ -89,15 +60,15 @@ def probability(label: str) -> Any:
     return st.column_config.ProgressColumn(label, min_value=0, max_value=1, format="%.2f")
 
 
-def layer_switch(place: DeltaGenerator, layers: int) -> int:
+def layer_switch(layers: int) -> int:
     """The layer whose edge values are shown; at first the last."""
     if layers < 2:
         return 1
+    state = states.Edges.read().among("layer", options := range(1, layers + 1), layers)
     about = "Each layer chooses neighbours anew. The last one's choice bears most directly on the prediction."
-    widget = (
-        partial(place.segmented_control, required=True) if layers < 5 else partial(place.selectbox, width=90)
-    )
-    return url.choice(widget, "Layer", "layer", range(1, layers + 1), layers, help=about)
+    widget = partial(st.segmented_control, required=True) if layers < 5 else partial(st.selectbox, width=90)
+    widget("Layer", options, help=about, **state.bind("layer"))
+    return state.layer
 
 
 def score_columns(table: pd.DataFrame) -> dict[str, Any]:
@@ -118,13 +89,12 @@ def table(
     shown = rows[list(columns)]
     narrow = narrowed(shown.iloc[:, :-1])
     columns = {
-        name: narrow[name] | {"label": given} if name in narrow else given for name, given in columns.items()
+        name: narrow[name] | {"label": given} if name in narrow and isinstance(given, str) else given
+        for name, given in columns.items()
     }
     if action:
         shown = shown.assign(action=action)
-        columns["action"] = st.column_config.ButtonColumn(
-            "", type="secondary", pinned=True, key=f"{key}_click"
-        )
+        columns["action"] = buttons(key)
     st.container(key=key).dataframe(
         shown,
         hide_index=True,
@@ -133,26 +103,48 @@ def table(
         placeholder="–",
         height=height(len(rows), most),
     )
+    return clicked(key)
+
+
+def buttons(key: str) -> Any:
+    """The settings of a table's column of buttons."""
+    return st.column_config.ButtonColumn("", type="secondary", pinned=True, key=f"{key}_click")
+
+
+def clicked(key: str) -> int | None:
     click = st.session_state.get(f"{key}_click")
     return click.row if click else None
 
 
-def narrowed(rows: pd.DataFrame) -> dict[str, Any]:
-    """Column settings that keep long names from pushing the numbers out of view."""
+def narrowed(rows: pd.DataFrame, widest: int = WIDEST) -> dict[str, Any]:
+    """Column settings that show long names whole, up to the width at which they would push numbers out.
+
+    A table's own guess goes by its first rows alone.
+    """
     texts = [name for name in rows if pd.api.types.is_string_dtype(rows[name])]
-    long = [name for name in texts if rows[name].head(1000).str.len().max() > LONG_TEXT]
-    return {name: st.column_config.TextColumn(width=150) for name in long}
+    lengths = {name: rows[name].head(1000).str.len().max() for name in texts}
+    return {
+        name: st.column_config.TextColumn(width=min(round(24 + 6.2 * length), widest))
+        for name, length in lengths.items()
+        if length > max(len(str(name)), SHORT_TEXT)
+    }
 
 
 def height(rows: int, most: int) -> Any:
     return "content" if rows <= most else round(ROW * (most + 1.5))  # half a row shows that there are more
 
 
-def paged(rows: pd.DataFrame, key: str) -> pd.DataFrame:
-    """As many rows as one chart can hold, with a way to the others."""
-    pages = -(-len(rows) // PAGE_ROWS)
-    page = st.pagination(pages, key=f"{key}_{pages}") if pages > 1 else 1
-    return rows.iloc[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
+def jump(label: str, titles: Mapping[int, str], go: Callable[[int], None]) -> None:
+    """A select box that acts on a choice and keeps none. It does by keyboard what a table's buttons do."""
+
+    def chosen() -> None:
+        if st.session_state[key] is not None:
+            go(st.session_state[key])
+
+    st.session_state[key := f"jump_{label}"] = None
+    st.selectbox(
+        label, list(titles), None, titles.__getitem__, key, on_change=chosen, placeholder="Type or choose"
+    )
 
 
 def downloads(name: str, endings: Iterable[str], content: Callable[[str], bytes], label: str = "") -> None:

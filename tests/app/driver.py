@@ -5,9 +5,12 @@ import socket
 import subprocess
 import urllib.request
 from contextlib import contextmanager, suppress
+from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 
+from gibcore.ui.network import LEGEND
+from gibcore.ui.shell import SECTIONS
 from tests.helpers import command, until
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
@@ -81,8 +84,22 @@ def settle(page):
     ).first.inner_text()
 
 
+def in_url(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def shown_in_url(page, name, other_than=None):
+    page.wait_for_url(lambda url: dict(parse_qsl(urlsplit(url).query)).get(name, other_than) != other_than)
+    settle(page)
+    return in_url(page)[name]
+
+
 def go(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(visible=True).first.click()
+    section = next(section for section, names in SECTIONS.items() if title.lower() in names)
+    if section:
+        page.get_by_test_id("stTopNavSection").filter(has_text=section, visible=True).first.click()
+    links = page.get_by_test_id("stTopNavDropdownLink" if section else "stTopNavLink")
+    links.filter(has_text=title, visible=True).first.click()
     page.get_by_role("heading", name=title, level=1).wait_for()
 
 
@@ -91,9 +108,9 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).first.click()
 
 
-def click_row_button(page, table, row=0):
+def click_row_button(page, table, row=0, x=36):
     """Tables are drawn on a canvas. Their buttons stand in the first column."""
-    page.locator(f".st-key-{table} .dvn-scroller").click(position={"x": 36, "y": 33 * row + 50}, delay=60)
+    page.locator(f".st-key-{table} .dvn-scroller").click(position={"x": x, "y": 33 * row + 50}, delay=60)
 
 
 def downloaded(page, button):
@@ -102,13 +119,24 @@ def downloaded(page, button):
     return download.value.path()
 
 
-def click_in_network(page, reach):
+def click_in_network(page, reach, clicks=1):
     """Click on the way from the centre (0) to its most probable neighbour (1), which is straight above it."""
-    chart = page.locator(".st-key-network svg").filter(has_text="The model saw")
+    chart = page.locator(".st-key-network svg").filter(has_text="Labels seen")
     chart.scroll_into_view_if_needed()
     box = chart.bounding_box()
-    radius = min(box["width"] - 270, box["height"] - 156) / 2
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + (box["height"] - 68) / 2 - reach * radius)
+    middle = (box["height"] - LEGEND) / 2
+    x, y = box["x"] + box["width"] / 2, box["y"] + middle - reach * (middle - 44)
+    page.mouse.click(x, y, click_count=clicks, delay=30)
+
+
+def lasso(page, low, high):
+    """Draw around a box of the embedding's plot."""
+    corners = [point(page, x, y) for x, y in (low, (low[0], high[1]), high, (high[0], low[1]))]
+    page.mouse.move(*corners[0])
+    page.mouse.down()
+    for corner in corners[1:]:
+        page.mouse.move(*corner, steps=4)
+    page.mouse.up()
 
 
 def point(page, x, y):

@@ -1,7 +1,7 @@
 """The main paths through the app, in a real Chromium against a real server."""
 
 import sys
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import networkx as nx
 import pandas as pd
@@ -19,9 +19,12 @@ from tests.app.driver import (
     click_row_button,
     downloaded,
     go,
+    in_url,
+    lasso,
     new_page,
     point,
     settle,
+    shown_in_url,
 )
 from tests.helpers import ROOT, until
 
@@ -34,16 +37,6 @@ def page():
         yield new_page(browser, height=1100)
 
 
-def in_url(page):
-    return dict(parse_qsl(urlsplit(page.url).query))
-
-
-def shown_in_url(page, name, other_than=None):
-    page.wait_for_url(lambda url: dict(parse_qsl(urlsplit(url).query)).get(name, other_than) != other_than)
-    settle(page)
-    return in_url(page)[name]
-
-
 def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
     server = Server([sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")])
     with server:
@@ -54,7 +47,7 @@ def test_train_watch_read_and_download_through_a_reload_and_a_restart(page):
             page.get_by_role("spinbutton", name=name).fill("9000")
             page.keyboard.press("Enter")
         page.get_by_text("patience=9000").wait_for()
-        page.get_by_role("button", name="Train").click()
+        page.locator(".st-key-train button:visible").click()
         page.get_by_text("of at most 9000").wait_for()
         run = in_url(page)["run"]
         page.reload()
@@ -113,7 +106,7 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
         assert network.edges[source, neighbour]["contribution"] == pytest.approx(expected, abs=1e-5)
         click_in_network(page, 1)
         shown_in_url(page, "node", neighbour)
-        page.get_by_role("button", name="Back").click()
+        page.go_back()
         assert shown_in_url(page, "node", source) == neighbour
 
 
@@ -133,13 +126,8 @@ def test_projection_selection_and_download(page):
         page.get_by_role("radio", name="A group").click()
         shown_in_url(page, "select")
         low, high = coordinates[["x", "y"]].quantile([0.1, 0.7]).to_numpy()
-        corners = [point(page, x, y) for x, y in (low, (low[0], high[1]), high, (high[0], low[1]))]
-        page.mouse.move(*corners[0])
-        page.mouse.down()
-        for corner in corners[1:]:
-            page.mouse.move(*corner, steps=4)
-        page.mouse.up()
-        page.get_by_text("Enriched labels").wait_for()
+        lasso(page, low, high)
+        page.get_by_text("nodes selected").wait_for()
         settle(page)
         members = set(
             pd.read_csv(downloaded(page, page.locator(".st-key-download_members-csv button:visible")))["node"]
@@ -178,7 +166,7 @@ def test_from_upload_to_candidates(page):
         page.get_by_role("button", name="Save dataset").click()
         page.get_by_role("button", name="Train on this graph").click()
         page.get_by_text("gibcore train 'my network'").wait_for()
-        page.get_by_role("button", name="Train").click()
+        page.locator(".st-key-train button:visible").click()
         page.get_by_text("Open results").click()
         page.get_by_role("tab", name="Candidates").click()
         label = gibcore.load("my network").label_names[2]

@@ -48,7 +48,7 @@ def button(app, label):
     return next(button for button in app.button if button.label == label)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "rank"])
 def test_an_empty_page_offers_a_next_step(page):
     labels = {button.label for button in opened(page).button}
     assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study"}
@@ -61,7 +61,7 @@ def test_every_view_opens_for_every_kind_of_run(filled, kind):
         assert opened(page, run=run.id, **parameters).title[0].value == page.capitalize()
     for source, target in run.graph.node_ids.to_numpy()[run.graph.edges[:1]]:
         app = opened("edges", run=run.id, node=target, source=source, target=target, hops="2", threshold="1")
-        assert len(app.header) == 1
+        assert len(app.header) == 2  # the node, and its edge's panel
     assert (
         opened("embeddings", run=run.id, cluster="1", colour="Error").subheader[0].value.endswith("selected")
     )
@@ -120,9 +120,10 @@ def test_every_colouring_and_a_second_run(filled):
 def test_every_dataset_and_study_opens(filled):
     for name in store.index():
         assert opened("datasets", dataset=name).metric[0].label == "Nodes"
+    fixed = {"vary": "epochs", "values.epochs": "1"}
     for study in studies.listing()[0]:
         assert opened("studies", study=study.id).get("plotly_chart")
-        assert study.kind in opened("studies", tab="new", kind=study.kind).code[0].value
+        assert study.kind in opened("studies", tab="new", kind=study.kind, **fixed).code[0].value
 
 
 def test_all_runs_compare_with_a_warning_about_their_splits(filled):

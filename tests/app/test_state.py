@@ -1,0 +1,247 @@
+"""The app keeps your place: through a reload, a double click and the browser's Back."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gibcore
+from gibcore.data import store
+from gibcore.runs import control, records
+from gibcore.studies import studies
+from tests.app.driver import (
+    BROWSER,
+    Server,
+    choose,
+    chromium,
+    click_in_network,
+    click_row_button,
+    downloaded,
+    go,
+    in_url,
+    lasso,
+    new_page,
+    point,
+    settle,
+    shown_in_url,
+)
+from tests.helpers import end_workers, make_graph
+
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIBCORE_HOME", str(folder))
+        store.register("small", make_graph())
+        run = gibcore.train("small", epochs=2)
+        with Server(env=dict(os.environ)) as server, chromium() as browser:
+            yield server.url, browser, run, folder
+    end_workers(folder)
+
+
+@pytest.fixture
+def run(app):
+    return app[2]
+
+
+@pytest.fixture
+def visit(app, home, monkeypatch):
+    address, browser, _, folder = app
+    monkeypatch.setenv("GIBCORE_HOME", str(folder))
+    page = new_page(browser, height=1000)
+    page.set_default_timeout(45_000)
+
+    def visit(path):
+        page.goto(f"{address}/{path}")
+        settle(page)
+        return page
+
+    yield visit
+    page.close()
+    control.stop(*records.listing()[0])
+
+
+def field(page, name):
+    return page.get_by_role("spinbutton", name=name)
+
+
+def enter(page, name, value):
+    field(page, name).fill(value)
+    field(page, name).press("Enter")
+    settle(page)
+
+
+def back(page):
+    page.go_back()
+    page.wait_for_timeout(200)  # until the script has started
+    settle(page)
+
+
+def centre(page):
+    return page.get_by_test_id("stMain").get_by_role("heading", level=2).inner_text()
+
+
+def test_train_keeps_its_settings_and_queues_one_run(visit):
+    page = visit("train?dataset=small")
+    page.get_by_text("More settings").click()
+    enter(page, "Label rate", "0.5")
+    enter(page, "Epochs", "7000")
+    choose(page, "Method", "GCN")
+    page.get_by_text("GCN's own settings").wait_for()
+    settle(page)
+    assert field(page, "Label rate").input_value() == "0.5"
+    assert field(page, "Epochs").input_value() != "7000"
+    back(page)
+    page.reload()
+    page.get_by_text("More settings").click()
+    settle(page)
+    assert [field(page, name).input_value() for name in ("Label rate", "Epochs")] == ["0.5", "7000"]
+    assert "--set label_rate=0.5 --set epochs=7000" in page.locator("pre").inner_text()
+
+    before = len(records.listing()[0])
+    page.get_by_role("textbox", name="Name of the run").fill("mine")
+    field(page, "Patience").fill("7000")  # no Enter: the click comes before the address has changed
+    page.locator(".st-key-train button:visible").dblclick(delay=40)
+    queued = records.read(shown_in_url(page, "run"))
+    assert len(records.listing()[0]) == before + 1
+    assert (queued.name, queued.spec.changes) == ("mine", "label_rate=0.5, epochs=7000, patience=7000")
+    assert page.get_by_role("textbox", name="Name of the run").input_value() == ""
+    assert page.get_by_role("button", name="Training…").is_disabled()
+
+
+def test_back_retraces_each_step_from_a_label_to_a_neighbours_edge(visit, run):
+    page = visit(f"results?run={run.id}")
+    click_row_button(page, "label_table", 1)
+    label = shown_in_url(page, "label")
+    click_row_button(page, "candidate_table")
+    candidate = shown_in_url(page, "node")
+    click_in_network(page, 1, clicks=2)
+    neighbour = shown_in_url(page, "node", candidate)
+    assert centre(page) == neighbour
+    back(page)
+    assert centre(page) == candidate
+
+    page.get_by_role("button", name="Options").click()
+    enter(page, "Fan-out", "2")
+    page.keyboard.press("Escape")
+    back(page)
+    page.get_by_role("combobox", name="Go to a neighbour").focus()
+    page.keyboard.press("ArrowDown")
+    page.get_by_role("option").first.wait_for()
+    page.keyboard.press("Enter")
+    strongest = shown_in_url(page, "node", candidate)
+    assert run.graph.adjacency[run.graph.find(candidate), run.graph.find(strongest)]
+    assert "fanout" not in in_url(page)  # the closed popover did not send its old value
+    back(page)
+    click_row_button(page, "neighbours", 1)
+    assert shown_in_url(page, "node", candidate) == centre(page) != strongest
+
+    go(page, "Export")
+    assert shown_in_url(page, "label") == label
+    for _ in range(3):
+        back(page)
+    page.get_by_text(f"Candidates for {label}").wait_for()
+    back(page)
+    page.get_by_text("Against a plain neighbour vote").wait_for()
+    page.go_forward()
+    page.get_by_text(f"Candidates for {label}").wait_for()
+
+
+def test_embeddings_keep_their_options_zoom_lasso_and_clusters(visit, run):
+    def span():
+        return page.locator(".st-key-embedding .js-plotly-plot").evaluate("plot => plot.layout.xaxis.range")
+
+    run.coordinates("tsne", perplexity=10, iterations=50)
+    page = visit(f"embeddings?run={run.id}&kind=tsne&tsne.iterations=50")
+    page.get_by_role("button", name="Options").click()
+    enter(page, "Perplexity", "10")
+    page.keyboard.press("Escape")
+    for kind, words in (("PCA", "PCA 1"), ("t-SNE", "t-SNE 1"), ("PCA", "PCA 1")):
+        page.get_by_role("radio", name=kind).click()
+        page.get_by_text(words).wait_for()
+    settle(page)
+
+    xy, whole = run.coordinates().set_index("node")[["x", "y"]], span()
+    page.locator(".st-key-embedding").hover()
+    page.get_by_role("button", name="Zoom in").click()
+    zoomed = span()
+    assert np.ptp(zoomed) < 0.6 * np.ptp(whole)
+    page.mouse.move(*point(page, *xy.loc[(xy - (xy.min() + xy.max()) / 2).abs().max(axis=1).idxmin()]))
+    page.locator(".hovertext").wait_for()
+    page.mouse.down()
+    page.mouse.up()
+    page.get_by_text("Its nearest").wait_for()
+    settle(page)
+    assert span() == pytest.approx(zoomed)
+
+    page = visit(f"embeddings?run={run.id}&select=A+group")
+    lasso(page, *xy.quantile([0.1, 0.7]).to_numpy())
+    shown_in_url(page, "group")
+    selected = page.get_by_text("nodes selected").inner_text()
+    page.reload()
+    page.get_by_text(selected).wait_for()
+
+    enter(page, "Clusters", "7")
+    go(page, "Export")
+    settle(page)
+    file = downloaded(page, page.locator("[class*=coordinates-csv] button:visible"))
+    assert pd.read_csv(file)["cluster"].nunique() == 7
+
+
+def test_a_new_study_shows_what_it_will_run_and_starts_once(visit):
+    page = visit("studies?tab=new&datasets=small&seeds=1")
+    page.get_by_role("radio", name="Depth").click()
+    page.get_by_text("12 runs").wait_for()
+    page.get_by_role("button", name="Clear all").last.click()
+    page.get_by_text("Choose a method").wait_for()
+    choose(page, "Methods", "GCN")
+    page.keyboard.press("Escape")
+    page.get_by_text("6 runs").wait_for()
+    page.get_by_role("textbox", name="Values of").fill("2, 1")
+    page.keyboard.press("Enter")
+    page.get_by_text("2 runs").wait_for()
+    page.reload()
+    page.get_by_role("button", name="Start the study").dblclick(delay=40)
+    page.get_by_role("link", name="Its runs").click()
+    page.get_by_text("The runs of the study").wait_for()
+    (study,) = studies.listing()[0]
+    assert [(t.spec.method, t.point) for t in study.trials] == [
+        ("gcn", {"layers": 2}),
+        ("gcn", {"layers": 1}),
+    ]
+
+
+CONTRAST = """element => {
+    const rgb = colour => colour.match(/[\\d.]+/g).map(Number), style = getComputedStyle(element);
+    const page = rgb(getComputedStyle(document.querySelector('.stApp')).backgroundColor);
+    const ink = rgb(element.tagName === 'text' && style.fill !== 'currentcolor' ? style.fill : style.color);
+    let alpha = ink[3] ?? 1;
+    for (let e = element; e; e = e.parentElement) alpha *= getComputedStyle(e).opacity;
+    const light = c => [0.2126, 0.7152, 0.0722].reduce(
+        (sum, w, i) => sum + w * (c[i] <= 10 ? c[i] / 3294.6 : ((c[i] / 255 + 0.055) / 1.055) ** 2.4), 0.05);
+    const ratio = light(page) / light(page.map((v, i) => v + alpha * (ink[i] - v)));
+    return Math.max(ratio, 1 / ratio);
+}"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, run, scheme):
+    page = visit("")
+    page.emulate_media(color_scheme=scheme)
+    small = {
+        "export": ["[data-testid=stCardCaption]"],
+        "results": ["[data-testid=stCaptionContainer]", ".stMarkdownColoredText", ".xtick text"],
+        "edges": [".st-key-network text:text('Labels seen')"],
+    }
+    for path, selectors in small.items():
+        visit(f"{path}?run={run.id}")
+        assert all(page.locator(selector).first.evaluate(CONTRAST) >= 4.5 for selector in selectors)
+    for width in (1366, 900):
+        page.set_viewport_size({"width": width, "height": 768})
+        settle(page)
+        box = page.locator(".st-key-network").bounding_box()
+        assert box["width"] > 500 and box["y"] + box["height"] < 800

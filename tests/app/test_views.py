@@ -1,0 +1,157 @@
+"""What the pages say and draw, without a browser."""
+
+import base64
+import json
+import os
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gibcore
+from gibcore.data import store
+from gibcore.evaluation import subgraph
+from gibcore.exports import tables
+from gibcore.graph.graph import Graph
+from gibcore.runs import compare, control, records
+from gibcore.runs.execute import train_here
+from gibcore.studies import studies
+from gibcore.ui import network
+from gibcore.ui.text import told_apart
+from tests.app.test_pages import button, opened, said
+from tests.helpers import ODD_GRAPHS, make_graph
+
+LONG = [f"positive regulation of the cellular metabolic process {i}" for i in range(30)]
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setattr("gibcore.runs.queue.wake", lambda: None)
+    store.register("small", make_graph())
+
+
+def figures(app):
+    return [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
+
+
+def numbers(values):
+    return np.frombuffer(base64.b64decode(values["bdata"]), values["dtype"]) if "bdata" in values else values
+
+
+def test_an_unknown_label_is_named_and_not_passed_over():
+    run = gibcore.train("small", epochs=1)
+    for page, tab in (("results", "candidates"), ("edges", "node"), ("export", "")):
+        assert "no label “gone”" in said(opened(page, run=run.id, tab=tab, label="gone"))
+
+
+def test_many_long_labels_get_an_overview_and_a_search():
+    run = gibcore.train(replace(make_graph(400, labels=30), label_names=LONG), "vote")
+    scored = run.label_scores().dropna(subset="auc")
+    overview = figures(opened("results", run=run.id))[0]
+    assert {name for trace in overview["data"] for name in trace["hovertext"]} == set(scored["label"])
+    app = opened("results", run=run.id, find="PROCESS 1")
+    assert set(app.dataframe[0].value["label"]) == {LONG[i] for i in (1, *range(10, 20), 21)}
+    ticks = figures(app)[0]["layout"]["yaxis"]["ticktext"]
+    assert len(set(ticks)) == len(ticks) > 1 and max(map(len, ticks)) < len(LONG[0])
+
+
+def test_names_that_differ_only_in_the_middle_are_left_whole():
+    assert told_apart(["aaaa1zzzz", "aaaa2zzzz", "bbbb3zzzz"], 5) == ["aaaa1zzzz", "aaaa2zzzz", "bb…zz"]
+
+
+def test_every_name_in_a_ring_of_sixty_is_drawn_and_no_two_collide():
+    pairs = [(0, i) for i in range(1, 61)] + [(i, 60 * j + i) for i in range(1, 61) for j in (1, 2, 3)]
+    graph = Graph.build([f"n{i}" for i in range(241)], pairs, None, np.zeros((241, 0), bool))
+    values = gibcore.train(graph, "sgib", epochs=1).edge_values
+    sample = subgraph.sample(0, subgraph.stored_rings(values, 0), hops=2, fanout=60, seed=0)
+    nodes = subgraph.radial_layout(sample).assign(
+        hop=sample.nodes["hop"], name="n", labels="", note="", visible=False, kind="k"
+    )
+    data = network.option(nodes, sample.edges, {"k": "red"}, "probability", np.nan, None)["series"][0]["data"]
+    assert len(data) > 150 and all(node["label"]["show"] for node in data[:61])
+    xy = np.array([(node["x"], node["y"]) for node in data if node["label"]["show"]])
+    assert (np.linalg.norm(xy[:, None] - xy, axis=2) + 99 * np.eye(len(xy))).min() > 10
+
+
+def test_the_edge_panel_leads_with_the_chosen_label_and_an_unlabelled_node_lacks_none():
+    run = gibcore.train("small", epochs=1)
+    graph = run.graph
+    ends = next(graph.node_ids[e] for e in graph.edges if graph.labelled[e].tolist() == [False, True])
+    app = opened("edges", run=run.id, node=ends[1], source=ends[0], target=ends[1], label="Label 3")
+    neighbours = app.dataframe[0].value.set_index("name")
+    assert neighbours.loc[ends[0], "member"] == "unknown"
+    assert neighbours.loc[neighbours["member"] == "yes", "labels"].str.startswith("Label 3").all()
+    assert [table.value["label"].iloc[0] for table in app.dataframe if "label" in table.value] == [
+        "Label 3"
+    ] * 2
+    assert not any("Shared labels" in part.value or "Only" in part.value for part in app.markdown)
+
+
+def test_a_study_plot_sorts_its_axis_and_keeps_a_baseline_without_the_setting():
+    study = studies.plan("depth", ["small"], ["gcn", "vote"], 1, {"epochs": 1}, {"layers": [10, 1, 2]})
+    scores = {
+        run.spec.settings.get("layers"): run.scores()["macro_auc"] for run in map(train_here, study.to_do())
+    }
+    gcn, vote = figures(opened("studies", study=study.id))[0]["data"]
+    assert gcn["x"] == vote["x"] == ["1", "2", "10"]
+    assert numbers(gcn["y"]) == pytest.approx([scores[1], scores[2], scores[10]])
+    assert numbers(vote["y"]) == pytest.approx([scores[None]] * 3)
+
+    gibcore.train("small", "vote", seed=5)
+    assert len(opened("runs", study=study.id).dataframe[0].value) == 4
+    grid = {"values.layers": "1, 3", "vary": "epochs", "values.epochs": "1"}
+    app = opened("studies", tab="new", kind="depth", datasets="small", methods="gcn", seeds="1", **grid)
+    assert any("queues **1 run**. It reuses 1" in part.value for part in app.markdown)
+    assert "Its address" not in [box.label for box in app.text_input]
+
+
+def test_runs_mark_a_replaced_dataset():
+    gibcore.train("small", "vote")
+    store.register("small", make_graph(seed=1))
+    gibcore.train("small", "vote")
+    assert opened("runs").dataframe[0].value["Dataset"].tolist() == ["small", "small (since replaced)"]
+
+
+def test_a_resumed_run_is_starting_and_not_still_saving():
+    record = gibcore.train("small", epochs=1).record.save(status="stopped")
+    record.report(stage="Saving", history=record.progress()["history"])
+    os.utime(record.folder / "progress.json", (time.time() - 5,) * 2)
+    with control.claimed(record):
+        assert opened("train", run=record.id).get("progress")[0].proto.text == "Starting…"
+
+
+def test_nothing_is_offered_that_would_be_refused():
+    store.register("bare", ODD_GRAPHS["no labels"])
+    assert button(opened("train", errors=1, dataset="bare", method="mlgib"), "Train").disabled
+    assert button(opened("studies", errors=1, kind="depth", methods="vote"), "Start the study").disabled
+    run = gibcore.train(ODD_GRAPHS["five nodes"], "sgib", epochs=1)
+    app = opened("embeddings", run=run.id, kind="tsne", clusters="9")
+    assert next(box for box in app.number_input if box.label == "Clusters").max == 5
+    assert figures(app)[0]["layout"]["xaxis"]["title"]["text"] == "PCA 1"
+    assert "No edges.** This run has no edge values" in said(opened("export", run=run.id))
+
+
+def test_a_group_lists_only_its_enriched_labels():
+    run = gibcore.train("small", epochs=1)
+    members = (run.coordinates(clusters=4)["cluster"] == 0).to_numpy() & run.graph.labelled
+    share = pd.Series(run.graph.labels[members].mean(axis=0), run.graph.label_names)
+    listed = opened("embeddings", run=run.id, clusters="4", cluster="0").dataframe[0].value
+    assert share.idxmax() in set(listed["label"]) and len(listed) < (share > 0).sum()
+
+
+def test_an_exported_comparison_names_its_runs_and_metric():
+    a, b = (gibcore.train("small", method, name=method) for method in ("vote", "walk"))
+    table = compare.named(compare.label_differences(a, b, "ap"), a, b, "ap").set_index("label")
+    expected = b.label_scores().set_index("label")["ap"]
+    assert table[f"test AP of walk ({records.find('walk').id})"].to_dict() == expected.to_dict()
+
+
+def test_latex_needs_no_unicode_maths():
+    table = pd.DataFrame({"label": ["age ≥ 65", "NF-κB → Ca²⁺ Δλ", "café ★"]})
+    assert tables.to_bytes(table, ".tex").decode().splitlines()[4:7] == [
+        r"age $\geq$ 65 \\",
+        r"NF-$\kappa$B $\rightarrow$ Ca\textsuperscript{2}\textsuperscript{+} $\Delta$$\lambda$ \\",
+        r"café (black star) \\",
+    ]
