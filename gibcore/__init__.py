@@ -6,17 +6,30 @@ from typing import TYPE_CHECKING, Any
 from gibcore.errors import GibError
 
 if TYPE_CHECKING:
-    from gibcore.api import datasets, import_graph, list_runs, load, name_nodes, open_run, study, train
+    from gibcore.api import (
+        datasets,
+        examine_list,
+        import_graph,
+        list_runs,
+        load,
+        name_nodes,
+        open_run,
+        rank,
+        study,
+        train,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
     "GibError",
     "datasets",
+    "examine_list",
     "import_graph",
     "list_runs",
     "load",
     "name_nodes",
     "open_run",
+    "rank",
     "study",
     "train",
 ]

@@ -1,17 +1,32 @@
 """What `import gibcore` offers. It shares one workspace with the app and the command line."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gibcore.data import catalogue
 from gibcore.graph.graph import Graph
+from gibcore.ranking import cache, entries, tables
+from gibcore.ranking.result import Ranking
 from gibcore.runs import control, records
 from gibcore.runs.results import Run, open_run
 from gibcore.studies import cluster, studies, study_tables
 
-__all__ = ["datasets", "import_graph", "list_runs", "load", "name_nodes", "open_run", "study", "train"]
+__all__ = [
+    "datasets",
+    "examine_list",
+    "import_graph",
+    "list_runs",
+    "load",
+    "name_nodes",
+    "open_run",
+    "rank",
+    "study",
+    "train",
+]
 
 
 def datasets() -> pd.DataFrame:
@@ -58,6 +73,36 @@ def name_nodes(
     from gibcore import importer
 
     return importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(options)).as_dict()
+
+
+def rank(
+    dataset: str | Graph, nodes: entries.Given | Mapping[str, entries.Given], *, negatives: entries.Given = ()
+) -> pd.DataFrame:
+    """`list, node, name, score, rank, in_list` for every node, best first. No training is needed.
+
+    `nodes` holds ids, names or aliases: as a sequence, as text with any separators, or as a `Path`. A dict
+    or a GMT file gives many lists. Entries and lists that cannot be used are named in a warning.
+    """
+    many = entries.read(nodes) if isinstance(nodes, Path) else nodes
+    given = {str(name): each for name, each in many.items()} if isinstance(many, Mapping) else {"list": many}
+    graph, prepared = cache.opened(dataset)
+    lists, against = entries.match_all(graph, given), entries.match(graph, negatives)
+    table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
+    if remarks := tables.remarks(graph, lists, against, skipped):
+        warnings.warn("\n".join(remarks), stacklevel=2)
+    return table
+
+
+def examine_list(
+    dataset: str | Graph, nodes: entries.Given, *, negatives: entries.Given = (), name: str = "the list"
+) -> Ranking:
+    """All that the Rank page shows of one list: candidates, their parts, trust, enrichment and the figure."""
+    graph, prepared = cache.opened(dataset)
+    given, against = entries.match(graph, nodes), entries.match(graph, negatives)
+    ranking = Ranking(graph, prepared, given, name, against.nodes)
+    if remarks := tables.remarks(graph, {name: given}, against, {}):
+        warnings.warn("\n".join(remarks), stacklevel=2)
+    return ranking
 
 
 def train(

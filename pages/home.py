@@ -1,48 +1,65 @@
 import streamlit as st
 
+from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import records
-from gibcore.ui import pickers, shell
+from gibcore.ui import list_form, pickers, shell
 from gibcore.ui.text import plain
 
+SCORES = ("accuracy", "macro_auc", "macro_ap")
+
 shell.begin(
-    "Which other nodes carry this label?",
+    "Which other nodes belong?",
     "And how far can you trust that, and which neighbours does it rest on?",
 )
-st.write(
-    "GIB Studio trains graph information bottleneck models on a network. **MLGIB** predicts the labels that "
-    "your nodes are missing, and shows which neighbours it listened to. **SGIB** needs no labels, and gives "
-    "each node an embedding to cluster and export."
-)
 with st.container(horizontal=True, vertical_alignment="center"):
-    pickers.demo_button()
-    st.caption("A synthetic network of 2,000 made-up proteins. It takes about ten seconds.")
+    st.write(
+        "Try either way on the demo, a synthetic network of 2,000 made-up proteins, or begin with your own."
+    )
+    shell.link("datasets", "Bring a graph")
+
+left, right = st.columns(2, border=True)
+with left:
+    st.subheader("I have a list", anchor=False)
+    st.write(
+        "Paste some genes, papers or customers. You get the other nodes ranked by how well they belong, a "
+        "check against random lists, and a figure. It needs no labels and no training."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        list_form.example_button("Rank an example list")
+        shell.link("rank", "Paste your own")
+with right:
+    st.subheader("I have labels", anchor=False)
+    st.write(
+        "Train **MLGIB**, a graph information bottleneck model. It predicts the labels that your nodes are "
+        "missing, and shows which neighbours it listened to."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pickers.demo_button()
+        shell.link("train", "Train on your own")
 
 STEPS = {
-    "datasets": (
-        "1. Bring a graph",
-        "Upload an edge list with any labels and features you have, or pick a benchmark.",
-    ),
-    "results": (
-        "2. Find candidates",
-        "See how well each label is predicted, and which other nodes most probably carry it.",
-    ),
-    "edges": (
-        "3. See why",
-        "Follow a prediction to the edges behind it, with a check of whether they mean anything.",
-    ),
-    "studies": (
-        "4. Compare",
-        "Run baselines, ablations and sweeps on the same splits, beside the published figures.",
-    ),
+    "results": "How well each label is predicted, and which other nodes most probably carry it.",
+    "edges": "The edges behind a prediction, with a check of whether they mean anything.",
+    "embeddings": "Clusters and nearest nodes. **SGIB** makes embeddings without any labels.",
+    "studies": "Baselines, ablations and sweeps on the same splits, beside the published figures.",
 }
-grid = st.grid(4)
-for page, (title, about) in STEPS.items():
-    with grid.card(title, border=True):
-        st.write(about)
+st.subheader("After training", anchor=False)
+for place, (page, about) in zip(st.columns(len(STEPS)), STEPS.items(), strict=True):
+    with place.container(gap=None):
         shell.link(page, page.capitalize())
+        st.caption(about)
 
 if recent := records.listing()[0][:5]:
     st.subheader("Recent runs", anchor=False)
     with st.container(gap=None):
         for record in recent:
-            shell.link("results", plain(pickers.describe(record)), run=record.id)
+            found = record.scores()
+            scores = [
+                f"{METRICS[name].title} **{found[name]:.3f}**"
+                for name in SCORES
+                if found.get(name) is not None
+            ]
+            with st.container(horizontal=True, vertical_alignment="center"):
+                shell.link("results", plain(pickers.describe(record)), run=record.id)
+                if scores:
+                    st.markdown(f":small[Test: {' · '.join(scores)}]")

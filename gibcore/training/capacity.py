@@ -48,7 +48,8 @@ def nothing_to_learn(graph: Graph, split: np.ndarray) -> str:
     if (train == train[0]).all():
         return (
             f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
-            "Add nodes that are known to lack a label (a 0 in a column for each label)."
+            "To find more nodes like them, use the Rank page or `gibcore rank`, which need no negatives. To "
+            "train, add nodes that are known to lack a label (a 0 in a column for each label)."
         )
     return ""
 

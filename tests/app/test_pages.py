@@ -51,7 +51,7 @@ def button(app, label):
 @pytest.mark.parametrize("page", [page for page in PAGES if page != "rank"])
 def test_an_empty_page_offers_a_next_step(page):
     labels = {button.label for button in opened(page).button}
-    assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study"}
+    assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study", "Rank"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -60,7 +60,8 @@ class Labels:
         report.tally("rare_labels", len(rare), "label", sentence, rare)
         if everywhere := self.names[keep & (positives == labelled.sum())].tolist():
             report.note(
-                f"No labelled node lacks {quoted(everywhere)}, so there is no negative to learn from.",
+                f"No labelled node lacks {quoted(everywhere)}, so there is no negative to learn from. "
+                "The Rank page and `gibcore rank` find candidates from positives alone.",
                 warn=True,
             )
         return labels, labelled, self.names[keep]

@@ -1,0 +1,79 @@
+"""The command that ranks nodes from a list."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from gibcore import console
+from gibcore.cli.options import Json
+from gibcore.errors import GibError, unknown
+
+if TYPE_CHECKING:
+    from gibcore.ranking.result import Ranking
+
+SHOWN = 10
+
+
+def rank(
+    dataset: Annotated[str, Argument(help="A dataset, labelled or not.")],
+    list_: Annotated[Path, Option("--list", help="Ids, names or aliases, or a GMT of many lists.")],
+    out: Annotated[Path | None, Option(help="Write every node's rank: .csv, .parquet, .md or .tex.")] = None,
+    negatives: Annotated[Path | None, Option(help="A list of nodes known not to belong.")] = None,
+    figure: Annotated[Path | None, Option(help="Draw a single list: .svg or .graphml.")] = None,
+    json: Json = False,
+) -> None:
+    """Rank all nodes by how well they belong with a list. No training is needed."""
+    from gibcore import storage
+    from gibcore.exports.tables import WRITERS
+    from gibcore.ranking import cache, diagram, entries, tables
+    from gibcore.ranking.result import Ranking
+
+    if out and out.suffix.lower() not in WRITERS:
+        raise unknown("table format", out.suffix, WRITERS)
+    if figure:
+        diagram.check_ending(figure)
+    given = entries.read(list_)
+    if len(given) > 1 and (figure or not out):
+        raise GibError(
+            f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no --figure."
+        )
+    with console.bar() as bar:
+        graph, prepared = cache.opened(dataset, lambda stage, done: bar.show(stage, done, 1))
+    lists, against = entries.match_all(graph, given), entries.match(graph, negatives or ())
+    facts: dict[str, dict[str, Any]] = {
+        name: {"matched": len(each.nodes), "unknown": each.unknown, "ambiguous": list(each.ambiguous)}
+        for name, each in lists.items()
+    }
+    ranking = None
+    skipped: dict[str, str] = {}
+    if len(lists) > 1:
+        table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
+    else:
+        ((name, only),) = lists.items()
+        ranking = Ranking(graph, prepared, only, name, against.nodes)
+        table = ranking.table()
+        facts[name] |= {"verdict": ranking.verdict, "trust": ranking.trust and ranking.trust.summary()}
+        if figure:
+            ranking.figure().save(figure)
+    if out:
+        with storage.user_file(out) as file:
+            WRITERS[out.suffix.lower()](table, file)
+    for sentence in tables.remarks(graph, lists, against, skipped):
+        console.note(sentence)
+    if json:
+        rows = [{"list": name, **each, "skipped": skipped.get(name)} for name, each in facts.items()]
+        console.as_json({"dataset": dataset, "lists": rows})
+    elif ranking:
+        _show(ranking)
+    else:
+        print(f"Ranked {graph.num_nodes:,} nodes for each of {len(lists) - len(skipped):,} lists.")
+
+
+def _show(ranking: "Ranking") -> None:
+    print(f"Matched nodes: {len(ranking.listed):,}. {ranking.verdict}\n")
+    top = ranking.candidates(SHOWN).drop(columns="description", errors="ignore").astype({"score": float})
+    console.table([column.capitalize() for column in top], top.itertuples(index=False))
+
+
+COMMANDS = (rank,)

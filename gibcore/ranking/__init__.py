@@ -1,0 +1,1 @@
+"""Ranking a graph's nodes from one list of members, with no training run."""

@@ -1,0 +1,55 @@
+"""Places for the nodes of a small graph, such that their boxes never overlap."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import shortest_path
+
+_ROOM = 3.2  # the picture's area over that of the boxes
+_STEP = 6  # pixels between the places tried
+
+
+def place(pairs: np.ndarray, boxes: np.ndarray, width: float) -> tuple[np.ndarray, float]:
+    """The centres of (n, 2) `boxes` in a picture of this width, and the height that it needs."""
+    ideal = _stress_layout(pairs, len(boxes))
+    order = np.argsort(-np.bincount(pairs.ravel(), minlength=len(boxes)), kind="stable")
+    height = max(_ROOM * boxes.prod(axis=1).sum() / width, min(480, 140 + 10 * len(boxes)))
+    while (points := _packed(ideal, boxes, order, np.array([width, height]))) is None:
+        height *= 1.25
+    return points, float(np.ceil(height))
+
+
+def _stress_layout(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Kamada and Kawai's layout in the unit square. Unconnected parts lie a little beyond the others."""
+    import networkx as nx
+
+    if count < 2:
+        return np.full((count, 2), 0.5)
+    hops = shortest_path(sp.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count)), directed=False)
+    hops = np.minimum(hops, min(hops[np.isfinite(hops)].max(), 4) + 1)
+    distances = {node: dict(enumerate(row)) for node, row in enumerate(hops)}
+    points = np.array(list(nx.kamada_kawai_layout(nx.empty_graph(count), dist=distances).values()))
+    points = points @ np.linalg.svd(points, full_matrices=False).Vh.T  # the long side lies across
+    span = np.ptp(points, axis=0)
+    scaled = (points - points.min(axis=0)) / span.clip(min=1e-9)
+    evenly = points.argsort(axis=0).argsort(axis=0) / (count - 1)  # opens up crowded middles
+    return np.where(span > 1e-6, (scaled + evenly) / 2, 0.5)
+
+
+def _packed(ideal: np.ndarray, boxes: np.ndarray, order: np.ndarray, size: np.ndarray) -> np.ndarray | None:
+    """Each box in turn takes the free place nearest to its ideal one. None if one finds no room."""
+    xs, ys = (np.arange(0, side, _STEP) for side in size)
+    points = np.zeros((len(boxes), 2))
+    for turn, node in enumerate(order):
+        half, before = boxes[node] / 2, order[:turn]
+        near = [
+            np.abs(axis[:, None] - points[before, k]) < boxes[before, k] / 2 + half[k]
+            for k, axis in enumerate((xs, ys))
+        ]
+        inside = [(axis >= half[k]) & (axis <= size[k] - half[k]) for k, axis in enumerate((xs, ys))]
+        free = np.outer(*inside) & (near[0].astype(np.float32) @ near[1].T.astype(np.float32) == 0)
+        if not free.any():
+            return None
+        x, y = half + ideal[node] * (size - 2 * half)
+        best = np.where(free, (xs[:, None] - x) ** 2 + (ys - y) ** 2, np.inf).argmin()
+        points[node] = xs[best // len(ys)], ys[best % len(ys)]
+    return points

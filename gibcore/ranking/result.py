@@ -1,0 +1,191 @@
+"""One list's ranking, with what put each node there and how far to trust it."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from gibcore.errors import GibError
+from gibcore.evaluation import clusters
+from gibcore.evaluation.candidates import best_first
+from gibcore.graph.graph import Graph, edge_keys
+from gibcore.graph.networks import NetworkTrust
+from gibcore.ranking import diagram, scoring, tables, trust
+from gibcore.ranking.channels import Degree, Links, Prepared
+from gibcore.ranking.entries import Entries
+
+ENRICHED_AMONG = 50
+SIGNIFICANT = 0.05
+_COMPARED = 400
+
+
+class Ranking:
+    """`accepted` nodes join the members, but not the trust check: they were chosen for ranking high."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        prepared: Prepared,
+        entries: Entries,
+        name: str = "list",
+        negatives: Iterable[int] = (),
+        accepted: Iterable[int] = (),
+    ) -> None:
+        self.graph, self.prepared, self.entries, self.name = graph, prepared, entries, name
+        self.listed = np.union1d(entries.nodes, np.fromiter(accepted, int))
+        self.negatives = np.unique(np.fromiter(negatives, int))
+        if why := tables.unusable(graph, entries, self.listed, self.negatives):
+            raise GibError(why)
+        self._seeds = tables.seeds(graph, self.listed, self.negatives)
+        self._scored = scoring.score(prepared, [self._seeds])
+        self.scores = tables.with_blank_last(graph, self._scored.scores[0])
+        self._given = entries.nodes[~graph.blank[entries.nodes]]
+
+    def table(self) -> pd.DataFrame:
+        """`list, node, name, score, rank, in_list` for every node, best first."""
+        return tables.ranked(self.graph, {self.name: self.listed}, [self.scores])
+
+    def top(self, most: int | None) -> np.ndarray:
+        """The numbers of the best nodes that are neither members nor negatives."""
+        open_ = ~self.graph.blank
+        open_[self.listed] = open_[self.negatives] = False
+        return best_first(self.scores, np.flatnonzero(open_), most)
+
+    def candidates(self, most: int = 100) -> pd.DataFrame:
+        """The best other nodes, with the `members` and `neighbours` that add most to each score."""
+        nodes = self.top(most)
+        table = self.graph.table(nodes).assign(score=self.scores[nodes])
+        parts = self.parts(nodes)
+        for part in ("member", "neighbour"):
+            best = parts[(parts["part"] == part) & (parts["contribution"] > 0)].groupby("node").head(3)
+            names = pd.Series(self.graph.titles[best["source"]], best["node"].to_numpy(), object)
+            table[f"{part}s"] = names.groupby(level=0).agg(", ".join).reindex(nodes, fill_value="")
+        if self.graph.names.nodes is not None:
+            table["description"] = self.graph.names.nodes["description"].array[nodes]
+        return table
+
+    def explain(self, node: object) -> pd.DataFrame:
+        """`part, source, source_name, contribution`, which add up to the node's score."""
+        number = self.graph.number_of(str(node))
+        if self.graph.blank[number]:
+            raise GibError(f"{node} has neither edges nor features, so it is ranked last.")
+        parts = self.parts(np.array([number]))
+        named = {
+            column: texts[parts["source"]].where(parts["source"] >= 0, "")
+            for column, texts in (("source", self.graph.node_ids), ("source_name", self.graph.titles))
+        }
+        return parts.assign(**named)[["part", *named, "contribution"]]
+
+    def parts(self, nodes: np.ndarray) -> pd.DataFrame:
+        """`node, part, source, contribution` by node number, largest first.
+
+        A `member` or `negative` acts through a direct link and through its likeness to the node. A
+        `neighbour` passes on its own links to the list. `degree` has the source -1.
+        """
+        found, seed = [], self._scored.seeds.toarray()[0]
+        for channel, gain in zip(self.prepared.channels.values(), self._scored.gains(nodes), strict=True):
+            if isinstance(channel, Degree):
+                found.append(_frame(nodes, "degree", -1, gain * channel.centred[nodes]))
+                continue
+            parts = channel.parts(self._scored.seeds, nodes)
+            parts.eliminate_zeros()
+            passed_on = isinstance(channel, Links) and channel.steps == 2
+            kind = "neighbour" if passed_on else np.where(seed[parts.col] > 0, "member", "negative")
+            found.append(_frame(nodes[parts.row], kind, parts.col, gain[parts.row] * parts.data))
+        summed = pd.concat(found).groupby(["node", "part", "source"], as_index=False).sum()
+        return summed.sort_values("contribution", ascending=False, ignore_index=True)
+
+    @property
+    def trust(self) -> trust.Trust | None:
+        """None if the list is too short or too long to check; `verdict` then says so."""
+        if trust.too_few(len(self._given), len(self.prepared.eligible)):
+            return None
+        return _checked(self.prepared, self._given.tobytes())
+
+    @property
+    def verdict(self) -> str:
+        checked = self.trust
+        return checked.verdict if checked else trust.too_few(len(self._given), len(self.prepared.eligible))
+
+    def enrichment(self) -> pd.DataFrame:
+        """The dataset's labels that are enriched (q < 0.05) `among` the members or the top candidates."""
+        groups = {"members": self.listed, "candidates": self.top(ENRICHED_AMONG)}
+        if self.graph.num_labels == 0:
+            return pd.DataFrame(columns=["among", "label", "members", "share", "expected", "fold", "q"])
+        found = pd.concat({name: clusters.enrichment(self.graph, nodes) for name, nodes in groups.items()})
+        return found[found["q"] < SIGNIFICANT].droplevel(1).rename_axis("among").reset_index()
+
+    def networks(self) -> pd.DataFrame:
+        """For each network, its `links` among the members, the `lift` of their scores over other nodes'
+        through its edges, and its `share` of all lift. An edge of several networks is split by weight."""
+        graph, members = self.graph, self._seeds.probes
+        others = np.setdiff1d(self.prepared.background, self.listed)
+        others = others[clusters.sample_rows(len(others), _COMPARED)]
+        nodes = np.concatenate([members, others])
+        sign = np.where(np.arange(len(nodes)) < len(members), 1 / len(members), -1 / max(len(others), 1))
+        edges = self._along_edges(nodes)
+        carried = edges["contribution"].to_numpy() * sign[edges["row"]]
+        weights, inside = (
+            NetworkTrust.equal(graph).parts(graph),
+            np.isin(graph.edges, self.listed).all(axis=1),
+        )
+        total, rows = np.sum(weights, axis=0).clip(min=1e-12), []
+        for number, (name, weight) in enumerate(zip(graph.edge_attributes.networks, weights, strict=True)):
+            own = edges["channel"] == f"network {number}"
+            shared = edges["channel"].isin(["one step", "two steps"]) * (weight / total)[edges["edge"]]
+            rows.append((name, np.count_nonzero(weight[inside]), float(carried @ (own + shared))))
+        table = pd.DataFrame(rows, columns=["network", "links", "lift"])
+        lift = table["lift"].clip(lower=0)
+        return table.assign(share=lift / (lift.sum() or 1)).sort_values("lift", ascending=False)
+
+    def figure(self, candidates: int = diagram.CANDIDATES, by_contribution: bool = False) -> diagram.Diagram:
+        """Members, the top candidates and the links among them. Its `save` writes SVG or GraphML."""
+
+        def contributions(nodes: np.ndarray) -> pd.DataFrame:
+            edges = self._along_edges(nodes)
+            return edges.assign(node=nodes[edges["row"]])
+
+        checked = self.trust
+        return diagram.Diagram.of(
+            self.graph,
+            f"Candidates for {self.name}",
+            self.entries.nodes,
+            self.top(candidates),
+            self.scores,
+            contributions if by_contribution else None,
+            accepted=np.setdiff1d(self.listed, self.entries.nodes),
+            note=f"Held-out members: {checked.headline.lower()} (p = {checked.p:.2f})." if checked else "",
+        )
+
+    def _along_edges(self, nodes: np.ndarray) -> pd.DataFrame:
+        """What travels along edges: a `row` of `nodes`, `source`, `edge`, `channel` and `contribution`."""
+        found = []
+        for (name, channel), gain in zip(
+            self.prepared.channels.items(), self._scored.gains(nodes), strict=True
+        ):
+            if isinstance(channel, Links):
+                parts = channel.parts(self._scored.seeds, nodes)
+                parts.eliminate_zeros()
+                columns = {
+                    "row": parts.row,
+                    "source": parts.col,
+                    "contribution": gain[parts.row] * parts.data,
+                }
+                found.append(pd.DataFrame(columns).assign(channel=name))
+        table = pd.concat(found, ignore_index=True)
+        keys = edge_keys(np.column_stack([nodes[table["row"]], table["source"]]), self.graph.num_nodes)
+        return table.assign(edge=np.searchsorted(self._edge_keys, keys))
+
+    @cached_property
+    def _edge_keys(self) -> np.ndarray:
+        return edge_keys(self.graph.edges, self.graph.num_nodes)
+
+
+@lru_cache(maxsize=8)  # so that accepting a candidate does not check the list again
+def _checked(prepared: Prepared, members: bytes) -> trust.Trust:
+    return trust.check(prepared, np.frombuffer(members, int))
+
+
+def _frame(node: np.ndarray, part: object, source: object, contribution: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"node": node, "part": part, "source": source, "contribution": contribution})

@@ -1,0 +1,130 @@
+"""A list's scores: the channels, each scaled and tamed, mixed with weights that adapt to the list.
+
+    score[v] = Σ_c weight[c] · tamed(value[c, v] / root mean square of value[c])
+
+The weights start from one recipe for all graphs. A logistic regression of the members, each scored by the
+others, against the background then moves them as far as the list's own evidence warrants.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from gibcore.evaluation.clusters import sample_rows
+from gibcore.ranking.channels import Prepared
+
+# The normal prior on each channel's weight: its mean, and how far a list may move it.
+RECIPE = {
+    "one step": (0.12, 0.15),
+    "two steps": (0.25, 0.15),
+    "long walks": (0.25, 0.15),
+    "position": (0.3, 0.15),
+    "region": (0.1, 0.15),
+    "degree": (0.1, 0.25),
+    "features": (0.05, 0.3),
+    "neighbour features": (0.1, 0.15),
+}
+NETWORK = (0.0, 0.15)  # a single network's channel corrects "one step"
+_INTERCEPT = (0.0, 30.0)
+KNEE = 3  # root mean squares, beyond which a value counts as its logarithm
+NEGATIVE = 0.5  # of a member's weight
+FEWEST_TO_ADAPT = 4
+PROBES = 200  # the most members that the weights are fitted on
+_ODDS = 7  # the background counts as this many times the members
+_CELLS = 250_000  # lists × nodes at a time
+_NONE = np.empty(0, int)
+
+
+class Seeds(NamedTuple):
+    members: np.ndarray
+    negatives: np.ndarray = _NONE
+
+    @property
+    def probes(self) -> np.ndarray:
+        return self.members[sample_rows(len(self.members), PROBES)]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """L lists on n nodes, through C channels."""
+
+    seeds: sp.csr_array  # (L, N)
+    scales: np.ndarray  # (L, C) the root mean squares
+    tamed: np.ndarray  # (L, C, n)
+    weights: np.ndarray  # (L, C)
+
+    @property
+    def scores(self) -> np.ndarray:
+        return (self.weights[:, None] @ self.tamed)[:, 0]
+
+    def gains(self, nodes: np.ndarray) -> np.ndarray:
+        """(C, nodes) the first list's score for each unit of a channel's value. Parts scaled by it add up."""
+        bent = self.tamed[0][:, nodes].astype(np.float64) / KNEE
+        taming = np.divide(bent, np.sinh(bent), out=np.ones_like(bent), where=bent != 0)
+        return taming * (self.weights[0] / self.scales[0])[:, None]
+
+
+def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = None) -> Scored:
+    """For all nodes, or for sorted `rows` that hold the background and each list's probes."""
+    nodes, channels = len(prepared.strength), prepared.channels
+    seeds = _matrix(lists, nodes)
+    tamed = np.empty((len(lists), len(channels), nodes if rows is None else len(rows)), np.float32)
+    scales = np.empty(tamed.shape[:2], np.float32)
+    for c, channel in enumerate(channels.values()):
+        values, norms = channel.values(seeds, slice(None) if rows is None else rows)
+        scales[:, c] = (norms / len(prepared.eligible) ** 0.5).clip(min=1e-12)
+        np.divide(values, KNEE * scales[:, c, None], out=tamed[:, c])
+    np.arcsinh(tamed, out=tamed)
+    tamed *= KNEE
+
+    probes = [each.probes for each in lists]
+    present = np.arange(max(map(len, probes))) < np.array([len(each) for each in probes])[:, None]
+    inside, outside = np.zeros(present.shape, int), prepared.background
+    inside[present] = np.concatenate(probes)
+    others = seeds[:, outside].toarray() <= 0
+    if rows is not None:
+        inside, outside = np.searchsorted(rows, inside), np.searchsorted(rows, outside)
+    x = np.concatenate([np.take_along_axis(tamed, inside[:, None], 2), tamed.take(outside, 2)], axis=2)
+    return Scored(seeds, scales, tamed, _weights(list(channels), x, present, others))
+
+
+def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarray]:
+    """(N,) for each list in turn."""
+    step = max(1, _CELLS // len(prepared.strength))
+    for start in range(0, len(lists), step):
+        yield from score(prepared, lists[start : start + step]).scores
+
+
+def _matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
+    values = []
+    for members, negatives in lists:
+        # However many negatives there are, together they weigh less than the members.
+        negative = -NEGATIVE * min(1, len(members) / max(len(negatives), 1))
+        values += [np.ones(len(members)), np.full(len(negatives), negative)]
+    columns = np.concatenate([part for each in lists for part in each]).astype(np.int32)
+    starts = np.cumsum([0, *(len(members) + len(negatives) for members, negatives in lists)], dtype=np.int32)
+    return sp.csr_array((np.concatenate(values).astype(np.float32), columns, starts), (len(lists), nodes))
+
+
+def _weights(names: list[str], x: np.ndarray, members: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(L, C) by Newton's method, for all lists at once. x holds the columns of `members`, then `others`."""
+    recipe, spread = np.array([*(RECIPE.get(name, NETWORK) for name in names), _INTERCEPT], np.float32).T
+    precision = spread.astype(np.float64) ** -2
+    count, rest = members.sum(axis=1, keepdims=True), others.sum(axis=1, keepdims=True)
+    mass = np.hstack([members, others * (_ODDS * count / rest.clip(min=1))]).astype(np.float32)
+    mass *= (count >= FEWEST_TO_ADAPT) & (rest >= FEWEST_TO_ADAPT)
+    target = np.arange(mass.shape[1]) < members.shape[1]
+    x = np.concatenate([x, np.ones_like(x[:, :1])], axis=1)
+    weights = np.tile(recipe, (len(x), 1))
+    weights[:, -1] = -1 - np.log(_ODDS)
+    for _ in range(5):
+        p = expit((weights[:, None] @ x)[:, 0])
+        gradient = (x @ (mass * (target - p))[..., None])[..., 0] - precision * (weights - recipe)
+        hessian = (x * (mass * p * (1 - p))[:, None]) @ x.mT + np.diag(precision)
+        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        weights += step / (3 * np.abs(step[:, :-1]).max(axis=1, keepdims=True)).clip(min=1)  # no overshooting
+    return weights[:, :-1]

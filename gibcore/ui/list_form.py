@@ -1,0 +1,191 @@
+"""Choosing, writing and keeping a list. The URL names the list, and the list is saved with its dataset."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from gibcore import storage
+from gibcore.data import catalogue, store
+from gibcore.errors import GibError
+from gibcore.graph.graph import Graph
+from gibcore.graph.matching import match_nodes
+from gibcore.ranking import cache, entries, saved
+from gibcore.ranking.channels import Prepared
+from gibcore.ranking.saved import SavedList
+from gibcore.ui import pickers, shell, url
+from gibcore.ui.text import clipped, plain
+
+EXAMPLE, EXAMPLE_LABEL = "list-000000000000", "Cell cycle"
+NEW = "new"
+
+
+def pick(place: DeltaGenerator) -> tuple[str, SavedList | None]:
+    """The dataset, and the list if one is open."""
+    titles, current = pickers.dataset_titles(), None
+    if asked := st.query_params.get("list"):
+        try:
+            current = _unsaved().get(asked) or saved.load(asked)
+        except GibError as error:
+            st.warning(plain(error))
+    dataset = current.home if current else st.query_params.get("dataset", next(iter(titles)))
+    if dataset not in titles:
+        st.warning(plain(f"The dataset {dataset} does not exist; it may have been deleted."))
+        dataset, current = next(iter(titles)), None
+    lists = [each for each in _unsaved().values() if each.dataset == dataset] + saved.listing(dataset)
+    names = {NEW: "New list"} | {each.id: each.name for each in lists}
+    st.session_state["rank_dataset"] = dataset
+    st.session_state["rank_list"] = current.id if current else NEW
+
+    def switch_dataset() -> None:
+        url.put(dataset=st.session_state["rank_dataset"], list=None, node=None, edit=None)
+
+    def switch_list() -> None:
+        chosen = st.session_state["rank_list"]
+        url.put(dataset=dataset, list=None if chosen == NEW else chosen, node=None, edit=None)
+
+    left, right = place.columns(2)
+    left.selectbox(
+        "Dataset", list(titles), format_func=titles.__getitem__, key="rank_dataset", on_change=switch_dataset
+    )
+    right.selectbox(
+        "Saved lists", list(names), format_func=names.__getitem__, key="rank_list", on_change=switch_list
+    )
+    return dataset, current
+
+
+def opened(dataset: str) -> tuple[Graph, Prepared]:
+    """With a progress bar the first time."""
+    catalogue.fingerprint(dataset, pickers.download_progress())
+    place = st.empty()
+
+    def show(stage: str, done: float) -> None:
+        place.progress(done, f"{stage}… This is done once for each dataset.")
+
+    found = cache.opened(dataset, show)
+    place.empty()
+    return found
+
+
+def form(dataset: str, current: SavedList | None) -> None:
+    """For a new list, or to edit one. Only a list that can be ranked is saved."""
+    graph = catalogue.load(dataset) if dataset in store.index() else None
+    left, right = st.columns([3, 2], gap="large")
+    with right:
+        name, text = _filled_in(graph) or ((current.name, current.text) if current else ("", ""))
+        if not current:
+            example_button("Try an example on the demo", "secondary")
+    sample = "" if graph is None else f"For example: {', '.join(graph.titles[np.argsort(-graph.degree)[:3]])}"
+    with left.form(f"list_{current.id if current else NEW}", border=False):
+        about = "Ids, names or aliases, with any separators. Ten to a hundred nodes work best."
+        text = st.text_area("Your list", text, height=190, placeholder=sample, help=about)
+        first, second = st.columns(2)
+        name = first.text_input("Name (optional)", name, max_chars=120).strip()
+        negatives = second.text_area(
+            "Known not to belong (optional)", current.negatives if current else "", height=68
+        )
+        with st.container(horizontal=True):
+            submitted = st.form_submit_button("Rank", type="primary", icon=":material/sort:")
+            if current:
+                st.form_submit_button("Cancel", on_click=lambda: url.put(edit=None))
+    if submitted:
+        with left, shell.faults_shown():
+            _submit(dataset, current, name, text, negatives)
+
+
+def example_button(label: str, kind: Literal["primary", "secondary"] = "primary") -> None:
+    if st.button(label, type=kind, icon=":material/sort:"):
+        if all(each.id != EXAMPLE for each in saved.listing("demo")):
+            graph = catalogue.load("demo")
+            members = np.flatnonzero(
+                graph.labels[:, graph.label_names.index(EXAMPLE_LABEL)] & (graph.degree > 0)
+            )
+            text = "\n".join(graph.node_ids[members[:25]])
+            content = catalogue.fingerprint("demo")
+            _keep(
+                SavedList(
+                    id=EXAMPLE, dataset="demo", fingerprint=content, name="25 cell cycle proteins", text=text
+                )
+            )
+        shell.go("rank", dataset="demo", list=EXAMPLE)
+
+
+def change(current: SavedList, changes: Callable[[SavedList], dict[str, object]]) -> None:
+    with shell.faults_shown():
+        if current.id in _unsaved():
+            _keep(current.model_copy(update=changes(current)))
+        else:
+            saved.change(current.id, changes)
+
+
+def delete(current: SavedList) -> None:
+    if not _unsaved().pop(current.id, None):
+        saved.delete(current.id)
+    url.put(dataset=current.home, list=None, node=None, edit=None)
+
+
+def _submit(dataset: str, current: SavedList | None, name: str, text: str, negatives: str) -> None:
+    graph, prepared = opened(dataset)
+    if not name:
+        first = entries.split(graph, text)
+        name = clipped(", ".join(first[:2]), 50) + f" and {len(first) - 2:,} more" * (len(first) > 2)
+    fields = {
+        "name": name,
+        "text": text,
+        "negatives": negatives,
+        "fingerprint": catalogue.fingerprint(dataset),
+    }
+    draft = (
+        current.model_copy(update=fields)
+        if current
+        else SavedList.model_validate(fields | {"dataset": dataset})
+    )
+    draft.ranking(graph, prepared)
+    if current:
+        change(current, lambda _: {**fields})
+    else:
+        _keep(draft)
+    url.put(dataset=dataset, list=draft.id, edit=None, node=None)
+    st.rerun()
+
+
+def _filled_in(graph: Graph | None) -> tuple[str, str] | None:
+    """A name and a text from an uploaded file, or from one of the dataset's labels."""
+    about = "Text, CSV or Excel. Of a GMT file you choose one set; `gibcore rank` takes them all."
+    if upload := st.file_uploader("Or upload a list", help=about, max_upload_size=50):
+        with shell.faults_shown():
+            lists = _read(upload.name, upload.getvalue())
+            name = st.selectbox("Set", list(lists)) if len(lists) > 1 else next(iter(lists))
+            return name, given if isinstance(given := lists[name], str) else "\n".join(given)
+    elif graph is not None and graph.num_labels:
+        # A label that no labelled node lacks is a list, and cannot be trained on.
+        only = graph.num_labels == 1 and graph.labels[graph.labelled].all()
+        if label := st.selectbox("Or start from a label", graph.label_names, 0 if only else None):
+            members = np.flatnonzero(graph.labels[:, graph.label_names.index(label)])
+            unique = match_nodes(graph.titles[members], graph.node_ids, graph.names).nodes == members
+            return label, "\n".join(graph.titles[members].where(unique, graph.node_ids[members]))
+    return None
+
+
+def _read(name: str, content: bytes) -> dict[str, str | list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"list{''.join(Path(name).suffixes[-2:])[-20:]}"
+        path.write_bytes(content)
+        return {Path(name).stem if key == "list" else key: each for key, each in entries.read(path).items()}
+
+
+def _keep(new: SavedList) -> None:
+    if storage.read_only():
+        _unsaved()[new.id] = new
+    else:
+        saved.save(new)
+
+
+def _unsaved() -> dict[str, SavedList]:
+    """In a read-only workspace, lists last as long as the browser's tab."""
+    lists: dict[str, SavedList] = st.session_state.setdefault("unsaved_lists", {})
+    return lists

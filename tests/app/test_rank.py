@@ -1,0 +1,165 @@
+"""The Rank page and a label's figure, from pasted symbols to saved files."""
+
+import json
+from itertools import combinations
+from urllib.parse import parse_qsl, urlsplit
+from xml.etree import ElementTree
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import gibcore
+from gibcore import storage
+from gibcore.ranking import saved
+from tests.app.driver import BROWSER, Server, chromium, downloaded, new_page, settle
+from tests.app.test_pages import button, checked, opened, said
+
+SYMBOLS = [f"WDM{i}A" for i in range(12)]
+
+
+@pytest.fixture
+def genes():
+    """Eight complexes of 25 genes, in two networks. TWIN is an alias of two genes."""
+    rng, group = np.random.default_rng(0), np.arange(200) // 25
+    ids, chance = np.array([f"Y{i:03}W" for i in range(200)]), np.where(group[:, None] == group, 0.15, 0.002)
+    networks = {
+        name: pd.DataFrame(ids[np.argwhere(rng.random(chance.shape) < chance)], columns=["source", "target"])
+        for name in ("physical", "genetic")
+    }
+    nodes = pd.DataFrame({"id": ids, "symbol": [f"WDM{i}A" for i in range(200)], "aliases": ""})
+    nodes.loc[[20, 150], "aliases"] = "TWIN"
+    labels = pd.DataFrame({"node": ids, "label": [f"complex of many subunits {g}" for g in group]})
+    gibcore.import_graph("genes", networks, labels[np.arange(200) % 5 > 0], nodes=nodes)
+
+
+def submitted(text, errors=0):
+    app = opened("rank", dataset="genes")
+    app.text_area[0].set_value(text)
+    button(app, "Rank").click()
+    return checked(app, errors)
+
+
+@pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
+def test_from_pasted_symbols_to_a_saved_figure(genes):
+    with Server() as server, chromium() as browser:
+        page = new_page(browser, height=1100)
+        page.set_default_timeout(20_000)
+        page.goto(f"{server.url}/rank?dataset=genes")
+        settle(page)
+        page.get_by_role("textbox", name="Your list").fill(", ".join(SYMBOLS).lower() + "; NOPE")
+        page.get_by_role("textbox", name="Name").fill("My <hits>")
+        page.get_by_test_id("stFormSubmitButton").get_by_role("button").click()
+        page.get_by_text("12 of 13 entries matched").wait_for()
+        page.get_by_text("Predictable.").wait_for()
+        settle(page)
+        page.locator(".st-key-ranking .dvn-scroller").click(position={"x": 66, "y": 50}, delay=60)
+        page.get_by_text("Your decisions").wait_for()
+        ((accepted, decision),) = saved.listing("genes")[0].decisions.items()
+        assert decision is True and "Y012W" <= accepted <= "Y024W"
+        for tab, text in (("Enriched labels", "complex of many subunits 0"), ("Networks", "physical")):
+            page.get_by_role("tab", name=tab).click()
+            page.locator("td", has_text=text).first.wait_for(state="attached")
+
+        page.get_by_role("tab", name="Figure").click()
+        page.locator(".node").first.wait_for()
+        page.goto(page.url)  # the link alone brings it all back
+        page.locator(".node", has_text="WDM3A").locator(".marker").click()
+        page.get_by_text("Member, scored by the others").wait_for()
+        assert dict(parse_qsl(urlsplit(page.url).query))["node"] == "Y003W"
+        settle(page)
+        boxes = page.locator(".node").evaluate_all(
+            "nodes => nodes.map(n => n.getBoundingClientRect().toJSON())"
+        )
+        assert len(boxes) == 12 + 1 + 20
+        for a, b in combinations(boxes, 2):
+            assert (
+                a["right"] <= b["left"]
+                or b["right"] <= a["left"]
+                or a["bottom"] <= b["top"]
+                or b["bottom"] <= a["top"]
+            )
+
+        svg, png, graphml = (
+            downloaded(page, page.get_by_role("button", name=f"Save {form}"))
+            for form in ("SVG", "PNG", "GraphML")
+        )
+        assert {*SYMBOLS, "Candidates for My <hits>", "Accepted"} <= set(
+            ElementTree.parse(svg).getroot().itertext()
+        )
+        pixels = np.asarray(Image.open(png).convert("RGB"))
+        assert pixels.shape[1] > 2000 and (pixels[:120].max(axis=2) < 80).any()  # the title's ink
+        assert (pixels == (0, 114, 178)).all(axis=2).sum() > 12 * 1000  # the members' squares
+        nodes = pd.DataFrame(nx.read_graphml(graphml).nodes.values()).set_index("node")
+        assert nodes.loc[accepted, "role"] == "accepted"
+        assert (nodes.index[nodes["rank"] <= 12] < "Y025W").all()
+
+
+def test_every_tab_opens_and_decisions_are_kept_and_undone(genes):
+    app = submitted(" ".join([*SYMBOLS, "TWIN"]))
+    (mine,) = saved.listing("genes")
+    next(choice for choice in app.button if "Y020W" in choice.label).click()
+    assert any("13 of 13" in text.value for text in checked(app).markdown)
+    for tab in ("figure", "trust", "entries", "labels", "networks"):
+        assert opened("rank", list=mine.id, tab=tab).success
+    app = opened("rank", list=mine.id, node="Y015W")
+    button(app, "Reject").click()
+    assert "Y015W" not in set(checked(app).dataframe[0].value["node"])
+    assert saved.load(mine.id).decisions == {"Y015W": False}
+    button(app, "WDM15A").click()
+    assert "Y015W" in set(checked(app).dataframe[0].value["node"][:12])
+
+    app = opened("rank", list=mine.id, edit="1")
+    app.text_input[0].set_value("Renamed")
+    button(app, "Rank").click()
+    button(checked(app), "Yes, delete").click()
+    assert [each.name for each in saved.listing("genes")] == ["Renamed"]
+    checked(app)
+    assert saved.listing("genes") == [] and "no saved list" in said(opened("rank", list=mine.id))
+
+
+def test_lists_that_are_empty_short_or_random_get_a_clear_answer(genes):
+    assert "empty" in said(submitted("", errors=1)) and saved.listing("genes") == []
+    assert "at least 5 members" in said(submitted("WDM1A"))
+    assert "No better than a random list" in said(submitted(" ".join(f"WDM{i}A" for i in range(3, 200, 25))))
+
+
+def test_a_read_only_workspace_ranks_without_saving(genes, monkeypatch):
+    monkeypatch.setattr(storage, "read_only", lambda: True)
+    app = submitted(" ".join(SYMBOLS))
+    button(app, "Accept").click()
+    assert "Your decisions" in str([text.value for text in checked(app).caption])
+    assert saved.listing("genes") == []
+
+
+def test_home_offers_an_example_and_shows_scores(genes):
+    run = gibcore.train("genes", epochs=1)
+    for _ in range(2):
+        app = opened("home")
+        assert any(f"{run.metrics['test']['macro_auc']:.3f}" in text.value for text in app.markdown)
+        button(app, "Rank an example list").click()
+        assert "Predictable" in checked(app).success[0].value
+    assert len(saved.listing("demo")) == 1
+
+
+def test_a_label_has_a_figure_and_its_curves_carry_its_name_and_score(genes):
+    run, label = gibcore.train("genes", epochs=1), "complex of many subunits 2"
+    view = {"run": run.id, "tab": "candidates", "label": label}
+    charts = opened("results", **view).get("plotly_chart")
+    scores = run.label_scores().set_index("label").loc[label]
+    for chart, score in zip(charts, ("auc", "ap"), strict=True):
+        title = json.loads(chart.proto.spec)["layout"]["title"]["text"]
+        assert label in title and f"{score.upper()} {scores[score]:.3f}" in title
+
+    (figure,) = opened("results", **view, view="Figure", links="Contribution").get("bidi_component")
+    network = nx.parse_graphml(json.loads(figure.proto.json)["graphml"])
+    network = nx.relabel_nodes(network, dict(network.nodes(data="node")))
+    assert {node for node, role in network.nodes(data="role") if role == "member"} == {
+        f"Y{i:03}W" for i in range(50, 75) if i % 5
+    }
+    best = run.candidates(label, 1)["node"].iloc[0]
+    parts = run.explain(best, label).set_index("source")["contribution"]
+    member = next(node for node in network[best] if network.nodes[node]["role"] == "member")
+    assert network.edges[best, member]["contribution"] == pytest.approx(parts[member])
