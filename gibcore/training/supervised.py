@@ -47,7 +47,7 @@ class Supervised(NetworkTask):
         self.given = self.features = None
         if rich or not self.reads_nodes:
             wanted = problem.source.facts["edge_features"] if problem.source else None
-            self.given = inputs.derive(graph, edges, rich, wanted)
+            self.given = inputs.derive(graph, edges, rich, not self.reads_nodes, wanted)
             self.features = inputs.given_features(graph, rich, device) if self.reads_nodes else None
             folds, edges = min(FOLDS, len(self.train)), self.given.edges
             crossing = inputs.CrossFitting(

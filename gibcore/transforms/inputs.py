@@ -39,15 +39,22 @@ def given_features(graph: Graph, rich: bool, device: torch.device) -> Tensor | S
     return on_device(ColumnScaler.fit(x).transform(x) if rich else x, device)
 
 
-def derive(graph: Graph, edges: Block, rich: bool, wanted: Sequence[str] | None = None) -> GraphInputs:
-    """Unless `rich`, no positional encodings. `wanted` names the edge features of a trained model."""
+def derive(
+    graph: Graph, edges: Block, rich: bool, additive: bool = True, wanted: Sequence[str] | None = None
+) -> GraphInputs:
+    """Unless `rich`, there are no positional encodings. `wanted` names the edge features of a trained model.
+
+    A node's own position comes from its neighbours, so an `additive` model must not read it. Others may.
+    """
     edges, rank = with_structure(graph, edges), spectral.rank_for(graph)
     adjacency, average = edges.weighted("reliable"), edges.weighted("average")
     encodings = degrees = spectral.degree_profile(adjacency)
     own, sent, vectors = [degrees], [degrees[:, :2].clone()], {}
     if rich:
-        positions = spectral.positional_encodings(adjacency, rank)
-        vectors["positions"] = positions = spectral.unit_directions(positions)
+        spectrum = spectral.positional_encodings(adjacency, rank)
+        vectors["positions"] = positions = spectral.unit_directions(spectrum)
+        own += [] if additive else [spectrum, positions.clone()]
+        del spectrum
         encodings = torch.cat([degrees, 4 * positions[:, :LEADING]], dim=1)
         sent.append(positions)
     if (x := given_features(graph, rich, degrees.device)) is not None:
