@@ -1,7 +1,7 @@
 """Ranking from a list, beside a weighted random walk with restart and logistic regression on adjacency rows.
 
 The yeast rows need GIBCORE_NETWORKS to name a folder with yeast/{string,costanzo}.tsv and go-process.gmt.
-The recipe was chosen on lists drawn with seeds from 100, and these are drawn with seed 0.
+The recipe was chosen on lists drawn with seeds from 100, and these are drawn with seed 1.
 """
 
 import os
@@ -22,7 +22,7 @@ from gibcore.graph.graph import Graph
 from gibcore.ranking import cache, scoring, trust
 
 SIZES = {10: 50, 30: 50, 100: 150}  # a list's size, and the fewest members of a label that gets such lists
-LISTS = 160  # at least so many of each size; every label gets equally many
+LISTS = 240  # at least so many of each size; every label gets equally many
 RESTARTS = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85)
 INVERSE_PENALTIES = (0.01, 0.1, 1, 10)
 RANDOM_LISTS = 150
@@ -47,7 +47,7 @@ def import_yeast() -> list[str]:
     return ["string", "costanzo"]
 
 
-def accuracy(dataset: str, seed: int = 0) -> Iterator[dict[str, Any]]:
+def accuracy(dataset: str, seed: int = 1) -> Iterator[dict[str, Any]]:
     """Mean AP on the other nodes of the network. Each peer gets its best setting for these very lists."""
     graph, prepared = cache.opened(dataset)
     inside, matrix, rng = graph.degree > 0, adjacency(graph), np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,10 @@ def rank(
 ) -> pd.DataFrame:
     """`list, node, name, score, rank, in_list` for every node, best first. No training is needed.
 
-    `nodes` holds ids, names or aliases: as a sequence, as text with any separators, or as a `Path`. A dict
+    `nodes` holds ids, names or aliases: as a sequence, as text with any separators, or in a file. A dict
     or a GMT file gives many lists. Entries and lists that cannot be used are named in a warning.
     """
+    nodes, negatives = _path_if_file(nodes), _path_if_file(negatives)
     many = entries.read(nodes) if isinstance(nodes, Path) else nodes
     given = {str(name): each for name, each in many.items()} if isinstance(many, Mapping) else {"list": many}
     graph, prepared = cache.opened(dataset)
@@ -98,7 +100,7 @@ def examine_list(
 ) -> Ranking:
     """All that the Rank page shows of one list: candidates, their parts, trust, enrichment and the figure."""
     graph, prepared = cache.opened(dataset)
-    given, against = entries.match(graph, nodes), entries.match(graph, negatives)
+    given, against = (entries.match(graph, _path_if_file(each)) for each in (nodes, negatives))
     ranking = Ranking(graph, prepared, given, name, against.nodes)
     if remarks := tables.remarks(graph, {name: given}, against, {}):
         warnings.warn("\n".join(remarks), stacklevel=2)
@@ -144,3 +146,11 @@ def study(
     datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))
     planned = studies.plan(kind, datasets, methods, seeds, settings, grid, name, device)
     return study_tables.results(cluster.finish(planned, ray))
+
+
+def _path_if_file(given: Any) -> Any:
+    """Text with a file ending that names a file is that file, and no list of one."""
+    with suppress(OSError, RuntimeError):  # too long for a path, or ~ before no account's name
+        if isinstance(given, str) and Path(given).suffix and Path(given).expanduser().is_file():
+            return Path(given)
+    return given

@@ -39,7 +39,8 @@ class Links:
         edges, seed = self.matrix[nodes].tocoo(), seeds.toarray()[0]
         sent = seed[edges.col]
         if self.steps == 2:
-            sent = (seeds @ self.matrix).toarray()[0][edges.col] - edges.data * seed[nodes[edges.row]]
+            reached = (seeds @ self.matrix).toarray()[0]
+            sent = reached[edges.col] - edges.data * seed[nodes[edges.row]]
         return sp.coo_array((edges.data * sent, edges.coords), edges.shape)
 
     @cached_property

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from gibcore.errors import GibError
 from gibcore.evaluation import clusters
@@ -18,6 +19,8 @@ from gibcore.ranking.entries import Entries
 ENRICHED_AMONG = 50
 SIGNIFICANT = 0.05
 _COMPARED = 400
+_NAMED = 3
+_PARTS_AT_ONCE = 200_000
 
 
 class Ranking:
@@ -48,6 +51,8 @@ class Ranking:
 
     def top(self, most: int | None) -> np.ndarray:
         """The numbers of the best nodes that are neither members nor negatives."""
+        if most is not None and most < 1:
+            raise GibError(f"Ask for at least 1 candidate, not {most}.")
         open_ = ~self.graph.blank
         open_[self.listed] = open_[self.negatives] = False
         return best_first(self.scores, np.flatnonzero(open_), most)
@@ -56,9 +61,11 @@ class Ranking:
         """The best other nodes, with the `members` and `neighbours` that add most to each score."""
         nodes = self.top(most)
         table = self.graph.table(nodes).assign(score=self.scores[nodes])
-        parts = self.parts(nodes)
+        pieces = np.array_split(nodes, len(nodes) * len(self.listed) // _PARTS_AT_ONCE + 1)
+        raising = (self.parts(piece).query("contribution > 0") for piece in pieces)
+        parts = pd.concat(each.groupby(["node", "part"]).head(_NAMED) for each in raising)
         for part in ("member", "neighbour"):
-            best = parts[(parts["part"] == part) & (parts["contribution"] > 0)].groupby("node").head(3)
+            best = parts[parts["part"] == part]
             names = pd.Series(self.graph.titles[best["source"]], best["node"].to_numpy(), object)
             table[f"{part}s"] = names.groupby(level=0).agg(", ".join).reindex(nodes, fill_value="")
         if self.graph.names.nodes is not None:
@@ -83,18 +90,20 @@ class Ranking:
         A `member` or `negative` acts through a direct link and through its likeness to the node. A
         `neighbour` passes on its own links to the list. `degree` has the source -1.
         """
-        found, seed = [], self._scored.seeds.toarray()[0]
+        seeds, found = self._scored.seeds, []
+        direct = passed_on = sp.csr_array((len(nodes), self.graph.num_nodes))
         for channel, gain in zip(self.prepared.channels.values(), self._scored.gains(nodes), strict=True):
             if isinstance(channel, Degree):
                 found.append(_frame(nodes, "degree", -1, gain * channel.centred[nodes]))
-                continue
-            parts = channel.parts(self._scored.seeds, nodes)
-            parts.eliminate_zeros()
-            passed_on = isinstance(channel, Links) and channel.steps == 2
-            kind = "neighbour" if passed_on else np.where(seed[parts.col] > 0, "member", "negative")
-            found.append(_frame(nodes[parts.row], kind, parts.col, gain[parts.row] * parts.data))
-        summed = pd.concat(found).groupby(["node", "part", "source"], as_index=False).sum()
-        return summed.sort_values("contribution", ascending=False, ignore_index=True)
+            elif isinstance(channel, Links) and channel.steps == 2:
+                passed_on = sp.diags_array(gain) @ channel.parts(seeds, nodes)
+            else:
+                direct = direct + sp.diags_array(gain) @ channel.parts(seeds, nodes)
+        direct, passed_on = direct.tocoo(), passed_on.tocoo()
+        kind = pd.Index(["negative", "member"]).take(np.isin(direct.col, self.listed).astype(int))
+        found.append(_frame(nodes[direct.row], kind, direct.col, direct.data))
+        found.append(_frame(nodes[passed_on.row], "neighbour", passed_on.col, passed_on.data))
+        return pd.concat(found).sort_values("contribution", ascending=False, ignore_index=True)
 
     @property
     def trust(self) -> trust.Trust | None:
@@ -120,6 +129,8 @@ class Ranking:
         """For each network, its `links` among the members, the `lift` of their scores over other nodes'
         through its edges, and its `share` of all lift. An edge of several networks is split by weight."""
         graph, members = self.graph, self._seeds.probes
+        if len(graph.edge_attributes.networks) < 2:
+            raise GibError("This graph has a single network, so there are no shares to give.")
         others = np.setdiff1d(self.prepared.background, self.listed)
         others = others[clusters.sample_rows(len(others), _COMPARED)]
         nodes = np.concatenate([members, others])

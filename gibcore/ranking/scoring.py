@@ -17,21 +17,26 @@ from scipy.special import expit
 from gibcore.evaluation.clusters import sample_rows
 from gibcore.ranking.channels import Prepared
 
-# The normal prior on each channel's weight: its mean, and how far a list may move it.
+# The centre and scale of the prior on each channel's weight. It is Student's t, whose heavy tails let clear
+# evidence move a weight far, while noise hardly does.
 RECIPE = {
-    "one step": (0.12, 0.15),
-    "two steps": (0.25, 0.15),
-    "long walks": (0.25, 0.15),
-    "position": (0.3, 0.15),
-    "region": (0.1, 0.15),
-    "degree": (0.1, 0.25),
-    "features": (0.05, 0.3),
-    "neighbour features": (0.1, 0.15),
+    "one step": (0.085, 0.12),
+    "two steps": (0.175, 0.12),
+    "long walks": (0.175, 0.12),
+    "position": (0.21, 0.12),
+    "region": (0.07, 0.12),
+    "degree": (0.12, 0.2),
+    "features": (0.035, 0.1),
+    "neighbour features": (0.07, 0.12),
 }
-NETWORK = (0.0, 0.15)  # a single network's channel corrects "one step"
+NETWORK = (0.0, 0.12)  # a single network's channel corrects "one step"
+BROAD, USUAL = ("degree", "long walks"), 30  # their centres hold for a list of this size
 _INTERCEPT = (0.0, 30.0)
+_FREEDOM = 3
 KNEE = 3  # root mean squares, beyond which a value counts as its logarithm
-NEGATIVE = 0.5  # of a member's weight
+# Rejected candidates lie among the members, so heavier negatives would push true members down with them.
+NEGATIVE = 0.3  # of a member's weight
+FULL_NEGATIVES = 3  # more than these share their weight
 FEWEST_TO_ADAPT = 4
 PROBES = 200  # the most members that the weights are fitted on
 _ODDS = 7  # the background counts as this many times the members
@@ -102,8 +107,7 @@ def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarra
 def _matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
     values = []
     for members, negatives in lists:
-        # However many negatives there are, together they weigh less than the members.
-        negative = -NEGATIVE * min(1, len(members) / max(len(negatives), 1))
+        negative = -NEGATIVE * min(1, min(FULL_NEGATIVES, len(members)) / max(len(negatives), 1))
         values += [np.ones(len(members)), np.full(len(negatives), negative)]
     columns = np.concatenate([part for each in lists for part in each]).astype(np.int32)
     starts = np.cumsum([0, *(len(members) + len(negatives) for members, negatives in lists)], dtype=np.int32)
@@ -113,18 +117,21 @@ def _matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
 def _weights(names: list[str], x: np.ndarray, members: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(L, C) by Newton's method, for all lists at once. x holds the columns of `members`, then `others`."""
     recipe, spread = np.array([*(RECIPE.get(name, NETWORK) for name in names), _INTERCEPT], np.float32).T
-    precision = spread.astype(np.float64) ** -2
     count, rest = members.sum(axis=1, keepdims=True), others.sum(axis=1, keepdims=True)
+    # The shorter a list, the more of a guess its channels are, and the more the broad ones help.
+    broad = np.array([name in BROAD for name in [*names, ""]])
+    recipe = np.where(broad, recipe * np.sqrt(USUAL / count).clip(max=2), recipe).astype(np.float32)
     mass = np.hstack([members, others * (_ODDS * count / rest.clip(min=1))]).astype(np.float32)
     mass *= (count >= FEWEST_TO_ADAPT) & (rest >= FEWEST_TO_ADAPT)
     target = np.arange(mass.shape[1]) < members.shape[1]
     x = np.concatenate([x, np.ones_like(x[:, :1])], axis=1)
-    weights = np.tile(recipe, (len(x), 1))
+    weights = recipe.copy()
     weights[:, -1] = -1 - np.log(_ODDS)
     for _ in range(5):
+        precision = (_FREEDOM + 1) / (_FREEDOM * spread**2 + (weights - recipe) ** 2).astype(np.float64)
         p = expit((weights[:, None] @ x)[:, 0])
         gradient = (x @ (mass * (target - p))[..., None])[..., 0] - precision * (weights - recipe)
-        hessian = (x * (mass * p * (1 - p))[:, None]) @ x.mT + np.diag(precision)
+        hessian = (x * (mass * p * (1 - p))[:, None]) @ x.mT + precision[:, None] * np.eye(len(spread))
         step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
         weights += step / (3 * np.abs(step[:, :-1]).max(axis=1, keepdims=True)).clip(min=1)  # no overshooting
     return weights[:, :-1]

@@ -53,9 +53,9 @@ def draw(diagram: "Diagram") -> str:
     largest, even = sizes.max(initial=0), len(np.unique(sizes)) < 2
     # The more links there are, the finer they must be for the nodes to show.
     widest = WIDEST * np.clip(120 / max(len(values), 1), 0.2, 1) ** 0.5
-    links = _add(
-        root, "g", fill="none", stroke_linecap="round", stroke_opacity=0.6 if len(values) < 150 else 0.35
-    )
+    links = _add(root, "g", fill="none", stroke_linecap="round")
+    degree = diagram.edges[["source", "target"]].stack().value_counts()
+    crowding = np.minimum(*(degree[diagram.edges[end]].to_numpy() for end in ("source", "target")))
     ends = [nodes.loc[diagram.edges[end], ["x", "y"]].to_numpy() for end in ("source", "target")]
     for row in np.argsort(sizes, kind="stable"):
         (x0, y0), (x1, y1) = ends[0][row], ends[1][row]
@@ -63,7 +63,8 @@ def draw(diagram: "Diagram") -> str:
         bend = f"{(x0 + x1) / 2 + (y1 - y0) / 14:.1f} {(y0 + y1) / 2 - (x1 - x0) / 14:.1f}"
         width = widest / 3 if even else _width(sizes[row] / largest, widest)
         colour = LOWERS if values[row] < 0 else LINK
-        _add(links, "path", d=f"M{x0} {y0}Q{bend} {x1} {y1}", stroke=colour, stroke_width=width)
+        path = _add(links, "path", d=f"M{x0} {y0}Q{bend} {x1} {y1}", stroke=colour, stroke_width=width)
+        _set(path, stroke_opacity=np.interp(crowding[row], (3, 20), (0.9, 0.3)))  # lighter where many cross
     for node in nodes.itertuples():
         group = _add(root, "g", class_="node", data_node=node.Index, text_anchor="middle")
         _add(group, "title", f"{node.name}: score {node.score:.3g}. {node.description}".strip())
@@ -94,7 +95,7 @@ def _wrapped(text: str, size: float) -> list[str]:
 
 
 def _width(share: float, widest: float) -> float:
-    return max(0.4, widest * share)
+    return max(0.5, widest * share)
 
 
 def _marker(parent: Element, x: float, y: float, role: str, rank: int) -> None:

@@ -1,6 +1,7 @@
 """Choosing, writing and keeping a list. The URL names the list, and the list is saved with its dataset."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -24,20 +25,29 @@ EXAMPLE, EXAMPLE_LABEL = "list-000000000000", "Cell cycle"
 NEW = "new"
 
 
-def pick(place: DeltaGenerator) -> tuple[str, SavedList | None]:
+class State(url.State):
+    dataset: str = ""
+    list: str = ""  # a saved list's id, which decides the dataset
+    node: str = ""  # whose parts are shown; at first the best candidate's
+    edit: bool = False
+
+
+def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
     """The dataset, and the list if one is open."""
     titles, current = pickers.dataset_titles(), None
-    if asked := st.query_params.get("list"):
+    if asked := state.list:
         try:
             current = _unsaved().get(asked) or saved.load(asked)
         except GibError as error:
             st.warning(plain(error))
-    dataset = current.home if current else st.query_params.get("dataset", next(iter(titles)))
+    dataset = current.home if current else state.dataset or next(iter(titles))
     if dataset not in titles:
         st.warning(plain(f"The dataset {dataset} does not exist; it may have been deleted."))
         dataset, current = next(iter(titles)), None
     lists = [each for each in _unsaved().values() if each.dataset == dataset] + saved.listing(dataset)
-    names = {NEW: "New list"} | {each.id: each.name for each in lists}
+    # A select box knows its options by their text, and would open another list of the same name.
+    uses = Counter(["New list", *(each.name for each in lists)])
+    names = {NEW: "New list"} | {e.id: e.name + f" ({e.id[-6:]})" * (uses[e.name] > 1) for e in lists}
     st.session_state["rank_dataset"] = dataset
     st.session_state["rank_list"] = current.id if current else NEW
 
@@ -82,7 +92,9 @@ def form(dataset: str, current: SavedList | None) -> None:
     sample = "" if graph is None else f"For example: {', '.join(graph.titles[np.argsort(-graph.degree)[:3]])}"
     with left.form(f"list_{current.id if current else NEW}", border=False):
         about = "Ids, names or aliases, with any separators. Ten to a hundred nodes work best."
-        text = st.text_area("Your list", text, height=190, placeholder=sample, help=about)
+        # The key keeps what was pasted when another dataset is chosen.
+        key = f"list_text_{hash((text, current and current.id))}"
+        text = st.text_area("Your list", text, height=190, key=key, placeholder=sample, help=about)
         first, second = st.columns(2)
         name = first.text_input("Name (optional)", name, max_chars=120).strip()
         negatives = second.text_area(
@@ -173,9 +185,9 @@ def _filled_in(graph: Graph | None) -> tuple[str, str] | None:
 
 def _read(name: str, content: bytes) -> dict[str, str | list[str]]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"list{''.join(Path(name).suffixes[-2:])[-20:]}"
+        path = Path(folder) / Path(name).name[-100:]
         path.write_bytes(content)
-        return {Path(name).stem if key == "list" else key: each for key, each in entries.read(path).items()}
+        return entries.read(path)
 
 
 def _keep(new: SavedList) -> None:

@@ -22,12 +22,12 @@ MEMBERS = "The members that add most to its score, by a direct link or by a simi
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
 
 
-def show(dataset: str, current: SavedList) -> None:
+def show(dataset: str, current: SavedList, asked: str) -> None:
     graph, prepared = list_form.opened(dataset)
     try:
         ranking = current.ranking(graph, prepared)
     except GibError as error:  # as after the dataset was replaced
-        _bar(current, "")
+        _bar(current, "Edit it, or undo a decision")
         st.error(plain(error), icon=":material/error:")
         _decisions(current, graph)
         return
@@ -38,8 +38,12 @@ def show(dataset: str, current: SavedList) -> None:
         if storage.read_only()
         else "Saved; this page's address is its link"
     )
+    accepted = sum(current.decisions.values())
+    decided = f"{accepted} accepted, {len(current.decisions) - accepted} rejected · " * bool(
+        current.decisions
+    )
     with st.container(gap="xsmall"):
-        _bar(current, f"{len(given.matched):,} of {count:,} entries matched · {kept}")
+        _bar(current, f"{len(given.matched):,} of {count:,} entries matched · {decided}{kept}")
         list_checks.summary(ranking, current)
 
     names = {"candidates": "Candidates", "figure": "Figure", "trust": "Trust", "entries": "Entries"}
@@ -49,7 +53,7 @@ def show(dataset: str, current: SavedList) -> None:
     with place:
         if tab not in ("candidates", "figure"):
             return list_checks.TABS[tab](ranking)
-        node = graph.find(asked) if (asked := st.query_params.get("node")) else None
+        node = graph.find(asked) if asked else None
         if asked and node is None:
             st.warning(plain(f"This graph has no node {asked}."))
         node = int(ranking.top(1)[0]) if node is None else node
@@ -113,7 +117,7 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
         why="Why", accept=":material/check:", reject=":material/close:", place=np.arange(1, len(table) + 1)
     )
     st.container(key="ranking").dataframe(
-        shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 10)
+        shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 9)
     )
     name = f"ranking-{diagram_view.file_name(current.name)}"
     widgets.downloads(

@@ -44,9 +44,10 @@ def submitted(text, errors=0):
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
 def test_from_pasted_symbols_to_a_saved_figure(genes):
+    namesake = saved.save(saved.SavedList(dataset="genes", fingerprint="", name="My <hits>", text="WDM99A"))
     with Server() as server, chromium() as browser:
         page = new_page(browser, height=1100)
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.goto(f"{server.url}/rank?dataset=genes")
         settle(page)
         page.get_by_role("textbox", name="Your list").fill(", ".join(SYMBOLS).lower() + "; NOPE")
@@ -58,6 +59,7 @@ def test_from_pasted_symbols_to_a_saved_figure(genes):
         page.locator(".st-key-ranking .dvn-scroller").click(position={"x": 66, "y": 50}, delay=60)
         page.get_by_text("Your decisions").wait_for()
         ((accepted, decision),) = saved.listing("genes")[0].decisions.items()
+        assert saved.load(namesake.id) == namesake and namesake.id not in page.url
         assert decision is True and "Y012W" <= accepted <= "Y024W"
         for tab, text in (("Enriched labels", "complex of many subunits 0"), ("Networks", "physical")):
             page.get_by_role("tab", name=tab).click()

@@ -128,4 +128,6 @@ def test_a_label_with_only_positives_leads_to_rank(tmp_path):
     assert "gibcore rank" in str(gibcore.import_graph("chain", edges, tmp_path / "hits.csv"))
     with pytest.raises(gibcore.GibError, match="gibcore rank"):
         gibcore.train("chain")
-    assert gibcore.examine_list("chain", tmp_path / "hits.csv").candidates()["node"].iloc[0] in ("n10", "n11")
+    with pytest.warns(UserWarning, match="Not in the graph: node"):
+        ranking = gibcore.examine_list("chain", str(tmp_path / "hits.csv"))
+    assert ranking.candidates()["node"].iloc[0] in ("n10", "n11")

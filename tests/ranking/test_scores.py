@@ -77,12 +77,13 @@ def test_a_candidate_is_put_down_to_the_member_and_neighbour_that_lead_to_it():
     assert shown.loc["b", "members"].startswith("a") and shown.loc["y", "members"].startswith("x")
 
 
-def test_negatives_push_their_own_group_down(groups):
+def test_negatives_leave_the_candidates_and_push_their_own_group_down(groups):
     mixed = [*TEN, *(f"id{i}" for i in range(60, 70))]
-    before = gibcore.examine_list(groups, mixed).top(20)
-    after = gibcore.examine_list(groups, mixed, negatives=[f"id{i}" for i in range(70, 78)]).top(20)
-    assert (before >= 60).sum() >= 6 and (after >= 60).sum() <= 3
-    assert not set(after) & set(range(70, 78))
+    before = gibcore.examine_list(groups, mixed)
+    after = gibcore.examine_list(groups, mixed, negatives="id70 id71 id72")
+    change = after.scores - before.scores
+    assert change[73:90].mean() < min(change[10:30].mean(), 0) - 0.05
+    assert {70, 71, 72} <= set(before.top(40)) and not {70, 71, 72} & set(after.top(None))
 
 
 def test_a_group_is_predictable_and_random_lists_seldom_are(groups):
