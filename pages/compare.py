@@ -20,7 +20,8 @@ if len(state.runs) < 2:
         "Choose at least two runs. A baseline such as GCN, on the same graph and seed, "
         "makes a fair comparison."
     )
-    shell.link("train", "Train a GCN on this graph", repeat=[*state.runs, current.id][0], method="gcn")
+    if "predictions" in (one := found[[*state.runs, current.id][0]]).summary["arrays"]:
+        shell.link("train", "Train a GCN on this graph", repeat=one.id, method="gcn")
     st.stop()
 
 runs = {f"{number}. {found[run].title}": Run(found[run]) for number, run in enumerate(state.runs, 1)}

@@ -33,7 +33,8 @@ with place:
         if row.state == "manual":
             st.markdown(f"[Download the zip]({catalogue.DELVE_PAGE}) to the machine that runs this app.")
             archive = st.text_input("Path of the zip").strip()
-        if not st.button("Load" if row.state == "manual" else "Download", type="primary"):
+        manual = row.state == "manual"
+        if not st.button("Load" if manual else "Download", type="primary", disabled=manual and not archive):
             st.stop()
         with st.spinner("Fetching and checking the files…"):
             catalogue.fingerprint(

@@ -49,7 +49,7 @@ CARDS = {
     "Weights": ("weights", "weights", "The best epoch's weights, with the settings in the file's metadata."),
 }
 state = states.Export.read()
-grid, missing = st.grid(2, min_column_width=420), dict[str, list[str]]()
+grid, missing = st.grid(2, min_column_width=400), dict[str, list[str]]()
 for title, (what, needs, about) in CARDS.items():
     if why := run.lacks(needs):
         missing.setdefault(why, []).append(title.lower())

@@ -46,7 +46,9 @@ def row(record: records.Record) -> dict[str, object]:
     return record.row() | {
         "started": pd.Timestamp(record.queued_at, unit="s", tz="UTC"),
         "dataset": spec.dataset + " (since replaced)" * replaced,
-        "method": spec.method + f" ({spec.preset})" * (spec.preset != "default"),
+        "method": spec.method
+        + f" ({spec.preset})" * (spec.preset != "default")
+        + ", applied" * bool(spec.source),
     }
 
 

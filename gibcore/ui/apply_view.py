@@ -66,8 +66,9 @@ def changes(run: Run) -> None:
         "change": "Change",
         "rank_before": number("Rank before", form="%d"),
         "rank_after": number("Rank now", form="%d"),
-        "reason": "Note",
     }
+    if table["reason"].fillna("").ne("").any():
+        columns["reason"] = "Note"
     if len(table):
         widgets.table(table, columns, "changes", most=14)
         widgets.downloads(

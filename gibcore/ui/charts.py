@@ -128,4 +128,4 @@ def heatmap(matrix: np.ndarray, names: Sequence[str], value: str, **scale: Any) 
         "xaxis": named_axis(names, most=24) | {"tickangle": -90 if len(names) > 12 else -40},
         "yaxis": named_axis(names, True, 24) | {"showgrid": False},
     }
-    return figure([trace], "", "", 240 + 14 * max(len(names), 8), **axes)
+    return figure([trace], "", "", 240 + 16 * max(len(names), 8), **axes)

@@ -42,7 +42,7 @@ def labels(runs: Mapping[str, Run], state: states.Compare) -> None:
         st.caption("Wins and losses are judged on AUC, and only between runs with the same test nodes.")
     found = label_charts.search(paired, state)
     if len(found) > label_charts.MOST_ROWS:
-        titles = f"{score} of {shortened(b, 40)}", f"{score} of {shortened(a, 30)}"
+        titles = f"{score} of “{shortened(b, 40)}”", f"{score} of “{shortened(a, 30)}”"
         figure = label_charts.overview(
             found["label"], found["second"], found["first"], titles, found.get("verdict")
         )

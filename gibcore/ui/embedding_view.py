@@ -118,7 +118,7 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
 
 
 def _highlighted(layers: list[Layer], nodes: np.ndarray, selection: Selection, size: float) -> list[Layer]:
-    """Rings over one node and its nearest. A group keeps its colours, while all other nodes fade."""
+    """A star on one node, and rings on its nearest. A group keeps its colours, while all other nodes fade."""
     chosen = np.isin(nodes, selection.members)
     if not chosen.any():
         return layers

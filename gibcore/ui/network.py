@@ -13,9 +13,9 @@ RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole u
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
 NAME_ROOM = 11  # along a ring, at `RADIUS`
-LEGEND = 46  # pixels
+LEGEND, LETTER = 46, 6  # pixels
 _FORMS = {"contribution": "{:+.3f}", "probability": "{:.3g}", "variance": "{:.3g}"}
-_BOXED = {"color": "#222", "backgroundColor": "#f2f3f5e0", "padding": [1, 3], "borderRadius": 3}
+_BOXED = {"color": "#222", "backgroundColor": "#f2f3f5", "padding": [1, 3], "borderRadius": 3}
 _TEXT = {"fill": "currentColor", "fontSize": 12, "verticalAlign": "middle"}
 
 
@@ -42,9 +42,14 @@ def option(
     names = told_apart(nodes["name"], 14 if crowded else 20)
     margin = 22 + min(7 * max(map(len, names if crowded else [*names, *nodes["note"]])), 130)
     widest = 6.0 if crowded else 9.0
-    # The first ring gets more than its share of the radius, since its names matter most.
-    reach = RADIUS * (nodes["hop"] / rings) ** 0.7
-    nodes = nodes.assign(angle=np.arctan2(nodes["x"], -nodes["y"]), reach=reach, text=names)
+    # Rings lie far enough apart for the names that run from one towards the next.
+    gap = min(max(LETTER * max(map(len, names)) + 18, 76), RADIUS / rings)
+    inner = told_apart(nodes["name"], int((gap - 18) / LETTER))
+    nodes = nodes.assign(
+        angle=np.arctan2(nodes["x"], -nodes["y"]),
+        reach=(RADIUS - gap * (rings - nodes["hop"])) * (nodes["hop"] > 0),
+        text=np.where(nodes["hop"].between(1, rings - 1), inner, names),
+    )
     nodes = nodes.assign(drawn=nodes.index.isin(shown)).assign(named=_named)
     data = [_node(row, kinds[row.kind], crowded) for row in nodes.itertuples()]
     # Unseen corners fix the frame, so that hiding edges or a lopsided sample cannot move or stretch it.
@@ -196,7 +201,7 @@ def _node_legend(kinds: dict[str, str], dashed: bool) -> dict[str, Any]:
         "shape": {"x2": 24},
         "style": {"stroke": GREY, "lineWidth": 3, "lineDash": [6, 3]},
     }
-    return _line(26, colours + shapes + [(dash, 30, "Added")] * int(dashed))
+    return _line(26, colours + shapes + [(dash, 30, "Random")] * int(dashed))
 
 
 def _edge_legend(

@@ -17,25 +17,30 @@ from gibcore.ui.widgets import number
 
 LISTED_NEIGHBOURS = 5000
 PARTS = {
-    "train": "a training node",
-    "val": "a validation node",
-    "test": "a test node",
-    "unused": "not used in training",
-    "unlabelled": "unlabelled",
+    "train": "A training node",
+    "val": "A validation node",
+    "test": "A test node",
+    "unused": "Not used in training",
+    "unlabelled": "Unlabelled",
 }
 
 
 def heading(run: Run, node: int) -> None:
     graph = run.graph
-    parts = [
-        f"{graph.degree[node]:,} neighbours",
-        PARTS[part_names(run.array("split")[[node]], graph.labelled[[node]])[0]],
-    ]
-    if graph.names.nodes is not None:
-        parts = [graph.node_ids[node], *parts, clipped(graph.names.nodes["description"].iloc[node], 110)]
+    degree, named = graph.degree[node], graph.titles[node] != graph.node_ids[node]
     with st.container(gap=None):
         st.header(plain(graph.titles[node]), anchor=False)
-        st.caption(plain(" · ".join(filter(None, parts))))
+        st.caption(
+            plain(f"{graph.node_ids[node]} · " * named + f"{degree:,} neighbour{'s' * int(degree != 1)}")
+        )
+
+
+def facts(run: Run, node: int) -> None:
+    graph = run.graph
+    parts = [PARTS[part_names(run.array("split")[[node]], graph.labelled[[node]])[0]]]
+    if graph.names.nodes is not None:
+        parts.append(clipped(graph.names.nodes["description"].iloc[node], 160))
+    st.caption(plain(" · ".join(filter(None, parts))))
 
 
 def known_labels(graph: Graph, nodes: np.ndarray, first: int | None) -> list[str]:
@@ -62,6 +67,8 @@ def labels(run: Run, node: int, label: int | None) -> None:
 
 
 def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> None:
+    if not run.has("probability"):  # a node's edge to itself has only that to show
+        edges = edges[edges["source"] != node]
     graph, size = run.graph, edges.get("contribution", edges["probability"]).abs().fillna(0)
     table = edges.iloc[smallest(-size.to_numpy(), LISTED_NEIGHBOURS)]
     source = table["source"].to_numpy()

@@ -51,6 +51,7 @@ def show(run: Run) -> None:
     with grid.container():
         if why:
             explanation_view.total(why)
+        node_tables.facts(run, node)
         if run.lacks("explanations") == abilities.AGAIN:
             monitor.offer_again(run.record, "It has no contributions, which say what each neighbour adds.")
         node_tables.neighbours(
@@ -119,13 +120,13 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
     if degree == 0:
         return "This node has no neighbours, so its result rests on its own inputs."
     text = "Click a node to move there, or an edge to open it. "
-    text += f"{len(inner):,} of the {degree:,} edges into the centre are drawn"
+    text += f"Edges into the centre that are drawn: {len(inner):,} of {degree:,}"
     if run.has("probability"):
         own = run.edge_values.into(node, layer)["probability"].iloc[0]
         text += f", with {inner['probability'].sum():.0%} of its probability; {own:.0%} is on itself"
     text += "."
     if subgraph.available > degree:
-        text += f" Further out, {len(edges) - len(inner):,} of {subgraph.available - degree:,} are drawn."
+        text += f" Further out: {len(edges) - len(inner):,} of {subgraph.available - degree:,}."
         if run.has("probability"):
             text += " Each ring is in the layer that carries it to the centre."
     if "contribution" in edges and edges["contribution"].isna().any():

@@ -19,6 +19,7 @@ CROSS_VALIDATED = (
     "for a label with few test positives, and uses more labels. It is no held-out score: the model's weights "
     "were trained on some of these nodes."
 )
+FEWEST_NODES = 10  # in a group that is scored
 VOTE = "The share of a node's neighbours that carry the label in training: what you get with no model."
 
 
@@ -70,15 +71,16 @@ def labels(run: Run) -> None:
 
 def slices(run: Run) -> None:
     table = run.slices()
-    if table.empty:
-        st.info("There are no test nodes to score.")
+    if table.empty or (table := table[table["nodes"] >= FEWEST_NODES]).empty:
+        st.info(f"No group has {FEWEST_NODES} test nodes to score.")
         return
     metric = url.choice(
         st.segmented_control, "Score", "score", ["macro_auc", "lrap"], required=True,
         format_func=lambda name: METRICS[name].title,
     )  # fmt: skip
     st.caption(
-        f"{METRICS[metric].about} Under each group is its number of test nodes; small groups are noisy."
+        f"{METRICS[metric].about} Under each group is its number of test nodes. Small groups are noisy, "
+        f"and those under {FEWEST_NODES} are left out."
     )
     kinds = {
         "degree": ("By degree", "Do nodes with few neighbours suffer?", "Neighbours"),
@@ -88,14 +90,15 @@ def slices(run: Run) -> None:
             "Jaccard index",
         ),
     }
-    for place, (by, (title, about, axis)) in zip(st.columns(2, gap="medium"), kinds.items(), strict=True):
+    grid = st.grid(2, min_column_width=480, gap="medium")
+    for by, (title, about, axis) in kinds.items():
         rows = table[table["by"] == by]
         series = {
             name: ([f"{b}<br>({n:,})" for b, n in zip(part["bin"], part["nodes"], strict=True)], part[metric])
             for scorer, name in (("model", "Model"), ("vote", "Neighbour vote"))
             if len(part := rows[rows["scorer"] == scorer])
         }
-        with place.container(gap=None):
+        with grid.container(gap=None):
             charts.heading(title, about)
             figure = charts.lines(series, axis, METRICS[metric].title, 340, xaxis={"type": "category"})
             charts.show(figure, f"score_by_{by}")

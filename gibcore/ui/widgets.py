@@ -31,13 +31,10 @@ ROW = 33  # pixels
 
 
 def scores(values: Mapping[str, float | None], names: Iterable[str]) -> None:
-    present = [name for name in names if name in values]
-    grid = st.grid(
-        max(len(present), 3) if len(present) < 8 else (len(present) + 1) // 2, min_column_width=140
-    )
-    for name in present:
+    row = st.container(horizontal=True, gap="medium")
+    for name in (name for name in names if name in values):
         shown = "undefined" if values[name] is None else f"{values[name]:.3f}"
-        grid.metric(METRICS[name].title, shown, help=METRICS[name].about, border=True)
+        row.metric(METRICS[name].title, shown, help=METRICS[name].about, width="content")
 
 
 def verdicts(column: pd.Series) -> str:
