@@ -123,18 +123,12 @@ def _highlighted(layers: list[Layer], nodes: np.ndarray, selection: Selection, s
     if not chosen.any():
         return layers
     if selection.kind == "node":
-        marks = (("Its nearest", np.isin(nodes, selection.nearest), 7, 1.5), ("Selected", chosen, 15, 3))
-        ring = {"symbol": "circle-open", "color": RED}
+        rings = {"symbol": "circle-open", "color": RED, "size": size + 6, "line": {"width": 1.5}}
+        star = {"symbol": "star", "color": RED, "size": size + 14, "line": {"width": 1.5, "color": "white"}}
+        marks = {"Its nearest": (np.isin(nodes, selection.nearest), rings), "Selected": (chosen, star)}
         return layers + [
-            (
-                np.flatnonzero(marked),
-                {
-                    "name": name,
-                    "legendrank": 5000,
-                    "marker": ring | {"size": size + more, "line": {"width": w}},
-                },
-            )
-            for name, marked, more, w in marks
+            (np.flatnonzero(marked), {"name": name, "legendrank": 5000, "marker": marker})
+            for name, (marked, marker) in marks.items()
         ]
     return [
         (rows, look | {"marker": look["marker"] | _stressed(chosen[rows], size)}) for rows, look in layers

@@ -48,7 +48,7 @@ def button(app, label):
     return next(button for button in app.button if button.label == label)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != "rank"])
+@pytest.mark.parametrize("page", PAGES)
 def test_an_empty_page_offers_a_next_step(page):
     labels = {button.label for button in opened(page).button}
     assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study", "Rank"}
