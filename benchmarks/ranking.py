@@ -34,6 +34,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
         yield from accuracy(dataset)
     for dataset in (*yeast, "pcg"):
         yield false_alarms(dataset)
+        yield real_lists(dataset)
     yield from speed(yeast[0] if yeast else "pcg")
 
 
@@ -104,6 +105,17 @@ def false_alarms(dataset: str) -> dict[str, Any]:
         members = rng.choice(prepared.eligible, list(SIZES)[number % 3], replace=False, p=chance)
         called.append(trust.check(prepared, members).predictable)
     return {"what": f"{dataset}, {RANDOM_LISTS} random lists", "called predictable": np.mean(called)}
+
+
+def real_lists(dataset: str) -> dict[str, Any]:
+    (graph, prepared), rng = cache.opened(dataset), np.random.default_rng(0)
+    members = [np.flatnonzero(label & ~graph.blank) for label in graph.labels.T]
+    lists = [rng.choice(each, 30, replace=False) for each in members if len(each) >= SIZES[30]]
+    called = [trust.check(prepared, each).predictable for each in lists]
+    return {
+        "what": f"{dataset}, 30 members of each of {len(lists)} labels",
+        "called predictable": np.mean(called),
+    }
 
 
 def speed(dataset: str) -> Iterator[dict[str, Any]]:

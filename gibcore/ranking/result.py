@@ -166,7 +166,7 @@ class Ranking:
             self.scores,
             contributions if by_contribution else None,
             accepted=np.setdiff1d(self.listed, self.entries.nodes),
-            note=f"Held-out members: {checked.headline.lower()} (p = {checked.p:.2f})." if checked else "",
+            note=f"{checked.headline} (held-out members, p = {checked.p:.2f})." if checked else "",
         )
 
     def _along_edges(self, nodes: np.ndarray) -> pd.DataFrame:

@@ -61,7 +61,7 @@ def remarks(
 ) -> list[str]:
     """Sentences on what was left out."""
     found = [f"{name} was skipped. {why}" for name, why in skipped.items()]
-    found += [f"Negatives. {problem}" for problem in negatives.problems(graph)]
+    found += [f"Among the negatives: {text[0].lower()}{text[1:]}" for text in negatives.problems(graph)]
     for name, each in lists.items():
         if name not in skipped:
             found += [f"{name}. " * (len(lists) > 1) + problem for problem in each.problems(graph)]

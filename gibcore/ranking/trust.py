@@ -10,9 +10,8 @@ from gibcore.ranking.channels import Prepared
 FOLDS = 5
 FEWEST = FOLDS
 RANDOM_LISTS = 49
-LEVEL = 0.05  # reached if at most one random list does as well, which 4% of random lists manage
 TOP = 0.05
-_STRATUM = 50
+_NARROWEST, _WIDEST = 8, 50  # nodes in a stratum
 _AT_ONCE = 10
 
 
@@ -38,7 +37,8 @@ class Trust:
 
     @property
     def predictable(self) -> bool:
-        return self.p <= LEVEL
+        """One random list in 50 beats all the others by chance."""
+        return self.matched_by == 0
 
     def found(self, tops: np.ndarray) -> np.ndarray:
         """(lists, tops) the share of held-out members within each top share of the ranking."""
@@ -56,7 +56,7 @@ class Trust:
 
     @property
     def headline(self) -> str:
-        return "Predictable" if self.predictable else "No better than a random list"
+        return "Predictable" if self.predictable else "Cannot be told from a random list"
 
     @property
     def verdict(self) -> str:
@@ -82,7 +82,7 @@ def too_few(members: int, nodes: int) -> str:
 
 def check(prepared: Prepared, members: np.ndarray) -> Trust:
     """Rank each fold of the members from the other folds, weights and all. Random lists get the same."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(np.sort(members))  # repeatable, but no two lists share their luck
     lists = _with_random_lists(prepared, members, rng)
     fold, judged = np.arange(len(members)) % FOLDS, np.sort(rng.permutation(len(members))[: scoring.PROBES])
     places = np.empty((len(lists), len(judged)))
@@ -106,11 +106,13 @@ def _with_random_lists(prepared: Prepared, members: np.ndarray, rng: np.random.G
 
     A list that was itself drawn at random is just one more such row, which makes the test exact.
     """
-    order = prepared.by_strength
-    size = max(2, min(max(_STRATUM, len(members)), len(order) // 10))
+    order, bounds = prepared.by_strength[::-1], [0]
+    widest = max(2, min(max(_WIDEST, len(members)), len(order) // 10))
+    while bounds[-1] < len(order):  # narrow among the hubs, whose degrees differ most
+        bounds.append(bounds[-1] + min(max(_NARROWEST, bounds[-1] // 10), widest))
     chosen, columns = np.isin(order, members), []
-    for stratum in np.unique(np.flatnonzero(chosen) // size):
-        span = slice(stratum * size, (stratum + 1) * size)
+    for stratum in np.unique(np.searchsorted(bounds, np.flatnonzero(chosen), side="right")):
+        span = slice(bounds[stratum - 1], bounds[stratum])
         own = rng.permutation(order[span][chosen[span]])
         drawn = rng.permuted(np.tile(order[span], (RANDOM_LISTS, 1)), axis=1)[:, : len(own)]
         columns.append(np.vstack([own, drawn]))
@@ -118,4 +120,5 @@ def _with_random_lists(prepared: Prepared, members: np.ndarray, rng: np.random.G
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
+    """The background is too small to tell places within the top 0.1% apart."""
+    return f"{share:.0%}" if share >= 0.095 else f"{max(share, 0.001):.1%}"

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.graph.matching import Way
-from gibcore.ranking import result, trust
+from gibcore.ranking import entries, result, tables, trust
 from gibcore.ranking.result import Ranking
 from gibcore.ranking.saved import SavedList
 from gibcore.ui import charts, list_form, widgets
@@ -30,7 +30,9 @@ def summary(ranking: Ranking, current: SavedList) -> None:
     box = st.info if checked is None else st.success if checked.predictable else st.warning
     advice = " Don't rely on these candidates." * bool(checked and not checked.predictable)
     box(f"**{plain(headline)}.** {plain(rest)}{advice}")
-    problems, asked = ranking.entries.problems(graph), islice(ranking.entries.ambiguous.items(), ASKED)
+    negatives = entries.match(graph, current.negatives)
+    problems = tables.remarks(graph, {current.name: ranking.entries}, negatives, {})
+    asked = islice(ranking.entries.ambiguous.items(), ASKED)
     if not problems:
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -118,7 +120,7 @@ def _trust(ranking: Ranking) -> None:
         st.write(
             f"The members are split into {trust.FOLDS} parts, and each part is ranked from the others. So "
             f"are {trust.RANDOM_LISTS} random lists of the same size and degrees. Your list is called "
-            "predictable if at most one of them places its members as high, by their geometric mean rank."
+            "predictable if none of them places its members as high, by their geometric mean rank."
         )
         st.caption(
             "Negatives and accepted candidates take no part: choosing them from a ranking would flatter it."

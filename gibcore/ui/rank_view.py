@@ -20,6 +20,8 @@ CANDIDATES = 200
 PARTS = {"member": ("Member", 4), "neighbour": ("Neighbour", 2), "negative": ("Negative", 1)}  # named ones
 MEMBERS = "The members that add most to its score, by a direct link or by a similar position or features."
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
+# A node at the foot of a tall figure still shows its parts beside it.
+_STICKY = "<style>.stColumn:has(.st-key-why) {position: sticky; top: 4rem; align-self: flex-start}</style>"
 
 
 def show(dataset: str, current: SavedList, asked: str) -> None:
@@ -57,6 +59,7 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         if asked and node is None:
             st.warning(plain(f"This graph has no node {asked}."))
         node = int(ranking.top(1)[0]) if node is None else node
+        st.html(_STICKY)
         main, side = st.columns([2, 1], gap="medium")
         with side:
             _node(ranking, current, node)
@@ -90,6 +93,7 @@ def _bar(current: SavedList, about: str) -> None:
 def _candidates(ranking: Ranking, current: SavedList) -> None:
     table = ranking.candidates(CANDIDATES)
     ids, text = table["node"].tolist(), st.column_config.TextColumn
+    width = 165 if "description" in table else 240
 
     def button(name: str, about: str, act: Callable[[str], None]) -> object:
         key = f"rank_{name}"
@@ -110,8 +114,8 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
         "place": st.column_config.NumberColumn("#", width=40),
         "name" if "name" in table else "node": text("Node"),
         "score": widgets.number("Score", "It orders the nodes for this list, and is no probability.", "%.2f"),
-        "members": text("Because of members", help=MEMBERS, width=165),
-        "neighbours": text("Through neighbours", help=NEIGHBOURS, width=165),
+        "members": text("Because of members", help=MEMBERS, width=width),
+        "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
     shown = table.assign(
         why="Why", accept=":material/check:", reject=":material/close:", place=np.arange(1, len(table) + 1)

@@ -115,8 +115,11 @@ def test_every_tab_opens_and_decisions_are_kept_and_undone(genes):
 
     app = opened("rank", list=mine.id, edit="1")
     app.text_input[0].set_value("Renamed")
+    app.text_area[1].set_value("WDM16A MISTYPED")
     button(app, "Rank").click()
-    button(checked(app), "Yes, delete").click()
+    assert any("MISTYPED" in text.value for text in checked(app).markdown)
+    assert "Y016W" not in set(app.dataframe[0].value["node"])
+    button(app, "Yes, delete").click()
     assert [each.name for each in saved.listing("genes")] == ["Renamed"]
     checked(app)
     assert saved.listing("genes") == [] and "no saved list" in said(opened("rank", list=mine.id))
@@ -125,7 +128,9 @@ def test_every_tab_opens_and_decisions_are_kept_and_undone(genes):
 def test_lists_that_are_empty_short_or_random_get_a_clear_answer(genes):
     assert "empty" in said(submitted("", errors=1)) and saved.listing("genes") == []
     assert "at least 5 members" in said(submitted("WDM1A"))
-    assert "No better than a random list" in said(submitted(" ".join(f"WDM{i}A" for i in range(3, 200, 25))))
+    assert "Cannot be told from a random list" in said(
+        submitted(" ".join(f"WDM{i}A" for i in range(3, 200, 25)))
+    )
 
 
 def test_a_read_only_workspace_ranks_without_saving(genes, monkeypatch):

@@ -12,7 +12,7 @@ from gibcore.graph.graph import Graph
 from gibcore.ranking import cache, entries, trust
 from gibcore.ranking.channels import Links
 from gibcore.ranking.result import Ranking
-from tests.helpers import ODD_GRAPHS, make_graph, with_networks
+from tests.helpers import ODD_GRAPHS, directed, make_graph, with_networks
 
 TEN = [f"id{i}" for i in range(10)]
 REST = {f"id{i}" for i in range(10, 30)}
@@ -70,6 +70,17 @@ def test_the_parts_add_up_and_name_real_members_and_neighbours():
         assert sources.get("neighbour", set()) <= set(neighbours)
 
 
+def test_arrows_signs_and_missing_features_do_not_stop_a_ranking(groups):
+    described = np.arange(362) % 3 > 0
+    features = sp.csr_array(np.random.default_rng(0).random((362, 4), np.float32) * described[:, None])
+    for graph in (
+        directed(groups.edges, groups.labels),
+        with_networks(groups, up=(groups.edges[::2], 2), down=(groups.edges[1::2], -1)),
+        replace(groups, features=features, featureless=~described),
+    ):
+        assert (gibcore.examine_list(graph, graph.node_ids[:10]).top(15) < 30).all()
+
+
 def test_a_candidate_is_put_down_to_the_member_and_neighbour_that_lead_to_it():
     graph = Graph.build([*"abcxyz"], np.array([[0, 1], [1, 2], [3, 4], [4, 5]]))
     shown = gibcore.examine_list(graph, "a x").candidates().set_index("node")
@@ -92,7 +103,9 @@ def test_a_group_is_predictable_and_random_lists_seldom_are(groups):
     checks = [trust.check(prepared, rng.choice(360, 12, replace=False)) for _ in range(40)]
     assert sum(check.predictable for check in checks) <= 4
     assert np.mean([check.summary()["auc"] for check in checks]) == pytest.approx(0.5, abs=0.07)
-    assert next(c for c in checks if not c.predictable).verdict.startswith("No better than a random list.")
+    assert next(c for c in checks if not c.predictable).verdict.startswith(
+        "Cannot be told from a random list."
+    )
 
 
 def test_a_list_of_hubs_is_found_again_but_no_better_than_other_hubs():
@@ -107,7 +120,7 @@ def test_accepted_candidates_change_the_ranking_but_not_the_trust_check(groups):
     given = entries.match(groups, [f"id{i}" for i in range(0, 360, 30)])
     plain, grown = (Ranking(groups, prepared, given, accepted=more) for more in ((), range(1, 12)))
     assert (grown.top(10) < 30).all() and not (plain.top(10) < 30).all()
-    assert grown.verdict == plain.verdict and grown.verdict.startswith("No better")
+    assert grown.verdict == plain.verdict and grown.verdict.startswith("Cannot be told")
 
 
 def test_the_network_that_joins_the_list_gets_the_credit(groups):
