@@ -17,8 +17,10 @@ from gibcore.nn.selection import sampled_weights, structure_information
 from gibcore.nn.sparse import row_sum, spmm
 
 ARROWS = ("forward", "backward")
-MIXES = ("sent", "relayed", "tamed", "linear", "constant", "gain")
-MIXES += tuple(f"{arrow} {what}" for arrow in ARROWS for what in ("sent", "implied"))
+MIXES = (
+    *("sent", "relayed", "tamed", "linear", "constant", "gain"),
+    *(f"{arrow} {what}" for arrow in ARROWS for what in ("sent", "implied")),
+)
 ORIGINS = ("place", "relayed", "belief", "general")  # the base's vectors, last logit, labels, constant
 OVERLAP_POWER = 0.5
 SELF_WEIGHT = 0.1  # of a typical neighbour's, at the start

@@ -30,7 +30,7 @@ RANKS = (
 def show(run: Run) -> None:
     graph = run.graph
     bar = st.container(horizontal=True, vertical_alignment="bottom")
-    label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=320)
+    label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=420)
     only = (
         not graph.labelled.all()
         and url.choice(
