@@ -1,5 +1,7 @@
 """How well each label is predicted."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -14,6 +16,12 @@ Z = 1.96
 MOST_CELLS = 10_000_000  # nodes × labels that a cross-validated AUC reads
 
 
+class FinalPass(NamedTuple):
+    logits: np.ndarray  # (N, C)
+    fold: np.ndarray  # (N,)
+    scored: np.ndarray  # (N,) bool: the labelled nodes whose logits cannot have been learned by heart
+
+
 def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """(N, C) the weighted share of a node's `known` neighbours with each label; with none, its frequency."""
     adjacency = graph.weighted_adjacency(
@@ -26,11 +34,11 @@ def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = 
 
 
 def per_label(
-    graph: Graph, split: np.ndarray, predictions: np.ndarray, final: np.ndarray | None = None
+    graph: Graph, split: np.ndarray, predictions: np.ndarray, final: FinalPass | None = None
 ) -> pd.DataFrame:
     """A row for each label, on the test nodes. AUC and AP are NaN where the test set has one class.
 
-    With the scores of a `final` pass, `cv_auc` is over all labelled nodes.
+    With a `final` pass, `cv_auc` is over the labelled nodes that it can score.
     """
     test = split == Part.TEST
     truth, vote = graph.labels[test], neighbour_vote(graph, split == Part.TRAIN)[test]
@@ -50,11 +58,21 @@ def per_label(
         }
     )
     if final is not None:
-        known = np.flatnonzero(graph.known)
+        known = np.flatnonzero(final.scored)
         known = known[sample_rows(len(known), MOST_CELLS // graph.num_labels)]
-        table["cv_auc"] = metrics.auc_and_ap(graph.labels[known], final[known])[0]
+        table["cv_auc"] = _auc_within_folds(graph.labels[known], final.logits[known], final.fold[known])
         table["cv_positives"] = graph.labels[known].sum(axis=0)
     return table
+
+
+def _auc_within_folds(truth: np.ndarray, score: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Only nodes of one fold are compared: hiding a rare label's members lowers that fold's prior."""
+    wins, pairs = np.zeros((2, truth.shape[1]))
+    for rows in (fold == k for k in np.unique(fold)):
+        count = truth[rows].sum(axis=0) * (~truth[rows]).sum(axis=0)
+        wins += count * np.nan_to_num(metrics.auc_and_ap(truth[rows], score[rows])[0])
+        pairs += count
+    return wins / np.where(pairs > 0, pairs, np.nan)
 
 
 def paired_auc(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
 
 Features: TypeAlias = np.ndarray | sp.csr_array
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +78,12 @@ class Graph:
 
     @cached_property
     def blank(self) -> np.ndarray:
-        """(N,) bool: nodes with neither edges nor features, of which nothing can be predicted."""
+        """(N,) bool: nodes with neither real edges nor features, of which nothing can be predicted."""
+        real = self.edges if self.noise is None else self.edges[~self.noise]
+        lone = np.bincount(real.ravel(), minlength=self.num_nodes) == 0
         if self.features is None:
-            return self.degree == 0
-        return (self.degree == 0) & (False if self.featureless is None else self.featureless)
+            return lone
+        return lone & (False if self.featureless is None else self.featureless)
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -209,19 +212,32 @@ def compact(features: Features) -> Features:
     """In single precision, unless that would blur a column, as it would times in seconds since 1970."""
     if isinstance(features, sp.sparray | sp.spmatrix):
         features = sp.csr_array(features)
-        fits = np.abs(features.data, dtype=np.float64).max(initial=0) < np.finfo(np.float32).max
-        return features.astype(np.float32 if fits else np.float64, copy=False)
+        if not np.can_cast(features.dtype, np.float32) and features.nnz:
+            features, some = (
+                features.astype(np.float64, copy=False),
+                slice(None, None, features.nnz // 10**6 + 1),
+            )
+            by_column = pd.Series(features.data[some]).groupby(features.indices[some])
+            spread = by_column.quantile(0.75) - by_column.quantile(0.25)
+            if (
+                _blurs(by_column.median().to_numpy(), spread.to_numpy())
+                or np.abs(features.data).max() > _LARGEST
+            ):
+                return features
+        return features.astype(np.float32, copy=False)
     features = np.asarray(features)
     if np.can_cast(features.dtype, np.float32) or features.size == 0:
         return np.ascontiguousarray(features, np.float32)
-    sample = features[:: len(features) // 2000 + 1].astype(np.float64)
-    with np.errstate(over="ignore", invalid="ignore"):
-        single = np.ascontiguousarray(features, np.float32)
-        error = np.median(np.abs(sample.astype(np.float32) - sample), axis=0)
-        spread = np.subtract(*np.quantile(sample, [0.75, 0.25], axis=0))
-    if ((spread > 0) & (error > 1e-5 * spread)).any() or not np.isfinite([single.min(), single.max()]).all():
-        return np.ascontiguousarray(features, np.float64)
-    return single
+    low, middle, high = np.quantile(
+        features[:: len(features) // 2000 + 1].astype(np.float64), [0.25, 0.5, 0.75], axis=0
+    )
+    exact = _blurs(middle, high - low) or not max(-float(features.min()), float(features.max())) <= _LARGEST
+    return np.ascontiguousarray(features, np.float64 if exact else np.float32)
+
+
+def _blurs(middle: np.ndarray, spread: np.ndarray) -> bool:
+    """Whether single precision would leave the middle half of any column under some 10,000 steps."""
+    return bool(((spread > 0) & (np.abs(middle) / 1000 > spread)).any())
 
 
 def edge_keys(pairs: np.ndarray, num_nodes: int) -> np.ndarray:

@@ -8,10 +8,12 @@ import pandas as pd
 from gibcore.data import download, store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
+from gibcore.graph.splits import make_split
 from gibcore.methods.registry import METHODS
 from gibcore.runs import control
 from gibcore.runs.records import Spec
 from gibcore.runs.results import Run
+from gibcore.training.capacity import nothing_to_learn
 
 TOP = 20
 
@@ -24,9 +26,17 @@ def specify(
     name, fingerprint = control.stored(dataset, progress)
     if why := misfit(run, store.load(fingerprint).counts()):
         raise GibError(f"Run {run.id} cannot be applied to {name!r}. {why}")
-    old = run.spec
+    old, graph = run.spec, store.load(fingerprint)
+    split = make_split(graph, old.seed, old.settings["label_rate"], kept_split(run))
+    if METHODS[old.method].needs_labels and (why := nothing_to_learn(graph, split)):
+        raise GibError(f"Run {run.id} cannot be applied to {name!r} with its own split. {why}")
     spec = control.specify_stored(name, fingerprint, old.method, old.preset, old.settings, old.seed, device)
     return replace(spec, source=run.id)
+
+
+def kept_split(run: Run) -> pd.Series:
+    """The part of each labelled node, by id."""
+    return pd.Series(run.array("split"), run.graph.node_ids)[run.graph.known]
 
 
 def misfit(run: Run, counts: dict[str, int] | dict[str, int | None]) -> str:

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -12,6 +11,7 @@ from torch import Tensor
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.methods.registry import METHODS
+from gibcore.runs.applying import kept_split
 from gibcore.runs.results import Run
 from gibcore.training import pipeline
 from gibcore.training.fitted import Fitted, restore
@@ -50,7 +50,7 @@ def fitted(run: Run) -> Fitted:
 def as_source(run: Run) -> Source:
     """What applying the run to another graph takes from it."""
     transforms = not METHODS[run.spec.method].needs_labels and (run.folder / "inputs.safetensors").exists()
-    split = pd.Series(run.array("split"), run.graph.node_ids)[run.graph.known]
+    split = kept_split(run)
     return Source(
         _tensors(run, "weights"), _tensors(run, "inputs") if transforms else {}, run.summary["facts"], split
     )

@@ -81,8 +81,7 @@ class Run:
 
     def label_scores(self) -> pd.DataFrame:
         """For each label: test AUC and AP, a comparison with the neighbour vote, and cross-validated AUC."""
-        final = self.array("final") if self.has("final") else None
-        table = self._cached("label-scores", lambda: labels.per_label(*self._scored, final))
+        table = self._cached("label-scores", lambda: labels.per_label(*self._scored, self._final))
         about = self.graph.names.labels
         return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
 
@@ -237,6 +236,14 @@ class Run:
     def _scored(self) -> tuple[Graph, np.ndarray, np.ndarray]:
         return self.graph, self.array("split"), self.array("predictions")
 
+    @property
+    def _final(self) -> labels.FinalPass | None:
+        if not self.has("final"):
+            return None
+        # A network that reads a node's own features can learn its training nodes by heart.
+        memorised = (self.array("split") == Part.TRAIN) & self.summary["facts"].get("reads_nodes", False)
+        return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised)
+
     def _candidates(self, label: int, most: int | None, unlabelled_only: bool) -> pd.DataFrame:
         """Indexed by node number."""
         graph, split, held_out = self._scored
@@ -248,8 +255,8 @@ class Run:
         among = candidates.eligible(graph, label, unlabelled_only)
         nodes = candidates.best_first(score, among, most)
         found = on_test = candidates.precision_at(truth[test], held_out[test, label], score[nodes])
-        if self.has("final"):
-            found = candidates.precision_at(truth[graph.known], score[graph.known], score[nodes])
+        if final := self._final:
+            found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
         table = graph.table(nodes).assign(
             probability=score[nodes],
             test_precision=on_test["precision"].array,

@@ -128,7 +128,7 @@ class Supervised(NetworkTask):
             graph = self.problem.graph
             crossing = inputs.CrossFitting(self.given.design, graph.labels, *final_folds(graph), self.base)
             fitted = self.final_pass(crossing, outcome)
-            outcome.facts["edge_features"] = self.given.edge_features
+            outcome.facts |= {"edge_features": self.given.edge_features, "reads_nodes": self.reads_nodes}
         if "probability" in outcome.arrays:
             outcome.inputs = fitted.tensors() | self.extras
         outcome.arrays |= {name: values.cpu().numpy() for name, values in self.extras.items()}

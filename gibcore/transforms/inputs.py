@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.nn.rows import BasePrediction, NodeInputs
 from gibcore.nn.sampling import Block
@@ -60,6 +61,8 @@ def derive(
     if (x := given_features(graph, rich, degrees.device)) is not None:
         vectors["features"] = components = PCA.fit(x, rank).transform(x)
         del x
+        if not components.square().sum().isfinite():
+            raise GibError("The features are too large to be used as they are. Use inputs=rich.")
         own += [components, Nystroem.fit(components, rank).transform(components)]
         sent += [components.clone(), average @ components]
 

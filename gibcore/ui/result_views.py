@@ -15,7 +15,7 @@ from gibcore.ui.text import plain
 from gibcore.ui.widgets import number
 
 CROSS_VALIDATED = (
-    "Over all labelled nodes, each predicted with its own labels hidden. It is steadier than the test AUC "
+    "Over the labelled nodes, each predicted with its own labels hidden. It is steadier than the test AUC "
     "for a label with few test positives, and uses more labels. It is no held-out score: the model's weights "
     "were trained on some of these nodes."
 )

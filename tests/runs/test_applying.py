@@ -88,3 +88,9 @@ def test_what_cannot_work_is_refused_and_leaves_no_run(method, source, target, w
     with pytest.raises(GibError, match=why):
         run.predict(make_graph(seed=1, **target))
     assert len(gibcore.list_runs()) == 1
+
+
+def test_a_graph_that_labels_none_of_the_training_nodes_is_refused():
+    run = gibcore.train("new", epochs=1)
+    with pytest.raises(GibError, match="own split"):
+        run.predict(replace(NEW, labelled=run.array("split") > 1))

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 from scipy.stats import binomtest, spearmanr
-from sklearn.metrics import roc_auc_score
 
 import gibcore
 from gibcore.data import naming, store
@@ -105,9 +104,9 @@ def test_candidates_and_the_cross_validated_auc_come_from_the_final_pass(run):
     assert row[["precision", "precision_low", "precision_high"]].tolist() == pytest.approx(
         [above.mean(), *interval], abs=1e-3
     )
-    assert run.label_scores()["cv_auc"][1] == pytest.approx(
-        roc_auc_score(truth[graph.labelled], final[graph.labelled])
-    )
+    yes, no, fold = np.flatnonzero(truth), np.flatnonzero(graph.labelled & ~truth), run.array("fold")
+    wins = (final[yes, None] > final[no])[fold[yes, None] == fold[no]]
+    assert run.label_scores()["cv_auc"][1] == pytest.approx(wins.mean())
 
 
 def test_a_rank_range_holds_the_rank_and_is_narrow_at_the_top(run):

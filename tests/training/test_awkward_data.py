@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from scipy.special import expit
 
 import gibcore
@@ -89,3 +90,31 @@ def test_ids_with_neither_edges_nor_features_are_left_out(features):
     assert set(run.candidates(most=150)["node"]).isdisjoint(graph.node_ids[lone])
     if features:
         assert make_split(replace(graph, featureless=None), 0)[lone].all()
+
+
+def test_a_sparse_column_with_an_offset_keeps_its_precision():
+    x = np.c_[1.7e9 + np.random.default_rng(0).standard_normal(99), np.eye(99)]
+    assert (Graph.build(range(99), [], sp.csr_array(x)).features.toarray() == x).all()
+    assert Graph.build(range(99), [], sp.csr_array(x[:, 1:])).features.dtype == np.float32
+
+
+def test_raw_features_that_overflow_are_refused(graph):
+    with pytest.raises(GibError, match="inputs=rich"):
+        train(replace(graph, features=np.sign(graph.features) * np.float32(3e38)), inputs="raw")
+
+
+def test_added_edges_make_no_candidates_of_ids_with_nothing_to_go_by():
+    run = gibcore.train(make_graph(features=0), epochs=1, added_edges=2)
+    assert run.graph.degree[147:].all()
+    assert set(run.candidates(most=150)["node"]).isdisjoint(run.graph.node_ids[147:])
+
+
+@pytest.mark.parametrize(("method", "share"), [("mlgib", 0.008), ("logistic", 0.3)])
+def test_the_cross_validated_auc_of_random_labels_is_chance(method, share):
+    rng = np.random.default_rng(0)
+    words, labels = rng.random((600, 1000)) < 0.02, rng.random((600, 80 if share < 0.1 else 8)) < share
+    graph = Graph.build(range(600), rng.integers(600, size=(2000, 2)), words, labels, labelled=np.ones(600))
+    run = gibcore.train(
+        replace(graph, split=np.where(np.arange(600) < 400, Part.TRAIN, Part.TEST)), method, epochs=10
+    )
+    assert run.label_scores()["cv_auc"].mean() == pytest.approx(0.5, abs=0.06)
