@@ -20,7 +20,7 @@ def test_mlgib_on_pcg_is_accurate_and_its_edges_mean_something():
     result, untrained = trained("pcg", "mlgib"), trained("pcg", "mlgib", **UNTRAINED)
     test, facts = result.metrics["test"], result.outcome.facts
     assert test["macro_auc"] >= max(0.63, untrained.metrics["test"]["macro_auc"] + 0.003)
-    assert test["agreement"] >= 0.68
+    assert test["agreement"] >= max(0.65, untrained.metrics["test"]["agreement"] + 0.02)
     assert test["variance_correlation"] >= 0.6
     assert test["variance_ratio"] == pytest.approx(1, abs=0.15)
     assert facts["top_removal"] >= 2 * facts["random_removal"] > 0
