@@ -9,6 +9,7 @@ from typing import Any
 
 import gibcore
 from benchmarks import processes
+from gibcore.data import store
 from gibcore.runs import deletion, records
 from gibcore.runs.records import Record
 
@@ -18,6 +19,7 @@ EXPORTS = [
     "predictions .csv",
     "edges .parquet",
     "edges .csv",
+    "explanations .parquet --label",
     "coordinates .csv --set kind=tsne",
     "coordinates .csv --set kind=umap",
 ]
@@ -29,6 +31,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
             picture.unlink()
         for export in EXPORTS:
             what, ending, *options = export.split()
+            options += store.load(record.spec.fingerprint).label_names[:1] * (what == "explanations")
             with tempfile.TemporaryDirectory() as scratch:
                 done = processes.gibcore(
                     "export", record.id, what, "--out", Path(scratch) / f"out{ending}", *options
