@@ -71,7 +71,7 @@ class EdgeValues:
         return float(low), float(high)
 
     def selectivity(self, layer: int) -> np.ndarray:
-        """(N,) 1 − entropy / its maximum: 0 when a node hears all alike, 1 when it hears just one."""
+        """(N,) 1 − entropy / its maximum: 0 when a node selects all alike, 1 when it selects just one."""
         assert self.probability is not None
         p = self.probability[layer - 1]
         entropy = np.add.reduceat(-p * np.log(np.maximum(p, 1e-30)), self.graph.incoming[0][:-1])

@@ -41,7 +41,7 @@ def show(run: Run) -> None:
     with grid.container(gap=None):
         charts.heading(
             "Selectivity by layer",
-            f"0: a node hears all alike. 1: it hears just one. {QUARTILES} of the nodes.",
+            f"0: a node selects all alike. 1: just one. {QUARTILES} of the nodes.",
         )
         layout = {"xaxis": {"type": "category"}, "yaxis": {"rangemode": "tozero"}}
         charts.show(
