@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from gibcore.nn import beliefs
 from gibcore.nn.beliefs import Beliefs
 from gibcore.nn.classifier import LayerOutput, Network
-from gibcore.nn.ops import asinh, row_log_softmax, zero_linear
+from gibcore.nn.ops import asinh, zero_linear
 from gibcore.nn.rows import Rows
 from gibcore.nn.sampling import Block
-from gibcore.nn.selection import sampled_weights, structure_information
+from gibcore.nn.selection import log_probabilities, sampled_weights, structure_information
 from gibcore.nn.sparse import row_sum, spmm
 
 ARROWS = ("forward", "backward")
@@ -136,7 +136,7 @@ class AdditiveLayer(nn.Module):
             weight = block.attr["average"] * (block.candidates - 1)[block.target]
             start = torch.where(block.from_neighbour, weight.clamp(min=1e-12), SELF_WEIGHT).log()
             score = start + OVERLAP_POWER * overlap.log() + self.score(seen.scalars)[0]
-        return row_log_softmax(block, score if block.scale is None else score + block.scale.log())[0]
+        return log_probabilities(block, score)
 
     def _messages(self, seen: Beliefs, rows: Rows, block: Block) -> list[tuple[str, Tensor, Tensor]]:
         """Each channel's origin, (E,) mix and (S, C) values. At first only the base's vectors count."""

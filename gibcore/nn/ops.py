@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from gibcore.nn.sparse import CSRIndex, Sparse, row_sum
+from gibcore.nn.sparse import Sparse
 
 
 def dropout(x: Tensor, rate: float, training: bool = True) -> Tensor:
@@ -31,13 +31,6 @@ def asinh(x: Tensor) -> Tensor:
         return x.asinh()
     size = x.abs().clamp_(max=1e18)
     return size.add_(size.square().add_(1).sqrt_()).log_().copysign_(x)
-
-
-def row_log_softmax(index: CSRIndex, score: Tensor) -> tuple[Tensor, Tensor]:
-    """Log-softmax over each row's entries (E,), and each row's log-sum-exp (T,). No row may be empty."""
-    peak = torch.segment_reduce(score.detach(), "max", offsets=index.rowptr, unsafe=True)
-    total = row_sum(index, (score - peak.index_select(0, index.target)).exp()).log() + peak
-    return score - total.index_select(0, index.target), total
 
 
 def xavier(rows: int, columns: int) -> nn.Parameter:

@@ -4,9 +4,8 @@ from torch import Tensor, nn
 
 from gibcore.nn.classifier import LayerOutput
 from gibcore.nn.messages import GaussianMessages
-from gibcore.nn.ops import row_log_softmax
 from gibcore.nn.sampling import Block
-from gibcore.nn.selection import DictionaryScore, sample_edges, structure_information
+from gibcore.nn.selection import DictionaryScore, log_probabilities, sample_edges, structure_information
 from gibcore.nn.sparse import spmm
 
 
@@ -32,9 +31,7 @@ class PublishedLayer(nn.Module):
         score = hidden.new_zeros(len(block.source))
         if self.score:
             score = self.score(hidden, block) + block.attr["weight"].log()
-        log_probability, _ = row_log_softmax(
-            block, score if block.scale is None else score + block.scale.log()
-        )
+        log_probability = log_probabilities(block, score)
         probability = log_probability.exp()
 
         terms = {}

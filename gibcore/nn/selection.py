@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gibcore.nn.sampling import Block
-from gibcore.nn.sparse import offsets, sddmm
+from gibcore.nn.sparse import offsets, row_sum, sddmm
 
 
 class DictionaryScore(nn.Module):
@@ -25,6 +25,15 @@ class DictionaryScore(nn.Module):
     def forward(self, hidden: Tensor, block: Block) -> Tensor:
         pseudo = self.pseudo_labels(hidden)
         return sddmm(block, pseudo.index_select(0, block.own) @ self.gram, pseudo)
+
+
+def log_probabilities(block: Block, score: Tensor) -> Tensor:
+    """(E,) log-softmax over each target's edges. A sampled edge counts for all those that it stands for."""
+    if block.scale is not None:
+        score = score + block.scale.log()
+    peak = torch.segment_reduce(score.detach(), "max", offsets=block.rowptr, unsafe=True)
+    total = row_sum(block, (score - peak.index_select(0, block.target)).exp()).log() + peak
+    return score - total.index_select(0, block.target)
 
 
 def structure_information(block: Block, log_probability: Tensor) -> Tensor:

@@ -60,7 +60,7 @@ def table(run: Run, label: int, node: int | None = None) -> pd.DataFrame:
     fitted, tables = _additive(run), []
     chosen = fitted.passes() if node is None else [(fitted.inputs_for(node), torch.tensor([node]))]
     for inputs, nodes in chosen:
-        for piece, out, _ in fitted.predictor.last_layer(inputs, nodes, detail=True):
+        for piece, out in fitted.predictor.last_layer(inputs, nodes, detail=True):
             assert isinstance(out.parts, Parts)
             block, edges = piece.block, piece.block.from_neighbour
             received = torch.stack(list(out.parts.by_origin(label).values())).sum(dim=0)

@@ -133,8 +133,9 @@ class Additive(_Dictionary):
         if "val" not in self.kept:
             self.kept["val"] = self._lesson(mask, [self.val])
         plan, (piece,) = self.kept["val"]
-        *_, states = self.predictor.states(plan)
-        return self.model.read(self.predictor.step(len(plan), states, piece).hidden, piece.sources)
+        return self.predictor.read(
+            piece, self.predictor.step(len(plan), self.predictor.last_states(plan), piece)
+        )
 
     def embeddings(self, hidden: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """The state is only the logits, so the leading components of the node's inputs stand beside them."""
@@ -148,7 +149,7 @@ class Additive(_Dictionary):
                 self.held_out.masks[-1],
                 torch.cat([self.problem.nodes(p) for p in (Part.VAL, Part.TEST)]),
             )
-            *_, states = self.predictor.states(self.predictor.plan(mask, scored))
+            states = self.predictor.last_states(self.predictor.plan(mask, scored))
             rows = Rows(mask, torch.arange(len(self.labels), device=self.labels.device))
             outcome.held_out["belief"] = (
                 beliefs.belief_of(rows.base if states is None else states, rows).cpu().numpy()

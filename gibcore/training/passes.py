@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gibcore.nn.classifier import LayerOutput
-from gibcore.nn.rows import NodeInputs, Rows
+from gibcore.nn.rows import NodeInputs
 from gibcore.training.fitted import Fitted
 from gibcore.training.predictor import Piece, Predictor
 
@@ -41,7 +41,7 @@ def outputs(
         layers = (
             predictor.every_layer(inputs, nodes)
             if edges
-            else ((last, piece, out) for piece, out, _ in predictor.last_layer(inputs, nodes))
+            else ((last, piece, out) for piece, out in predictor.last_layer(inputs, nodes))
         )
         for depth, piece, out in layers:
             for name in EDGE_VALUES:
@@ -50,8 +50,7 @@ def outputs(
                         name, (last + 1, len(graph.source)), (depth, graph.entries_of(piece.nodes)[1]), values
                     )
             if depth == last:
-                logits = predictor.model.read(out.hidden, Rows(inputs, piece.nodes))
-                found.put("logits", (graph.num_targets,), (piece.nodes,), logits)
+                found.put("logits", (graph.num_targets,), (piece.nodes,), predictor.read(piece, out))
                 if hidden:
                     found.put("hidden", (graph.num_targets,), (piece.nodes,), out.hidden)
                 if watch:
@@ -62,7 +61,7 @@ def outputs(
 def edges_into(predictor: Predictor, inputs: NodeInputs, nodes: Tensor) -> dict[str, np.ndarray]:
     """The last layer's `probability` and `variance` (directed edges,), filled on the edges into `nodes`."""
     found, graph = _Collected(), predictor.graph
-    for piece, out, _ in predictor.last_layer(inputs, nodes, detail=True):
+    for piece, out in predictor.last_layer(inputs, nodes, detail=True):
         for name in EDGE_VALUES:
             if (values := getattr(out, name)) is not None:
                 found.put(name, (len(graph.source),), (graph.entries_of(piece.nodes)[1],), values)

@@ -1,5 +1,6 @@
 """A classifier on its graph: logits and per-edge values for any nodes, under any label mask."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -63,6 +64,10 @@ class Predictor:
                 table[piece.nodes] = hidden
             yield table
 
+    def last_states(self, plan: Plan) -> Tensor | None:
+        """What the last layer reads. The earlier layers' tables are freed on the way."""
+        return deque(self.states(plan), maxlen=1).pop()
+
     def entering(self, states: Tensor | None, piece: Piece) -> Tensor:
         """(S, H) the states of a piece's sources."""
         if states is None:
@@ -79,17 +84,20 @@ class Predictor:
     @torch.no_grad()
     def last_layer(
         self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None, detail: bool = False
-    ) -> Iterator[tuple[Piece, LayerOutput, Tensor]]:
-        """For each chunk of `nodes`, whose labels must be hidden: its piece, its output and its logits."""
+    ) -> Iterator[tuple[Piece, LayerOutput]]:
+        """For each chunk of `nodes`, whose labels must be hidden: its piece and its output."""
         plan = self.plan(inputs, nodes, without)
-        for states in self.states(plan):  # noqa: B007
-            pass
+        states = self.last_states(plan)
         for piece in self.pieces(inputs, nodes, without):
-            out = self.step(len(plan), states, piece, detail)
-            yield piece, out, self.model.read(out.hidden, Rows(inputs, piece.nodes))
+            yield piece, self.step(len(plan), states, piece, detail)
+
+    @torch.no_grad()
+    def read(self, piece: Piece, out: LayerOutput) -> Tensor:
+        """The logits of a piece's nodes, from the last layer's output."""
+        return self.model.read(out.hidden, Rows(piece.sources.inputs, piece.nodes))
 
     def logits(self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None) -> Tensor:
-        return torch.cat([logits for *_, logits in self.last_layer(inputs, nodes, without)])
+        return torch.cat([self.read(*chunk) for chunk in self.last_layer(inputs, nodes, without)])
 
     @torch.no_grad()
     def every_layer(self, inputs: NodeInputs, nodes: Tensor) -> Iterator[tuple[int, Piece, LayerOutput]]:

@@ -5,8 +5,8 @@ from torch.testing import assert_close
 
 import gibcore
 from gibcore.methods.registry import METHODS
-from gibcore.nn.ops import row_log_softmax
 from gibcore.nn.sampling import Block
+from gibcore.nn.selection import log_probabilities
 from gibcore.nn.sparse import sddmm, spmm
 from gibcore.runs import model
 from gibcore.training import loop, passes
@@ -35,7 +35,7 @@ def test_sparse_products_and_their_gradients_match_the_cpus(graph):
         torch.manual_seed(0)
         block = Block.of(graph, torch.device(device))
         a, b = (torch.randn(150, 7).to(device).requires_grad_() for _ in range(2))
-        out = spmm(block, row_log_softmax(block, sddmm(block, a, b))[0].exp(), a)
+        out = spmm(block, log_probabilities(block, sddmm(block, a, b)).exp(), a)
         return out, torch.autograd.grad(out.square().sum(), [a, b])
 
     assert_close(results("cuda"), results("cpu"), atol=1e-4, rtol=1e-4, check_device=False)

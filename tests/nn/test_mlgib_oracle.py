@@ -4,9 +4,8 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from gibcore.nn import label_dictionary, messages, published
-from gibcore.nn.ops import row_log_softmax
 from gibcore.nn.rows import Rows
-from gibcore.nn.selection import sample_edges
+from gibcore.nn.selection import log_probabilities, sample_edges
 from gibcore.training import passes
 from tests.helpers import make_graph, make_task
 from tests.oracles import mlgib as plain
@@ -79,7 +78,7 @@ def test_stored_values_are_those_of_each_nodes_own_pass(changes, monkeypatch):
 
 def test_sampled_edges_are_unbiased():
     block = make_task(make_graph(60)).predictor.graph
-    probability = row_log_softmax(block, torch.randn(len(block.source)))[0].exp()
+    probability = log_probabilities(block, torch.randn(len(block.source))).exp()
     total = torch.zeros_like(probability)
     for _ in range(3000):
         total.index_add_(0, *sample_edges(block, probability, 3))
