@@ -40,6 +40,7 @@ def head(tmp_path_factory):
     """A one-slot cluster on loopback, with a GPU in name only. It cannot read our workspace."""
     with pytest.MonkeyPatch.context() as patch, socket.socket() as probe:
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # Ray forks a server for each client, which can crash
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # the switch for loopback only, on any system
         probe.bind(("127.0.0.1", 0))
         port, home = probe.getsockname()[1], tmp_path_factory.mktemp("head") / "home"
