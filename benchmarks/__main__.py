@@ -8,10 +8,10 @@ from importlib import import_module
 import pandas as pd
 
 SUITES = {
-    "peers": "whole runs beside PyG, scikit-learn and release 0.1.0, with their accuracy",
-    "shapes": "commands, a study, a dense graph and 1,000 labels, beside release 0.1.0",
+    "peers": "whole runs beside PyG and scikit-learn, with their accuracy",
+    "shapes": "commands, a study, a dense graph and 1,000 labels",
     "human": "20,000 nodes and 5 million weighted edges, from import to explanation",
-    "kernels": "each hand-written kernel beside its library twin, and the operations of a step",
+    "kernels": "each hand-written kernel beside its library twin",
     "gpu": "the CUDA tests, then peers on the GPU",
     "scale": "a generated graph of Delve's size and a tenth of it",
     "features": "the command line, exports, projections and long lists",

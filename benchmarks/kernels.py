@@ -1,6 +1,5 @@
-"""Each hand-written kernel beside its library twin, at BlogCatalog's size, and a step's operations."""
+"""Each hand-written kernel beside its library twin, at BlogCatalog's size."""
 
-import json
 import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch_geometric.utils import scatter, softmax
 
-from benchmarks import first_release, graphs, processes
+from benchmarks import graphs
 from gibcore.evaluation.metrics import auc_and_ap
 from gibcore.nn import fused, ops
 from gibcore.nn.sampling import Block
@@ -29,21 +28,6 @@ def run(device: str) -> Iterator[dict[str, Any]]:
     for (what, twin), calls in twins().items():
         ours, theirs = (min(timeit.repeat(call, number=1, repeat=3)) for call in calls)
         yield {"what": what, "beside": twin, "ours": ours, "theirs": theirs, "ratio": theirs / ours}
-    script = first_release.HERE / "operations.py"
-    with first_release.unpacked() as folder:
-        now, then = (
-            json.loads(processes.python(script).output),
-            json.loads(first_release.python(folder, script)),
-        )
-    for kind, ours in now.items():
-        theirs = then[kind]
-        yield {
-            "what": f"operations, {kind}",
-            "beside": "0.1.0",
-            "ours": ours,
-            "theirs": theirs,
-            "ratio": theirs / ours,
-        }
 
 
 def twins() -> Twins:

@@ -1,11 +1,11 @@
-"""Whole default runs beside the usual tools and release 0.1.0, each with its accuracy."""
+"""Whole default runs beside the usual tools, each with its accuracy."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import mean
 from typing import Any
 
-from benchmarks import first_release, graphs, plain
+from benchmarks import graphs, plain
 from gibcore.data import builtin
 from gibcore.graph.graph import Graph
 from gibcore.methods.registry import settings_for
@@ -27,8 +27,6 @@ def run(device: str) -> Iterator[dict[str, Any]]:
     for dataset, seeds in {"pcg": 3, **dict.fromkeys(graphs.yeast_string(), 1), "blogcatalog": 1}.items():
         name, graph = graphs.load(dataset)
         yield (first := row(name, "MLGIB", ours(graph, "mlgib", seeds, device)))
-        if first_release.available():
-            yield row(name, "MLGIB, release 0.1.0", first_release.runs(graph, seeds, device), first)
         for title, peer in PEERS.items():
             if graph.features is not None or peer is not plain.logistic_on_features:
                 yield row(name, title, [peer(plain.Job(graph, seed, place)) for seed in range(seeds)], first)

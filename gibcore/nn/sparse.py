@@ -196,8 +196,6 @@ def _dots(index: CSRIndex, a: Tensor, b: Tensor) -> Tensor:
     if leading := a.shape[:-2]:
         flat = _dots(index.repeated(leading.numel()), a.flatten(0, -2), b.flatten(0, -2))
         return flat.view(*leading, len(index.source))
-    if a.device.type != "cpu":
-        return torch.linalg.vecdot(a.index_select(0, index.target), b.index_select(0, index.source))
     if ("mask", a.dtype) not in index.memo:
         index.memo["mask", a.dtype] = Sparse(index, a.new_zeros(len(index.source))).to_torch()
     return torch.sparse.sampled_addmm(index.memo["mask", a.dtype], a.contiguous(), b.contiguous().T).values()

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 import torch
+from torch.utils import deterministic
 
 from gibcore.errors import GibError
 
@@ -59,8 +60,11 @@ def repeatable(device: torch.device) -> Iterator[None]:
         torch.is_deterministic_algorithms_warn_only_enabled(),
     )
     python_state, numpy_state = random.getstate(), np.random.get_state()
+    filled = deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
     if cuda:
         torch.use_deterministic_algorithms(True, warn_only=True)
+        # Or a third of all kernel launches would fill new tensors that are then overwritten.
+        deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     try:
         with (
             torch.cuda.device(device) if cuda else nullcontext(),  # or libraries would open GPU 0 as well
@@ -73,6 +77,7 @@ def repeatable(device: torch.device) -> Iterator[None]:
         np.random.set_state(numpy_state)
         if cuda:
             torch.use_deterministic_algorithms(was, warn_only=warned)
+            deterministic.fill_uninitialized_memory = filled  # type: ignore[attr-defined]
 
 
 def seed(number: int, device: torch.device) -> None:

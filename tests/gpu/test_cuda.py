@@ -9,8 +9,8 @@ from gibcore.nn.sampling import Block
 from gibcore.nn.selection import log_probabilities
 from gibcore.nn.sparse import sddmm, spmm
 from gibcore.runs import model
-from gibcore.training import devices, loop, passes
-from tests.helpers import NETWORKS, learns, make_task, train
+from gibcore.training import devices, loop, passes, propagation
+from tests.helpers import NETWORKS, learns, make_graph, make_task, train
 from tests.rivals.quick import quick
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -18,7 +18,8 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs_and_every_network_learns(graph, method):
-    assert train(graph, method, device="cuda").device.startswith("cuda")
+    without_torch = method in ("vote", "propagation", "walk")  # the last two only on small graphs
+    assert train(graph, method, device="cuda").device.startswith("cpu" if without_torch else "cuda")
     assert method not in NETWORKS or learns(method, device="cuda", **quick(method))
 
 
@@ -40,6 +41,24 @@ def test_sparse_products_and_their_gradients_match_the_cpus(graph):
         return out, torch.autograd.grad(out.square().sum(), [a, b])
 
     assert_close(results("cuda"), results("cpu"), atol=1e-4, rtol=1e-4, check_device=False)
+
+
+@pytest.mark.parametrize("method", ["propagation", "walk"])
+def test_a_walk_on_the_gpu_matches_scipys(graph, method, monkeypatch):
+    on_cpu = train(graph, method)
+    monkeypatch.setattr(propagation, "SCIPY_WORK", 0)
+    on_gpu = train(graph, method, device="cuda")
+    assert on_gpu.device.startswith("cuda")
+    assert_close(on_gpu.outcome.arrays, on_cpu.outcome.arrays, atol=1e-3, rtol=1e-3)
+
+
+def test_dot_products_over_edges_hold_no_table_of_edges_by_columns():
+    block = Block.of(make_graph(20_000), torch.device("cuda"))
+    x = torch.randn(20_000, 256, device="cuda", requires_grad=True)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    sddmm(block, x, x).sum().backward()
+    assert torch.cuda.max_memory_allocated() - before < 4 * 256 * len(block.source)
 
 
 @pytest.mark.parametrize("method", ["mlgib", "sgib"])
