@@ -15,13 +15,13 @@ import scipy.sparse as sp
 import torch
 
 from gibcore.data import store
+from gibcore.features.scaling import ColumnScaler
 from gibcore.graph.graph import Features, Graph
 from gibcore.graph.splits import Part, make_split
-from gibcore.methods.registry import settings_for
-from gibcore.training import pipeline
+from gibcore.models import pipeline
+from gibcore.models.registry import settings_for
 from gibcore.training.probe import Probe
 from gibcore.training.task import Problem
-from gibcore.transforms.scaling import ColumnScaler
 
 CLASSES, SEEDS = 5, 3
 IF_IMPORTED = ("actors", "computers")

@@ -15,11 +15,11 @@ from torch_geometric.utils import scatter, softmax
 
 from benchmarks import graphs
 from gibcore.evaluation.metrics import auc_and_ap
-from gibcore.nn import fused, ops
-from gibcore.nn.sampling import Block
-from gibcore.nn.selection import log_probabilities
-from gibcore.nn.sparse import Sparse, sddmm, spmm
-from gibcore.transforms import reliability, spectral
+from gibcore.features import reliability, spectral
+from gibcore.ops import dense
+from gibcore.ops.blocks import Block
+from gibcore.ops.selection import log_softmax
+from gibcore.ops.sparse import Sparse, sddmm, spmm
 
 Twins = dict[tuple[str, str], tuple[Callable[[], object], Callable[[], object]]]
 
@@ -60,13 +60,15 @@ def twins() -> Twins:
             lambda: sddmm(block, x, x), lambda: (x.index_select(0, v) * x.index_select(0, u)).sum(dim=1), x
         ),
         ("softmax over edges", "PyG's softmax"): trained(
-            lambda: log_probabilities(block, w).exp(), lambda: softmax(w, ptr=block.rowptr), w
+            lambda: log_softmax(block, w).exp(), lambda: softmax(w, ptr=block.rowptr), w
         ),
-        ("dropout", "F.dropout"): trained(lambda: ops.dropout(wide, 0.3), lambda: F.dropout(wide, 0.3), wide),
+        ("dropout", "F.dropout"): trained(
+            lambda: dense.dropout(wide, 0.3), lambda: F.dropout(wide, 0.3), wide
+        ),
         ("PReLU", "F.prelu"): trained(
-            lambda: fused.prelu(wide, slope), lambda: F.prelu(wide, slope), wide, slope
+            lambda: dense.prelu(wide, slope), lambda: F.prelu(wide, slope), wide, slope
         ),
-        ("asinh", "torch.asinh"): (lambda: ops.asinh(constant[:2000]), constant[:2000].asinh),
+        ("asinh", "torch.asinh"): (lambda: dense.asinh(constant[:2000]), constant[:2000].asinh),
         ("AUC and AP", "scikit-learn"): (
             lambda: auc_and_ap(truth, score),
             lambda: (sk.roc_auc_score(truth, score), sk.average_precision_score(truth, score)),

@@ -8,8 +8,9 @@ from typing import Any
 from benchmarks import graphs, plain
 from gibcore.data import builtin
 from gibcore.graph.graph import Graph
-from gibcore.methods.registry import settings_for
-from gibcore.training import devices, pipeline
+from gibcore.models import pipeline
+from gibcore.models.registry import settings_for
+from gibcore.training import devices
 
 PEERS = {
     "PyG GCN": plain.gcn,

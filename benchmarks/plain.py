@@ -20,7 +20,7 @@ from gibcore.evaluation import metrics
 from gibcore.graph.graph import Graph
 from gibcore.graph.networks import NetworkTrust
 from gibcore.graph.splits import Part, make_split
-from gibcore.nn.sparse import Sparse
+from gibcore.ops.sparse import Sparse
 
 WIDTH, EVERY, PATIENCE, MOST_STEPS = 64, 10, 5, 2000  # validation comes `EVERY` so many steps
 INVERSE_PENALTIES = (0.1, 1.0, 10.0, 100.0)

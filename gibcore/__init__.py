@@ -18,10 +18,10 @@ if TYPE_CHECKING:
         study,
         train,
     )
-    from gibcore.training.contrastive import SGIB as SGIBTask  # noqa: F401
-    from gibcore.training.mlgib import Additive as MLGIBTask  # noqa: F401
-    from gibcore.training.pyg import PyGClassifier as PyGClassifier
-    from gibcore.training.registering import register as register
+    from gibcore.models.extensions.pyg import PyGClassifier as PyGClassifier
+    from gibcore.models.extensions.registering import register as register
+    from gibcore.models.mlgib.task import MLGIBTask as MLGIBTask
+    from gibcore.models.sgib.task import SGIB as SGIBTask  # noqa: F401
     from gibcore.training.task import NetworkTask as NetworkTask
     from gibcore.training.task import Outcome as Outcome
     from gibcore.training.task import Task as Task
@@ -42,10 +42,10 @@ __all__ = [
 ]
 # For methods of one's own. Most bring in torch, so `import *` leaves them out.
 _FOR_METHODS = {
-    "register": "gibcore.training.registering:register",
-    "PyGClassifier": "gibcore.training.pyg:PyGClassifier",
-    "MLGIBTask": "gibcore.training.mlgib:Additive",
-    "SGIBTask": "gibcore.training.contrastive:SGIB",
+    "register": "gibcore.models.extensions.registering:register",
+    "PyGClassifier": "gibcore.models.extensions.pyg:PyGClassifier",
+    "MLGIBTask": "gibcore.models.mlgib.task:MLGIBTask",
+    "SGIBTask": "gibcore.models.sgib.task:SGIB",
     "NetworkTask": "gibcore.training.task:NetworkTask",
     "Task": "gibcore.training.task:Task",
     "Outcome": "gibcore.training.task:Outcome",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gibcore.graph.graph import Graph
-from gibcore.methods import outside
+from gibcore.models.extensions import outside
 from gibcore.runs import control, records
 from gibcore.runs.results import Run, open_run
 

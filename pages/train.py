@@ -1,6 +1,6 @@
 import streamlit as st
 
-from gibcore.methods import outside
+from gibcore.models.extensions import outside
 from gibcore.runs import abilities, records
 from gibcore.ui import monitor, pickers, shell, train_form, widgets
 from gibcore.ui.text import plain

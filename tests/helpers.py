@@ -15,7 +15,7 @@ from gibcore.data.builtin import planted_modules
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.graph import Graph, canonical_edges, edge_keys
 from gibcore.graph.splits import Part, make_split
-from gibcore.methods.registry import METHODS, settings_for
+from gibcore.models.registry import METHODS, settings_for
 
 ROOT = Path(__file__).parents[1]
 NETWORKS = [name for name, method in METHODS.items() if "layers" in method.settings.model_fields]
@@ -85,7 +85,7 @@ def directed(arrows, labels, features=None):
 def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
     import torch
 
-    from gibcore.training import pipeline
+    from gibcore.models import pipeline
     from gibcore.training.task import Problem
 
     torch.manual_seed(0)
@@ -95,7 +95,7 @@ def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
 
 
 def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=None, **changes):
-    from gibcore.training import pipeline
+    from gibcore.models import pipeline
 
     return pipeline.train(
         graph, method, settings_for(method, preset, {"epochs": 3} | changes), seed, device, hooks

@@ -11,7 +11,7 @@ from gibcore.errors import GibError, unknown
 
 def settings(method: Annotated[str | None, Argument(help="A method, or `import`.")] = None) -> None:
     """List the methods, or one method's settings."""
-    from gibcore.methods.registry import BUILT_IN, PRESETS, method_named, settings_for
+    from gibcore.models.registry import BUILT_IN, PRESETS, method_named, settings_for
 
     if method is None:
         for heading, rival in (("Method", False), ("Rival from the papers", True)):
@@ -44,7 +44,7 @@ def methods(
     file: Annotated[Path | None, Argument(help="A Python file that calls gibcore.register.")] = None,
 ) -> None:
     """List your own methods, or add or remove a file of them. It stays where it is, and edits count."""
-    from gibcore.methods import outside
+    from gibcore.models.extensions import outside
 
     if action is None:
         return _show_own()
@@ -60,7 +60,7 @@ def methods(
 
 
 def _show_own() -> None:
-    from gibcore.methods import outside
+    from gibcore.models.extensions import outside
 
     if rows := [(name, entry.method.about, entry.root) for name, entry in outside.entries().items()]:
         console.table(["Your method", "About", "From"], rows)

@@ -1,109 +1,99 @@
-"""SGIB: two GCN encoders on two DropEdge views, trained without labels."""
+"""SGIB as a PyG model."""
 
-from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from gibcore.nn.fused import prelu
-from gibcore.nn.ops import xavier
-from gibcore.nn.sparse import Sparse
-
-PAIRS = 512  # the most nodes from which a step estimates the node–node term
+from gibcore.models.sgib import network as sgib
+from gibcore.nn.edges import BlockLayer
+from gibcore.ops.blocks import Block
+from gibcore.ops.sparse import CSRIndex, Sparse, offsets
 
 
-def jsd(positive: Tensor, negative: Tensor) -> Tensor:
-    """The Jensen–Shannon bound E[−sp(−D(pos))] − E[sp(D(neg))] (Eq. 22). Chance is −2·log 2, the most 0."""
-    return -F.softplus(-positive).mean() - F.softplus(negative).mean()
+class SGIB(BlockLayer):
+    """Two GCN encoders that learn without labels. A node's embedding is the sum of their outputs.
 
+    Each encoder trains on a view that lacks `drop_edges` of the edges, and the loss is
+    `beta` · I(z⁽¹⁾; z⁽²⁾) − ½ (I(z⁽¹⁾; c⁽²⁾) + I(z⁽²⁾; c⁽¹⁾)), where c is a view's summary. With
+    `orthogonal_start` both encoders begin as one map that keeps distances.
 
-class Encoder(nn.Module):
-    """h′ = PReLU(Â h W + b) in each layer (Eqs. 12, 13). The first product, X·W, is left to the caller."""
-
-    def __init__(self, features: int, width: int, layers: int) -> None:
-        super().__init__()
-        self.weights = nn.ParameterList(
-            xavier(width if depth else features, width) for depth in range(layers)
-        )
-        self.biases = nn.ParameterList(torch.zeros(width) for _ in range(layers))
-        self.slopes = nn.ParameterList(torch.full((1,), 0.25) for _ in range(layers))
-
-    def layer(self, depth: int, h: Tensor | Sparse, view: Sparse) -> Tensor:
-        return self._spread(depth, h @ self.weights[depth], view)
-
-    def forward(self, projected: Tensor, views: Sequence[Sparse]) -> Tensor:
-        """(S, H) X·W of the first view's sources → (T, H) for the last view's targets."""
-        h = self._spread(0, projected, views[0])
-        for depth in range(1, len(views)):
-            h = self.layer(depth, h, views[depth])
-        return h
-
-    def _spread(self, depth: int, projected: Tensor, view: Sparse) -> Tensor:
-        return prelu((view @ projected).add_(self.biases[depth]), self.slopes[depth])
-
-
-class SGIB(nn.Module):
-    """Maximises I(z⁽¹⁾; c⁽²⁾) and I(z⁽²⁾; c⁽¹⁾), and minimises I(z⁽¹⁾; z⁽²⁾) (Eq. 16).
-
-    The node–graph critic is bilinear. The node–node critic is Σ wᵢ z⁽¹⁾ᵢ z⁽²⁾ᵢ + b; it descends the
-    `node_node` term's reversed gradient, and so keeps the estimate tight while the encoders lower it.
-
-    With `orthogonal_start` both encoders begin as one nearly linear map that keeps distances, so training
-    starts from the inputs' own geometry instead of having to recover it.
+    x (N, in_channels), edge_index (2, E), edge_weight (E,) → (N, out_channels)
     """
 
-    def __init__(self, features: int, width: int, layers: int, orthogonal_start: bool) -> None:
-        super().__init__()
-        first, second = self.first, self.second = [Encoder(features, width, layers) for _ in range(2)]
-        if orthogonal_start:
-            for weight, slope in zip(first.weights, first.slopes, strict=True):
-                nn.init.orthogonal_(weight)
-                nn.init.constant_(slope, 0.5)
-            second.load_state_dict(first.state_dict())
-        self.node_graph = xavier(width, width)
-        self.node_node = nn.Parameter(torch.zeros(width + 1))
-
-    def forward(
+    def __init__(
         self,
-        inputs: Sequence[Tensor | Sparse],
-        views: Sequence[Sequence[Sparse]],
-        order: Tensor,
-        pairs: Tensor,
-        negatives: int = 0,
+        in_channels: int,
+        out_channels: int = 512,
+        num_layers: int = 1,
+        *,
+        drop_edges: float = 0.2,
+        beta: float = 0.5,
+        orthogonal_start: bool = False,
+    ) -> None:
+        super().__init__()
+        if min(in_channels, out_channels, num_layers) < 1 or not 0 <= drop_edges < 1:
+            raise ValueError("The channels and num_layers must be at least 1, and drop_edges in [0, 1).")
+        self.in_channels, self.out_channels, self.num_layers = in_channels, out_channels, num_layers
+        self.drop_edges, self.beta, self.orthogonal_start = drop_edges, beta, orthogonal_start
+        self.network = self._untrained()
+
+    def reset_parameters(self) -> None:
+        self.network.load_state_dict(self._untrained().state_dict())
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        """The embeddings, from every edge, in training and evaluation alike."""
+        block = self.edges(x, edge_index, edge_weight).block
+        views = [Sparse(block, block.normalised(block.attr["weight"]))] * self.num_layers
+        first, second = self.network.first, self.network.second
+        return first(x @ first.weights[0], views) + second(x @ second.weights[0], views)
+
+    def loss(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, batch: Tensor | None = None
+    ) -> Tensor:
+        terms = self.loss_terms(x, edge_index, edge_weight, batch)
+        return self.beta * terms["node_node"] - terms["node_graph"]
+
+    def loss_terms(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, batch: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """The loss terms, given each view's features and layers.
+        """The `node_graph` and `node_node` bounds on two new views.
 
-        `order` relabels the sources for the negatives. `pairs` picks targets, in random order, for the
-        node–node term; each is a negative for the next. The node–graph term takes `negatives` evenly
-        spaced targets, or with 0 all of them: they may be the same in each step, since `order` is not.
+        With `batch`, each graph has its own summaries and negatives, and the terms are means over the graphs.
         """
-        real, fake = [], []
-        for encoder, x, view in zip((self.first, self.second), inputs, views, strict=True):
-            projected = x @ encoder.weights[0]  # permuting the rows of X permutes the rows of X·W
-            real.append(encoder(projected, view))
-            nearest, *further = *view[:-1], view[-1].spaced_rows(negatives)
-            fake.append(encoder(projected, [nearest.relabelled(order), *further]))
-        summaries = [self.node_graph @ (z.sum(dim=0) / len(z)).sigmoid() for z in real]
-        bounds, chosen = [], []
-        for z, shuffled, summary in zip(real, fake, summaries[::-1], strict=True):
-            bounds.append(jsd(z @ summary, shuffled @ summary))
-            chosen.append(z.index_select(0, pairs))
+        block = self.edges(x, edge_index, edge_weight).block
+        x, views, each = x.to_dense(), self._views(block), []
+        for first, end in pairwise(_bounds(block, batch)):
+            order, pairs = (torch.randperm(end - first, device=x.device) for _ in range(2))
+            layers = [[_within(view, first, end)] * self.num_layers for view in views]
+            each.append(self.network([x[first:end]] * 2, layers, order, pairs[: sgib.PAIRS]))
+        return {name: torch.stack([terms[name] for terms in each]).mean() for name in each[0]}
 
-        first, second = chosen
-        critic = _Reversed.apply(self.node_node)
-        positive, negative = (
-            (first * other) @ critic[1:] + critic[0] for other in (second, second.roll(1, 0))
-        )
-        return {"node_graph": torch.stack(bounds).mean(), "node_node": jsd(positive, negative)}
+    def _untrained(self) -> sgib.SGIB:
+        return sgib.SGIB(self.in_channels, self.out_channels, self.num_layers, self.orthogonal_start)
+
+    def _views(self, block: Block) -> list[Sparse]:
+        """GCN weights after DropEdge. An edge and its reverse go together; self edges stay."""
+        low, high = block.source.minimum(block.target), block.source.maximum(block.target)
+        pairs, pair = (low * block.num_sources + high).unique(return_inverse=True)
+        kept = (torch.rand(2, len(pairs), device=pair.device) >= self.drop_edges)[:, pair] | (low == high)
+        return [Sparse(block, block.normalised(block.attr["weight"] * present)) for present in kept]
 
 
-class _Reversed(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        return x.view_as(x)
+def _bounds(block: Block, batch: Tensor | None) -> list[int]:
+    """Each graph's first node, and at last the number of nodes."""
+    if batch is None:
+        return [0, block.num_targets]
+    if (
+        batch.shape != (block.num_targets,)
+        or (batch.diff() < 0).any()
+        or (batch[block.source] != batch[block.target]).any()
+    ):
+        raise ValueError("batch must give each node's graph in ascending order, with no edge between graphs.")
+    return offsets(batch.unique_consecutive(return_counts=True)[1]).tolist()
 
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Tensor:
-        return -grads[0]
+
+def _within(view: Sparse, first: int, end: int) -> Sparse:
+    """One graph's part of a batch's matrix."""
+    rows = view[torch.arange(first, end, device=view.values.device)]
+    return Sparse(CSRIndex(rows.index.rowptr, rows.index.source - first, end - first), rows.values)

@@ -7,13 +7,11 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from gibcore.features import nodes, spectral
+from gibcore.features.edges import weighted_edges, with_structure
 from gibcore.graph.graph import Graph
 from gibcore.graph.networks import NetworkTrust
-from gibcore.nn.sparse import Sparse, row_sum
-from gibcore.transforms import spectral
-from gibcore.transforms.edges import weighted_edges, with_structure
-from gibcore.transforms.inputs import given_features
-from gibcore.transforms.pca import PCA, Nystroem
+from gibcore.ops.sparse import Sparse, row_sum
 
 CONTINUATION = 0.9  # the chance that a long walk takes another step
 # Ridge penalties for each node, on columns with a total variance of about 1.
@@ -42,18 +40,18 @@ def prepare(graph: Graph, progress: Callable[[str, float], None]) -> dict[str, n
 
     if linked.any():
         progress("Finding each node's position in the graph", 0.3)
-        positions = spectral.positional_encodings(adjacency, rank)
+        positions = nodes.positions(graph, adjacency)
         arrays |= _similarity("long walks", _long_walks(adjacency, positions))
         for name, columns in (("position", rank), ("region", max(rank // 4, 1))):
             arrays |= _ridge(name, spectral.unit_directions(positions[:, :columns]), linked)
         del positions
 
-    if (x := given_features(graph, True, _CPU)) is not None:
+    if graph.features is not None:
         progress("Comparing the nodes' features", 0.7)
         described = usable if graph.featureless is None else torch.as_tensor(~graph.featureless)
-        components = _unit_variance(PCA.fit(x, rank).transform(x), described)
-        del x
-        kernel = _unit_variance(Nystroem.fit(components, rank).transform(components), described)
+        components, kernel = (
+            _unit_variance(x, described) for x in nodes.feature_components(graph, True, _CPU)
+        )
         arrays |= _ridge("features", torch.cat([components, kernel], dim=1), described)
         del kernel
         average = edges.weighted("average")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gibcore.methods import registry
+from gibcore.models import registry
 from gibcore.runs import code
 from gibcore.runs.records import Record, Spec
 
@@ -23,7 +23,7 @@ def kind(record: Record) -> Kind:
     # Releases up to 0.2.0 did not say, but had only built-in methods.
     method = registry.BUILT_IN.get(name := record.spec.method)
     title, label_free = (method.title, not method.needs_labels) if method else (name, False)
-    if name == "mlgib" and record.spec.settings["scoring"] == "overlap":
+    if name == "mlgib" and record.spec.settings.get("scoring") == "overlap":
         return Kind(title, False, ["explanations", "model", "transfer"])
     return Kind(title, label_free, ["transfer" if label_free else "model"])
 

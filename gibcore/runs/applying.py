@@ -13,7 +13,7 @@ from gibcore.graph.splits import make_split
 from gibcore.runs import abilities, control
 from gibcore.runs.records import Spec
 from gibcore.runs.results import Run
-from gibcore.training.capacity import nothing_to_learn
+from gibcore.training.task import nothing_to_learn
 
 if TYPE_CHECKING:
     from gibcore.data.download import Progress

@@ -1,11 +1,17 @@
 """A digest of the code that decides results. Work is reused or continued only under the same digest."""
 
 import hashlib
+import re
+from functools import lru_cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
-DECIDING = ("graph", "transforms", "nn", "methods", "training", "evaluation", "rivals")
+DECIDING = ("graph", "ops", "features", "models", "training", "evaluation")
 ONLY_FOR_SHOW = ("evaluation/glossary.py", "evaluation/projection.py")
+# Other strings are matched too, and kept, since they may hold a #. Parsing would slow every command down.
+_DOCSTRING_OR_COMMENT = re.compile(
+    r'''^ *""".*?"""|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|#[^\n]*''', re.S | re.M
+)
 
 
 def digest() -> str:
@@ -17,8 +23,15 @@ def digest() -> str:
     }
     found = hashlib.sha256()
     for name in sorted(paths.keys() - ONLY_FOR_SHOW):
-        found.update(f"{name}\0{paths[name].read_text(encoding='utf-8')}\0".encode())
+        found.update(f"{name}\0{statements(paths[name].read_text(encoding='utf-8'))}\0".encode())
     return found.hexdigest()[:16]
+
+
+@lru_cache(maxsize=1024)
+def statements(source: str) -> str:
+    """The code without its docstrings, comments and empty lines, none of which can change a result."""
+    lines = _DOCSTRING_OR_COMMENT.sub(r"\1", source).splitlines()
+    return "\n".join(line.rstrip() for line in lines if line.strip())
 
 
 def of(method: str, package: str = "") -> str:
@@ -32,7 +45,8 @@ def own_edited(method: str, stored: str) -> bool:
 
 
 def _own(method: str) -> str:
-    from gibcore.methods import outside, registry  # late, so that listing runs stays light
+    from gibcore.models import registry
+    from gibcore.models.extensions import outside
 
     if method in registry.BUILT_IN:
         return ""

@@ -14,11 +14,11 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
-from gibcore.methods import outside
-from gibcore.methods.registry import BUILT_IN, METHODS, changed, not_installed, settings_for
+from gibcore.models import capacity
+from gibcore.models.extensions import outside
+from gibcore.models.registry import BUILT_IN, METHODS, changed, not_installed, settings_for
 from gibcore.runs import code, queue, records, sharing
 from gibcore.runs.records import Record, Spec
-from gibcore.training import capacity
 
 if TYPE_CHECKING:
     from gibcore.data.download import Progress

@@ -24,12 +24,12 @@ from gibcore import __version__, storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
-from gibcore.methods import outside
-from gibcore.methods.registry import METHODS, not_installed
+from gibcore.models import pipeline
+from gibcore.models.extensions import outside
+from gibcore.models.registry import METHODS, not_installed, stored_settings
 from gibcore.runs import abilities, code, control, processes, records
 from gibcore.runs.records import Record, Spec
 from gibcore.runs.results import Run, open_run
-from gibcore.training import pipeline
 from gibcore.training.hooks import Hooks, Row
 
 Watcher = Callable[[str, list[Row]], None]  # the stage, and the history so far
@@ -159,7 +159,7 @@ def train_here(run: Spec | Record, name: str = "", watcher: Watcher | None = Non
 
 def _device_for(spec: Spec, graph: Graph, gpu: int) -> tuple[str, str]:
     """A device that works, and any note on it. The method's code is imported here."""
-    settings = METHODS[spec.method].settings(**spec.settings)
+    settings = stored_settings(spec.method, spec.preset, spec.settings)
     with processes.importing():
         if not pipeline.task_class(spec.method, settings).needs_torch(graph, settings):
             return "cpu", ""
@@ -184,7 +184,7 @@ def _train(spec: Spec, graph: Graph, device: str, hooks: Hooks) -> pipeline.Trai
         stages.append(stage)
         hooks.on_stage(stage)
 
-    settings = METHODS[spec.method].settings(**spec.settings)
+    settings = stored_settings(spec.method, spec.preset, spec.settings)
     source = None
     if spec.source:
         from gibcore.runs import model

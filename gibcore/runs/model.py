@@ -10,15 +10,13 @@ from torch import Tensor
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.methods.registry import METHODS
+from gibcore.models import pipeline
+from gibcore.models.registry import METHODS, stored_settings
 from gibcore.runs.applying import kept_split
 from gibcore.runs.results import Run
-from gibcore.training import pipeline
-from gibcore.training.fitted import Fitted, restore
-from gibcore.training.predictor import Predictor
-from gibcore.training.supervised import Supervised
+from gibcore.training.classifier.cross_fitted import CrossFitted
+from gibcore.training.classifier.task import ClassifierTask
 from gibcore.training.task import Source
-from gibcore.transforms.inputs import given_features
 
 
 def without_edge(run: Run, source: int, target: int) -> np.ndarray:
@@ -30,21 +28,17 @@ def without_edge(run: Run, source: int, target: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def fitted(run: Run) -> Fitted:
+def fitted(run: Run) -> CrossFitted:
     """The model with the inputs of its final pass."""
     if why := run.lacks("model"):
         raise GibError(why)
-    settings, stored = METHODS[run.spec.method].settings(**run.spec.settings), _tensors(run, "inputs")
+    settings = stored_settings(run.spec.method, run.spec.preset, run.spec.settings)
     task = pipeline.task_class(run.spec.method, settings)
-    assert issubclass(task, Supervised)
-    rich, cpu = run.spec.settings["inputs"] == "rich", torch.device("cpu")
-    edges, masks, fold = restore(
-        run.graph, given_features(run.graph, rich, cpu) if task.reads_nodes else None, stored
-    )
+    assert issubclass(task, ClassifierTask)
     with torch.random.fork_rng([]):
-        network = task.network(settings, edges, masks[0], stored)
-    network.load_state_dict(_tensors(run, "weights"))
-    return Fitted(Predictor(network.eval(), edges), masks, fold)
+        restored = task.restore(run.graph, settings, _tensors(run, "inputs"))
+    restored.predictor.model.eval().load_state_dict(_tensors(run, "weights"))
+    return restored
 
 
 def as_source(run: Run) -> Source:

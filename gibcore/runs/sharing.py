@@ -16,6 +16,7 @@ from gibcore.errors import GibError
 from gibcore.runs import processes, schema
 from gibcore.runs.records import Record
 from gibcore.training.hooks import checkpoint_facts
+from gibcore.training.memory import memory_allowed
 
 if TYPE_CHECKING:
     from gibcore.graph.graph import Graph
@@ -48,16 +49,17 @@ class Turn(NamedTuple):
 
 def needed(record: Record, graph: "Graph") -> Share:
     """A generous guess, since a wrong one costs only some waiting."""
-    from gibcore.methods.registry import METHODS
-    from gibcore.training import capacity, task
+    from gibcore.models import capacity
+    from gibcore.models.registry import stored_settings
+    from gibcore.training import task
 
     spec = record.spec
-    settings = METHODS[spec.method].settings(**spec.settings)
+    settings = stored_settings(spec.method, spec.preset, spec.settings)
     edges = 2 * len(graph.edges) * (1 + settings.added_edges)
     floats = spec.settings.get("layers", 0) * max(64, spec.settings.get("width", 0))
     step = min(4 * floats * (4 * edges + 16 * graph.num_nodes), task.CPU_BUDGET)
     peak = PROCESS_BYTES + step + PEAK * capacity.memory_needed(graph, spec.method, settings)
-    free = min(capacity.memory_allowed(), psutil.virtual_memory().available)
+    free = min(memory_allowed(), psutil.virtual_memory().available)
     return Share(peak / (HEADROOM * free), checkpoint_facts(record.checkpoint).get("threads", 0))
 
 

@@ -30,9 +30,10 @@ def _warm_up() -> None:
     with processes.importing():
         from gibcore.runs import execute
 
-        for module in ("pipeline", "loop", "mlgib", "contrastive", "probe", "propagation"):
-            importlib.import_module(f"gibcore.training.{module}")
-        for module in ("scipy.optimize", "pyarrow.parquet", "threadpoolctl"):  # which those import late
+        for module in ("mlgib.task", "sgib.task", "baselines.propagation"):
+            importlib.import_module(f"gibcore.models.{module}")
+        # What training imports only when it gets there.
+        for module in ("gibcore.training.probe", "torch._dynamo", "scipy.optimize", "pyarrow.parquet"):
             importlib.import_module(module)
         execute.versions()
 
@@ -40,7 +41,7 @@ def _warm_up() -> None:
 def _as_new(installed: str, idle_bytes: int) -> bool:
     """Let go of what the runs needed. Only ending the process frees a GPU or unloads code."""
     from gibcore.data import store
-    from gibcore.methods import outside
+    from gibcore.models.extensions import outside
 
     store._load.cache_clear()
     gc.collect()

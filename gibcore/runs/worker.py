@@ -60,7 +60,7 @@ class Worker:
     def _edited(self) -> bool:
         if not self.fingerprint:  # it has trained nothing, and so loaded nothing
             return False
-        from gibcore.methods import outside
+        from gibcore.models.extensions import outside
 
         return outside.edited()
 

@@ -16,10 +16,10 @@ import numpy as np
 from gibcore import storage
 from gibcore.data import download, store
 from gibcore.errors import GibError, unknown
-from gibcore.methods.registry import method_named, settings_for
+from gibcore.models.capacity import TooLarge
+from gibcore.models.registry import method_named, settings_for
 from gibcore.runs import code, control, queue, records, schema
 from gibcore.runs.records import Record, Spec
-from gibcore.training.capacity import TooLarge
 
 MOST_RUNS = 2000
 Variant = tuple[str, str, str, dict[str, Any]]  # title, method, preset and ablated settings

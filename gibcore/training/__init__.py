@@ -1,1 +1,1 @@
-"""The one training loop, and what each method does in it."""
+"""The one training loop, its devices, and the task interface that every model implements."""

@@ -12,13 +12,17 @@ from torch import Tensor
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.methods.settings import NetworkSettings
 from gibcore.training import devices
 from gibcore.training.hooks import Hooks, Progress, Row, checkpoint_facts
-from gibcore.training.optimiser import AdamW
+from gibcore.training.settings import NetworkSettings
 from gibcore.training.task import NetworkTask
 
 CHECKPOINT_SECONDS = 20.0
+
+
+class AdamW(torch.optim.AdamW):
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """We capture no CUDA graphs, and PyTorch's check for them would open a GPU in a run on the CPU."""
 
 
 def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -> Progress:
@@ -32,7 +36,8 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
     while len(history) < settings.epochs and len(history) - progress.best_epoch < settings.patience:
         epoch = len(history) + 1
         devices.seed(seed << 20 | epoch, task.problem.device)  # so a resumed run draws as an unbroken one
-        optimiser.rate = settings.learning_rate * settings.rate_decay ** (epoch - 1)
+        for group in optimiser.param_groups:
+            group["lr"] = group["speed"] * settings.learning_rate * settings.rate_decay ** (epoch - 1)
         # A stop cuts an epoch of mini-batches short, and then a resume must go on from before it.
         cuttable = task.batch_size > 0
         before = _state(task, optimiser, progress) if cuttable and hooks.checkpoint else None
@@ -60,8 +65,14 @@ def fit(task: NetworkTask, settings: NetworkSettings, seed: int, hooks: Hooks) -
 
 
 def optimiser_for(task: NetworkTask) -> AdamW:
-    s = task.settings
-    return AdamW(task.model.parameters(), s.learning_rate, s.weight_decay, task.speeds(), task.betas)
+    settings, speeds, by_speed = task.settings, task.speeds(), dict[float, list[Tensor]]()
+    for weight in task.model.parameters():
+        by_speed.setdefault(speeds.get(weight, 1.0), []).append(weight)
+    groups = [
+        {"params": weights, "speed": speed, "lr": speed * settings.learning_rate}
+        for speed, weights in by_speed.items()
+    ]
+    return AdamW(groups, betas=task.betas, weight_decay=settings.weight_decay, fused=True)
 
 
 def train_epoch(
@@ -108,7 +119,7 @@ def _state(
     parts: dict[object, dict[str, Tensor]] = {
         "model": task.model.state_dict(),
         "best": progress.best_weights,
-        **dict(enumerate(optimiser.state)),
+        **optimiser.state_dict()["state"],
     }
     tensors = {f"{part}/{name}": _own(value) for part in parts for name, value in parts[part].items()}
     facts = {"history": progress.history, "best_epoch": progress.best_epoch, "batch_size": task.batch_size}
@@ -134,7 +145,6 @@ def _resume(path: Path | None, task: NetworkTask, optimiser: AdamW) -> Progress:
         parts.setdefault(part, {})[name] = value.clone()
     task.model.load_state_dict(parts.pop("model"))
     task.batch_size, best = facts["batch_size"], parts.pop("best")
-    for number, state in parts.items():
-        for name, value in state.items():
-            optimiser.state[int(number)][name].copy_(value)
+    state = {int(number): tensors for number, tensors in parts.items()}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     return Progress(facts["history"], facts["best_epoch"], best)

@@ -11,11 +11,11 @@ from scipy.special import expit, softmax
 from torch import Tensor
 
 from gibcore.graph.splits import Part
-from gibcore.nn.sparse import Sparse, row_sum
+from gibcore.ops.dense import label_prior
+from gibcore.ops.sparse import Sparse, row_sum
 from gibcore.training import cross_validation
 from gibcore.training.cross_validation import TINY, cross_validated, quality
 from gibcore.training.task import Problem
-from gibcore.transforms.base_predictor import label_prior
 
 STRENGTHS = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)  # of the L2 penalty, on rows of mean length 1
 MOST_NODES = 50_000

@@ -6,8 +6,7 @@ import numpy as np
 
 from gibcore.evaluation import clusters, metrics, trust
 from gibcore.graph.splits import Part
-from gibcore.training.capacity import nothing_to_learn
-from gibcore.training.task import Outcome, Problem
+from gibcore.training.task import Outcome, Problem, nothing_to_learn
 
 SCORED = {"val": Part.VAL, "test": Part.TEST}
 

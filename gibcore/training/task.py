@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part
 
 if TYPE_CHECKING:  # some methods run without it
     import torch
@@ -70,6 +71,10 @@ class Task(ABC):
     def finish(self) -> Outcome:
         """The results, for every node."""
 
+    def abilities(self, outcome: Outcome) -> list[str]:
+        """What the stored weights can do later: `explanations`, run the `model` again, or `transfer`."""
+        return []
+
 
 class NetworkTask(Task):
     """A method with weights, which the loop trains before `finish`."""
@@ -106,3 +111,20 @@ def choose_batch_size(asked: int, step_bytes: int, device: torch.device) -> int:
         torch.cuda.get_device_properties(device).total_memory // 2 if device.type == "cuda" else CPU_BUDGET
     )
     return asked or (BATCH_SIZE if step_bytes > budget else 0)
+
+
+def nothing_to_learn(graph: Graph, split: np.ndarray) -> str:
+    """Why the training labels cannot give predictions, if they can't."""
+    train = graph.labels[split == Part.TRAIN]
+    if graph.num_labels == 0:
+        return "This graph has no labels."
+    if len(train) < 2:
+        blank = " Nodes with neither edges nor features are left out." * bool(graph.blank.any())
+        return f"Predictions need at least 2 labelled training nodes, and there are {len(train)}.{blank}"
+    if (train == train[0]).all():
+        return (
+            f"All {len(train):,} training nodes have the same labels, so there is nothing to learn. "
+            "To find more nodes like them, use the Rank page or `gibcore rank`, which need no negatives. To "
+            "train, add nodes that are known to lack a label (a 0 in a column for each label)."
+        )
+    return ""

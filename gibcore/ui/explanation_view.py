@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from gibcore.runs.explanations import Explanation
 
 ORIGINS = {
-    "place": "Its place in the network, and its features",
+    "base": "Its place in the network, and its features",
     "relayed": "What reached it from its own neighbours",
     "belief": "Its known labels",
-    "general": "The kind of edge, whatever the label",
+    "constant": "The kind of edge, whatever the label",
 }
 LOGIT = (
     "The logit is the log of the odds. Prior: how common the label is. Own part: the node's features and its "

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 import streamlit as st
 
-from gibcore.methods.registry import METHODS
+from gibcore.models.registry import METHODS
 from gibcore.ui import url
 from gibcore.ui.text import plain
 

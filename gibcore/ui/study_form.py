@@ -6,7 +6,7 @@ import streamlit as st
 
 from gibcore import storage
 from gibcore.data import catalogue
-from gibcore.methods.registry import METHODS, PRESETS
+from gibcore.models.registry import METHODS, PRESETS
 from gibcore.studies import cluster, studies
 from gibcore.ui import method_list, pickers, shell, states, url
 

@@ -8,10 +8,10 @@ import streamlit as st
 
 from gibcore import storage
 from gibcore.data import store
-from gibcore.methods.registry import METHODS, PRESETS, settings_for
-from gibcore.methods.settings import TASK, Settings
+from gibcore.models.registry import METHODS, PRESETS, settings_for
 from gibcore.runs import control
 from gibcore.runs.records import Record, Spec
+from gibcore.training.settings import TASK, Settings
 from gibcore.ui import method_list, monitor, pickers, settings_form, shell, states, url
 from gibcore.ui.text import plain
 

@@ -4,12 +4,14 @@ import torch
 from torch.testing import assert_close
 
 import gibcore
-from gibcore.methods.registry import METHODS
-from gibcore.nn.sampling import Block
-from gibcore.nn.selection import log_probabilities
-from gibcore.nn.sparse import sddmm, spmm
+from gibcore.models.baselines import propagation
+from gibcore.models.registry import METHODS
+from gibcore.ops.blocks import Block
+from gibcore.ops.selection import log_softmax
+from gibcore.ops.sparse import sddmm, spmm
 from gibcore.runs import model
-from gibcore.training import devices, loop, passes, propagation
+from gibcore.training import devices, loop
+from gibcore.training.classifier import passes
 from tests.helpers import NETWORKS, learns, make_graph, make_task, train
 from tests.rivals.quick import quick
 
@@ -37,7 +39,7 @@ def test_sparse_products_and_their_gradients_match_the_cpus(graph):
         torch.manual_seed(0)
         block = Block.of(graph, torch.device(device))
         a, b = (torch.randn(150, 7).to(device).requires_grad_() for _ in range(2))
-        out = spmm(block, log_probabilities(block, sddmm(block, a, b)).exp(), a)
+        out = spmm(block, log_softmax(block, sddmm(block, a, b)).exp(), a)
         return out, torch.autograd.grad(out.square().sum(), [a, b])
 
     assert_close(results("cuda"), results("cpu"), atol=1e-4, rtol=1e-4, check_device=False)
@@ -76,6 +78,7 @@ def test_a_step_never_waits_for_the_gpu(graph, method):
 
 def test_weights_from_a_gpu_give_the_same_predictions_on_a_cpu(graph):
     run = gibcore.train(graph, device="cuda", epochs=5)
-    on_cpu = passes.outputs(model.fitted(run), edges=True)
+    fitted = model.fitted(run)
+    on_cpu = passes.outputs(fitted.predictor, fitted.passes(), edges=True)
     for name, stored in (("logits", "final"), ("probability", "probability"), ("variance", "variance")):
         np.testing.assert_allclose(on_cpu[name], run.array(stored), atol=1e-3)

@@ -15,7 +15,7 @@ from torch_geometric.nn import GATConv, Sequential
 from torch_geometric.utils import add_self_loops, scatter, softmax
 
 from gibcore.nn import SGIB, MLGIBConv
-from tests.oracles import mlgib as plain_mlgib
+from tests.oracles import mlgib_paper as plain_mlgib
 from tests.oracles import sgib as plain_sgib
 from tests.training.test_devices import Watch, without_device
 
@@ -263,5 +263,5 @@ def test_attention_explainer_gives_each_of_the_callers_edges_its_probability(con
 
 
 def test_the_inner_modules_do_without_pyg():
-    script = "import sys, gibcore.training.published; print('torch_geometric' in sys.modules)"
+    script = "import sys, gibcore.models.mlgib_paper.task; print('torch_geometric' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

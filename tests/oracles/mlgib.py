@@ -1,78 +1,86 @@
-"""The published MLGIB with a row for each edge throughout, and none of the fast form's algebra."""
+"""The default MLGIB with a message of C numbers on every edge, on the whole graph at once."""
+
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch.distributions import Categorical, Independent, MixtureSameFamily, Normal
 from torch_geometric.utils import degree, scatter, softmax
 
 
-def forward(model, rows, edge_index, dictionary, draws=None, noises=None):
-    """Logits of all nodes, the loss terms, and each layer's (probability, variance).
-
-    `edge_index` has the self edges. In training, `draws` lists each layer's sampled edges (all, if None)
-    and `noises` their ε.
-    """
-    context = [part for part in (rows.encodings, rows.base, rows.labels, rows.visible) if part is not None]
-    h = model.from_context(torch.cat(context, dim=1))
-    if rows.features is not None:
-        x = model.scale_features(rows.features)
-        h = h + F.dropout(x, model.dropout, model.training) @ model.from_features
-    h = F.dropout(h, model.dropout, model.training)
-    (u, v), n = edge_index, len(h)
-    candidates = degree(v, n)
-    terms, edges = {}, []
-
-    for depth, layer in enumerate(model.layers):
-        score = h.new_zeros(len(u))
-        if layer.score:
-            z = layer.score.pseudo_labels(h) @ dictionary  # Eq. 17
-            score = (z[v] * z[u]).sum(dim=1)
-        p = softmax(score, v, num_nodes=n)  # Eq. 18
-        if model.training and layer.score:
-            terms["aib"] = terms.get("aib", 0) + (p * (p * candidates[v] + 1e-30).log()).sum() / n  # Eq. 19
-
-        source, target, weight, variance = u, v, p, None
-        if model.training and draws is not None:
-            source, target, weight = u[draws[depth]], v[draws[depth]], p[draws[depth]]
-            weight = torch.where(candidates[target] > layer.k, weight / (layer.k * weight.detach()), weight)
-        z = h[source]
-        if layer.messages:
-            pair = torch.cat([h[target], h[source]], dim=1)
-            z = mean = mlp(layer.messages.mean, pair)  # Eq. 20
-            variance = F.softplus(mlp(layer.messages.spread, pair)) + 1e-4
-            if model.training:
-                z = mean + variance.sqrt() * (torch.randn_like(mean) if noises is None else noises[depth])
-                posterior = Independent(Normal(mean, variance.sqrt()), 1)
-                information = posterior.log_prob(z) - mixture(layer.messages.prior).log_prob(z)  # Eq. 21
-                terms["hib"] = terms.get("hib", 0) + (weight * information).sum() / n
-        messages = weight[:, None] * F.linear(z, layer.combine.weight)
-        received = scatter(messages, target, dim_size=n) + layer.combine.bias  # Eq. 15
-        received = F.dropout(received.relu(), model.dropout, model.training)
-        h = model.norms[depth](h + received) if model.residual else received
-        edges.append((p, variance))
-    return rows.inputs.base.prior.logit() + model.base_gain * rows.base + model.head(h), terms, edges
+class Layer(NamedTuple):
+    probability: torch.Tensor
+    variance: torch.Tensor | None
+    contribution: torch.Tensor  # (E, C)
+    own: torch.Tensor
+    belief: torch.Tensor
+    logits: torch.Tensor
+    channels: list[torch.Tensor]  # each (E, C); they add up to the message
 
 
-def mlp(pair_mlp, pair):
-    first = torch.cat([pair_mlp.target.weight, pair_mlp.source.weight], dim=1)
-    return pair_mlp.out(F.linear(pair, first, pair_mlp.target.bias).relu())
+def forward(model, inputs, graph, without=None):
+    """Logits of all nodes, and each `Layer`. The edge at the position `without` is left out."""
+    kept = torch.arange(len(graph.source)) != (-1 if without is None else without)
+    u, v, attr = graph.source[kept], graph.target[kept], {name: a[kept] for name, a in graph.attr.items()}
+    base, visible, n = inputs.base, inputs.visible[:, None], graph.num_targets
+    prior, other = base.prior, (u != v).float()
+    spread, shift, layers = prior * (1 - prior), base.total.float(), []
+
+    for layer in model.layers:
+        shift = shift.detach()  # each layer learns from its own loss
+        q = torch.where(visible, inputs.labels.float(), (prior.logit() + shift).sigmoid())
+        overlap = (q[v] * q[u]).sum(dim=1)
+        related = torch.einsum("ec,cd,ed->e", q[v], model.relatedness, q[u])
+        error = (q[v] * (1 - q[u]) ** 2 + (1 - q[v]) * q[u] ** 2).sum(dim=1) + 1e-3
+        lift = ((overlap + 0.01) / (prior @ prior + 0.01)).log()
+        z, log_count = (q - prior) / spread.sqrt(), (q.sum(dim=1) / prior.sum() + 0.05).log()
+        scalars = [
+            lift / 2,
+            scatter(attr["average"] * lift, v)[v] / 2,
+            ((related + 0.01) / (overlap + 0.01)).log() / 2,
+            2 * F.cosine_similarity(z[v], z[u]),
+            (error / prior.sum() + 0.05).log() / 2,
+            log_count[u],
+            log_count[v],
+            2 * (q[v] ** 2).sum(dim=1) / (q[v].sum(dim=1) + 1e-3) - 1,
+            2 * visible[u, 0].float() - 1,
+        ]
+        x = torch.cat([attr["features"].float(), torch.stack(scalars, dim=1)], dim=1)
+        x = model.scalar_offset + model.scalar_scale * x
+
+        score = torch.zeros(len(u))
+        if layer.score_mlp:
+            weight = torch.where(u != v, attr["average"] * (degree(v, n)[v] - 1), 0.1)
+            score = (weight * (overlap + layer.related_credit.sigmoid() * related + 0.01).sqrt()).log()
+            score = score + mlp(layer.score_mlp, x)[:, 0]
+        p = softmax(score, v)
+
+        constant, sent, relayed, compressed, linear, *arrows, gain = mlp(layer.mix_mlp, x).split(1, dim=1)
+        channels = [(1 + sent) * base.sent[0, u], relayed * shift[u] * ~visible[u]]
+        channels += [constant * (prior / prior.mean()) ** layer.prevalence_power]
+        if layer.vote:
+            odds = (q[u] - prior) / spread
+            channels += [compressed * odds.asinh(), linear * 0.3 * odds]
+        for i, arrow in enumerate(name for name in ("forward", "backward") if name in attr):
+            implied = layer.vote * z[u] @ base.compatibility[i] / spread.sqrt()
+            along = (1 + arrows[2 * i]) * base.sent[1 + i, u], arrows[2 * i + 1] * implied
+            channels += [attr[arrow][:, None] * channel for channel in along]
+        channels = [gain.clamp(-5, 5).exp() * channel for channel in channels]
+        received = (p * other)[:, None] * sum(channels)
+
+        size = degree(v, n)[:, None]
+        own = (
+            layer.own_gain
+            * (layer.low_degree_gain / size).exp()
+            * size ** (layer.degree_power / 2)
+            * base.own.float()
+        )
+        total = own + scatter(received, v)
+        shift = (layer.steepness * base.positives / (base.positives + 10)).exp() * total.asinh()
+        variance = error * mlp(layer.variance_mlp, x)[:, 0].clamp(-5, 5).exp() if layer.variance_mlp else None
+        parts = received * (shift / total)[v], own * shift / total
+        layers.append(Layer(p, variance, *parts, q, prior.logit() + shift, channels))
+    return prior.logit() + shift, layers
 
 
-def mixture(prior):
-    parts = Independent(Normal(prior.mean, (prior.log_variance / 2).exp()), 1)
-    return MixtureSameFamily(Categorical(logits=prior.logits), parts)
-
-
-def skip_gram(dictionary, label_sets):
-    """Eq. 16, with each of the 5 negatives replaced by its mean over the labels outside the set."""
-    total = pairs = 0
-    for labels in label_sets:
-        outside = [c for c in range(len(dictionary)) if c not in labels]
-        for label in labels:
-            for context in [c for c in labels if c != label] or [None]:
-                if context is not None:
-                    total, pairs = total - F.logsigmoid(dictionary[label] @ dictionary[context]), pairs + 1
-                if outside:
-                    total = total - 5 * F.logsigmoid(-dictionary[outside] @ dictionary[label]).mean()
-                    pairs += 5
-    return total / pairs
+def mlp(net, x):
+    return net.direct(x) + net.out(net.hidden(x).relu())

@@ -1,6 +1,6 @@
 """Settings under which a test of any method takes no time."""
 
-from gibcore.methods.registry import METHODS
+from gibcore.models.registry import METHODS
 
 # The other rivals leave the same arrays as a GCN or DGI, whose pages are drawn.
 DRAWN = [name for name, method in METHODS.items() if not method.rival or name == "kmeans"]

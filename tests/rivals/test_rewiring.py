@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from gibcore.graph.graph import Graph
-from gibcore.rivals import borf, fosr, sdrf
-from gibcore.rivals.rewiring import edited
+from gibcore.models.rivals import borf, fosr, sdrf
+from gibcore.models.rivals.rewiring import edited
 from tests.helpers import make_graph, make_task, with_networks
 
 BARBELL = nx.barbell_graph(4, 0)  # two cliques, joined by the edge 3–4

@@ -12,17 +12,18 @@ from torch_geometric.nn import ChebConv
 
 import gibcore
 from gibcore.graph.graph import Graph
-from gibcore.methods.registry import settings_for
-from gibcore.methods.rivals import RIVALS
-from gibcore.nn.sparse import Sparse
-from gibcore.rivals import corgcn, gca, gic, mvgrl
-from gibcore.training import capacity, task
+from gibcore.models import capacity
+from gibcore.models.registry import settings_for
+from gibcore.models.rivals import corgcn, gca, gic, mvgrl
+from gibcore.models.rivals.settings import RIVALS
+from gibcore.ops.sparse import Sparse
+from gibcore.training import task
 from tests.helpers import NOTHING_TO_LEARN, ODD_GRAPHS, make_graph, make_task, train, with_networks
 from tests.rivals.quick import quick
 
 
 def test_listing_the_rivals_loads_no_torch():
-    code = "import sys, gibcore.methods.registry as r; r.METHODS['gmi']; sys.exit('torch' in sys.modules)"
+    code = "import sys, gibcore.models.registry as r; r.METHODS['gmi']; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -74,7 +75,7 @@ def test_the_published_gcn_has_one_matrix_a_layer():
     model, loops = net.model.eval(), graph.adjacency.toarray() + np.eye(40, dtype=np.float32)
     a = torch.as_tensor(loops / np.sqrt(np.outer(loops.sum(axis=0), loops.sum(axis=0))))
     first = torch.as_tensor(graph.features) @ model.from_features + model.from_context.bias
-    expected = model.head(a @ (a @ first).relu()) + net.held_out.masks[0].base.prior.logit()
+    expected = model.head(a @ (a @ first).relu()) + net.held_out.inputs[0].base.prior.logit()
     assert_close(model(*net.batch(torch.arange(40), -1))[0], expected)
 
 

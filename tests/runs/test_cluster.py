@@ -12,7 +12,7 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.methods import outside, sources
+from gibcore.models.extensions import outside, sources
 from gibcore.runs import records
 from tests.helpers import cli, command, make_graph, until
 

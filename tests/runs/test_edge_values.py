@@ -9,10 +9,10 @@ from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
 from gibcore.runs import explanations, model
-from gibcore.training import passes
+from gibcore.training.classifier import passes
 from gibcore.ui import network
 from tests.helpers import AWKWARD, make_graph
-from tests.oracles import additive as plain
+from tests.oracles import mlgib as plain
 
 
 @pytest.fixture

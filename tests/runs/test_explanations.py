@@ -15,7 +15,7 @@ from gibcore.graph.names import Names
 from gibcore.graph.splits import Part, make_split
 from gibcore.runs import model
 from tests.helpers import cli_json, make_graph
-from tests.oracles import additive as plain
+from tests.oracles import mlgib as plain
 
 LABEL = "Label 1"
 

@@ -17,8 +17,8 @@ from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.exports import exports
 from gibcore.graph.splits import Part, make_split
-from gibcore.methods import outside
-from gibcore.methods.registry import METHODS
+from gibcore.models.extensions import outside
+from gibcore.models.registry import METHODS
 from gibcore.runs import control, records, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import cluster, studies

@@ -7,11 +7,11 @@ import pytest
 
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.methods.registry import METHODS
+from gibcore.models import capacity
+from gibcore.models.registry import METHODS
 from gibcore.runs import code
 from gibcore.runs.execute import train_here
 from gibcore.studies import published, studies, study_tables
-from gibcore.training import capacity
 from tests.helpers import cli, make_graph
 
 SMALL = {"epochs": 1, "width": 8}
@@ -41,7 +41,7 @@ def shown(study):
 
 
 def test_every_cell_of_the_tables_is_there():
-    """Rows × columns as printed. GMI has no figure for one layer."""
+    """NodeBatch × columns as printed. GMI has no figure for one layer."""
     assert published.cells().groupby(["paper", "table"]).size().to_dict() == {
         ("mlgib", 1): 28 * 7,
         ("mlgib", 2): 12 * 7,

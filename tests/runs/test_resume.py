@@ -13,9 +13,10 @@ import gibcore
 from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
+from gibcore.models import pipeline
 from gibcore.runs import control, deletion, records
 from gibcore.runs.execute import train_here
-from gibcore.training import devices, loop, pipeline
+from gibcore.training import devices, loop
 from tests.helpers import make_graph
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import gibcore
 from gibcore.exports import exports
-from gibcore.methods.registry import settings_for
+from gibcore.models.registry import settings_for
 from gibcore.runs import control, queue, records, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies, study_tables

@@ -17,7 +17,7 @@ from gibcore.errors import GibError
 from gibcore.evaluation.clusters import kmeans
 from gibcore.exports import exports
 from gibcore.graph.splits import Part
-from gibcore.methods.registry import settings_for
+from gibcore.models.registry import settings_for
 from gibcore.runs import code, compare, control, records, worker
 from gibcore.runs.execute import train_here
 from gibcore.studies import published, studies, study_tables

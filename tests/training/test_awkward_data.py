@@ -126,5 +126,5 @@ def test_many_neighbours_that_each_say_a_little_are_not_sampled_away(monkeypatch
     linked = rng.random((1500, 1500)) < 0.4 + 0.05 * (labels @ labels.T)
     graph = Graph.build(range(1500), np.argwhere(np.triu(linked, 1)), None, labels)
     ours = train(graph, epochs=5).metrics["test"]["macro_auc"]
-    monkeypatch.setattr("gibcore.training.mlgib.USUAL_DEGREE", 10**6)
+    monkeypatch.setattr("gibcore.models.mlgib.network.USUAL_DEGREE", 10**6)
     assert ours > train(graph, epochs=5).metrics["test"]["macro_auc"] + 0.02

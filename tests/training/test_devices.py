@@ -10,8 +10,9 @@ from torch.overrides import TorchFunctionMode
 
 import gibcore
 from gibcore.errors import GibError
-from gibcore.methods.registry import METHODS
-from gibcore.training import capacity, devices, loop, pipeline
+from gibcore.models import pipeline
+from gibcore.models.registry import METHODS
+from gibcore.training import devices, loop, memory
 from tests.helpers import make_graph, make_task, train
 from tests.rivals.quick import in_batches, quick
 
@@ -49,7 +50,9 @@ class Watch(TorchFunctionMode):
 
 def without_device(name, kwargs, caller):
     # A module's own tensors move with it.
-    in_module = "gibcore.nn" in caller.f_globals["__name__"] and "__init__" in caller.f_code.co_qualname
+    in_module = (
+        isinstance(caller.f_locals.get("self"), torch.nn.Module) and "__init__" in caller.f_code.co_qualname
+    )
     return name in FACTORIES and "device" not in kwargs and not in_module
 
 
@@ -218,12 +221,12 @@ def test_the_callers_fp32_precision_is_accepted_and_comes_back(graph, backend):
     ids=["v2 job", "v2 container", "v1 job", "v1 container"],
 )
 def test_the_memory_check_heeds_a_cgroup_limit(graph, tmp_path, monkeypatch, groups, files):
-    monkeypatch.setattr(capacity, "OWN_CGROUPS", tmp_path / "cgroup")
-    monkeypatch.setattr(capacity, "CGROUPS", tmp_path)
-    assert capacity.memory_allowed() > 10**8
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    assert memory.memory_allowed() > 10**8
     for name, text in (files | {"cgroup": groups}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert capacity.memory_allowed() == 1000
+    assert memory.memory_allowed() == 1000
     with pytest.raises(GibError, match="GB of memory"):
         gibcore.train(graph, "gcn")

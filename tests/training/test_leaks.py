@@ -5,9 +5,9 @@ import pytest
 from torch.testing import assert_close
 
 from gibcore.graph.splits import Part, make_split
-from gibcore.methods.registry import METHODS
-from gibcore.nn.rows import Rows
+from gibcore.models.registry import METHODS
 from gibcore.training import loop
+from gibcore.training.classifier.batch import NodeBatch
 from tests.helpers import make_graph, make_task, train, with_networks
 from tests.rivals.quick import quick
 
@@ -67,8 +67,8 @@ def test_labels_do_not_affect_the_sgib_embedding(graph, preset):
 
 def test_a_nodes_inputs_say_nothing_of_its_own_labels():
     task = make_task(relabelled(make_graph(600), Part.TRAIN))
-    for masked_fold, nodes in enumerate(task.folds):
-        rows = Rows(task.held_out.masks[masked_fold], nodes)
+    for masked_fold, nodes in enumerate(task.folds()):
+        rows = NodeBatch(task.held_out.inputs[masked_fold], nodes)
         assert not rows.labels.any()
         assert abs(np.corrcoef(rows.base.ravel(), task.labels[nodes].ravel())[0, 1]) < 0.2
 

@@ -26,22 +26,6 @@ def test_no_network_learns_without_its_optimiser(method, monkeypatch):
     assert not learns(method)
 
 
-def test_the_optimiser_steps_as_pytorchs_class_does():
-    torch.manual_seed(0)
-    ours = [torch.randn(3, 2, requires_grad=True) for _ in range(3)]
-    theirs = [weight.detach().clone().requires_grad_() for weight in ours]
-    groups = [{"params": theirs[:1], "lr": 0.3}, {"params": theirs[1:], "lr": 0.1}]
-    for weights, optimiser in (
-        (ours, loop.AdamW(ours, 0.1, 0.2, {ours[0]: 3.0})),
-        (theirs, torch.optim.AdamW(groups, weight_decay=0.2)),
-    ):
-        for step in range(4):
-            optimiser.zero_grad()
-            sum(weight.pow(4).sum() for weight in weights[: 2 + step % 2]).backward()
-            optimiser.step()
-    assert_close(ours, theirs)
-
-
 @pytest.mark.parametrize("method", ["mlgib", "sgib"])
 def test_the_seed_decides_the_result(graph, method):
     first, again, other = (train(graph, method, seed=seed).outcome.arrays for seed in (3, 3, 4))

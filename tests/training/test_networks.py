@@ -93,7 +93,7 @@ def test_labels_that_depend_on_direction_alone_are_learned():
 
 
 def test_the_random_walk_ranks_as_personalised_pagerank(monkeypatch):
-    monkeypatch.setattr("gibcore.training.propagation.RESTARTS", (0.5,))
+    monkeypatch.setattr("gibcore.models.baselines.propagation.RESTARTS", (0.5,))
     graph = with_networks(GRAPH, w=(GRAPH.edges, np.random.default_rng(0).uniform(0.2, 1, len(GRAPH.edges))))
     arrays, network = train(graph, "walk").outcome.arrays, nx.Graph()
     network.add_weighted_edges_from(zip(*graph.edges.T, graph.edge_attributes.networks["w"], strict=True))

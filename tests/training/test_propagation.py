@@ -6,7 +6,7 @@ import pytest
 
 from gibcore.data import store
 from gibcore.graph.splits import Part
-from gibcore.training import propagation
+from gibcore.models.baselines import propagation
 from tests.helpers import make_graph, train
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from gibcore.data import catalogue
-from gibcore.methods.registry import settings_for
-from gibcore.training import pipeline
+from gibcore.models import pipeline
+from gibcore.models.registry import settings_for
 
 pytestmark = pytest.mark.usefixtures("benchmark_folder")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gibcore.errors import GibError
-from gibcore.methods.registry import METHODS, settings_for
+from gibcore.models.registry import METHODS, settings_for
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,0 +1,106 @@
+"""Features in fewer columns: principal components, and a kernel map."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gibcore.features.spectral import fixed_noise
+from gibcore.ops.sparse import Sparse
+
+STRETCH = 0.35  # the power of its variance by which a smooth component is stretched
+LARGEST_RATIO = 0.5  # of one stretched component's variance to that of all the others
+FAINTEST = 1e-5  # of the largest variance; what is smaller may be rounding error
+KERNEL_SHARPNESS = 3
+
+
+@dataclass(frozen=True)
+class PCA:
+    """x ↦ x @ basis − centre"""
+
+    basis: Tensor  # (F, R)
+    centre: Tensor  # (R,)
+
+    @classmethod
+    def fit(cls, x: Tensor | Sparse, rank: int) -> "PCA":
+        """At most `rank` orthonormal directions that span about the leading ones of x."""
+        basis = _leading_basis(x, rank, _centred)
+        return cls(basis, (x @ basis).mean(dim=0))
+
+    @classmethod
+    def fit_smooth(cls, x: Tensor | Sparse, adjacency: Sparse, rank: int) -> "PCA":
+        """The directions that vary most after two hops of averaging: those in which neighbours agree."""
+
+        def average(h: Tensor) -> Tensor:
+            return _centred(adjacency @ (adjacency @ h))
+
+        return cls._along(x, _leading_basis(x, rank, lambda h: average(average(h))), average, STRETCH)
+
+    @classmethod
+    def fit_stretched(cls, x: Tensor | Sparse, rank: int, power: float) -> "PCA":
+        """The leading components in order, each times this power of its variance."""
+        return cls._along(x, _leading_basis(x, rank, _centred), lambda h: h, power)
+
+    @classmethod
+    def _along(
+        cls, x: Tensor | Sparse, basis: Tensor, seen: Callable[[Tensor], Tensor], power: float
+    ) -> "PCA":
+        """The principal axes within `basis` of x as it is `seen`, stretched. Rows get a mean length of 1."""
+        projected = x @ basis
+        centre = projected.mean(dim=0)
+        shown = seen(projected.sub_(centre))
+        variance, rotation = (part.flip(-1) for part in torch.linalg.eigh(shown.T @ shown))
+        del shown
+        rotation *= (variance / variance[0].clamp(min=1e-30)).clamp(min=FAINTEST) ** power
+        # One direction, such as the length of a text, can hold nearly all the variance and drown the rest.
+        variance = (projected @ rotation).square_().sum(dim=0).clamp(min=1e-30)
+        most = LARGEST_RATIO * (variance.sum() - variance.max()) + FAINTEST * variance.max()
+        rotation *= (most / variance).clamp(max=1).sqrt()
+        rotation /= (projected @ rotation).norm(dim=1).mean().clamp(min=1e-12)
+        return cls(basis @ rotation, centre @ rotation)
+
+    def transform(self, x: Tensor | Sparse) -> Tensor:
+        return (x @ self.basis).sub_(self.centre)
+
+
+@dataclass(frozen=True)
+class Nystroem:
+    """Features whose dot products approximate exp(3 · (cosine − 1)) (Williams and Seeger, 2001)."""
+
+    landmarks: Tensor  # (R, F) unit rows
+    factor: Tensor  # (R, R) the upper Cholesky factor of their kernel
+
+    @classmethod
+    def fit(cls, x: Tensor, rank: int) -> "Nystroem":
+        landmarks = F.normalize(x[fixed_noise(len(x), 1, x.device)[:, 0].argsort()[:rank]], dim=1)
+        among = _kernel(landmarks, landmarks)
+        among.diagonal().add_(0.01)
+        return cls(landmarks, torch.linalg.cholesky(among).T)
+
+    def transform(self, x: Tensor) -> Tensor:
+        to_landmarks = _kernel(F.normalize(x, dim=1), self.landmarks)
+        return torch.linalg.solve_triangular(self.factor, to_landmarks, upper=True, left=False)
+
+
+def _kernel(a: Tensor, b: Tensor) -> Tensor:
+    # A row of zeros has cosine 0 with all, which keeps the matrix definite.
+    return (a @ b.T).sub_(1).mul_(KERNEL_SHARPNESS).exp_()
+
+
+def _centred(h: Tensor) -> Tensor:
+    return h.sub_(h.mean(dim=0))
+
+
+def _leading_basis(x: Tensor | Sparse, rank: int, metric: Callable[[Tensor], Tensor]) -> Tensor:
+    """Orthonormal columns that span about the leading eigenvectors of xᵀ metric(x), by subspace iteration."""
+    device, columns = x.device if isinstance(x, Tensor) else x.values.device, x.shape[1]
+    if columns <= rank:
+        return torch.eye(columns, device=device)
+    transposed = x.T
+    # The start is drawn for the rows, so that the order of the columns makes no difference.
+    basis = transposed @ _centred(fixed_noise(x.shape[0], rank, device))
+    for _ in range(3):
+        basis = torch.linalg.qr(transposed @ metric(x @ basis)).Q
+    return basis

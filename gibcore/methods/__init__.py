@@ -1,1 +1,0 @@
-"""Each method's settings and presets. Nothing here imports torch."""

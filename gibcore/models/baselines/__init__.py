@@ -1,0 +1,1 @@
+"""The usual methods, on the same inputs, splits and training loop as ours."""

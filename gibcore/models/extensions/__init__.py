@@ -1,0 +1,1 @@
+"""Users' own methods: finding, loading and registering them."""

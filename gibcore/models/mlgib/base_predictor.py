@@ -1,0 +1,189 @@
+"""A closed-form predictor of every node's labels, which the networks then improve on.
+
+It is Bayesian ridge regression on a node's own columns and on the averages of its neighbours' columns. As it
+is linear, its prediction splits into an own part and a vector that each neighbour sends. Each group of
+columns has the penalty that maximises the evidence of the training labels, so useless groups switch
+themselves off and no validation label is used.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gibcore.features.pca import PCA
+from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, PENALTY_RANGE
+from gibcore.ops.dense import asinh
+from gibcore.ops.sparse import Sparse, row_sum
+from gibcore.training.classifier.batch import BasePrediction
+
+_ROWS = 32_768
+_HALF = 6e4  # about the largest number in half precision
+
+
+class Relation(NamedTuple):
+    """Columns that reach a node from its neighbours."""
+
+    average: Sparse  # (N, N) the share of each sender; a row sums to at most 1
+    groups: list[Tensor]  # each (N, R)
+
+
+class Moments(NamedTuple):
+    """Sums over the nodes of each of K folds, from which a regression on any of the folds follows."""
+
+    gram: Tensor  # (K, R, R)
+    cross: Tensor  # (K, R, C) with the 0/1 labels
+    columns: Tensor  # (K, R)
+    positives: Tensor  # (K, C)
+    nodes: Tensor  # (K,)
+
+    def of(self, folds: Sequence[int]) -> "Moments":
+        # Added up afresh, since subtracting a fold would leave a trace of its labels in the last digit.
+        chosen = self.nodes.new_tensor([k in folds for k in range(len(self.nodes))])
+        return Moments(*(torch.tensordot(chosen, part, dims=1) for part in self))
+
+    @property
+    def prior(self) -> Tensor:
+        return (self.positives.double() + 0.5) / (self.nodes + 1)
+
+    @property
+    def standardised_cross(self) -> Tensor:
+        prior = self.prior
+        return (self.cross - self.columns[:, None] * prior) / (prior * (1 - prior)).sqrt()
+
+
+class Design:
+    """The regression's columns. Each group is centred and scaled in place, to a total variance of 1."""
+
+    def __init__(self, own: list[Tensor], relations: list[Relation]) -> None:
+        self.own, self.relations = own, relations
+        self.nodes = torch.arange(len(own[0]), device=own[0].device)
+        for group in own:
+            group.sub_(group.mean(dim=0)).div_(_size(group))
+        sample = self.nodes[:: len(self.nodes) // _ROWS + 1]
+        for average, groups in relations:
+            average = average[sample]
+            reached = row_sum(average.index, average.values).sum().clamp(min=1e-9)
+            for group in groups:
+                # Centred at the sender, so that a node without neighbours receives exactly 0.
+                group.sub_((average @ group).sum(dim=0) / reached).div_(_size(average @ group))
+        self.widths = [group.shape[1] for group in (*own, *(g for r in relations for g in r.groups))]
+        self.group = torch.repeat_interleave(self.nodes.new_tensor(self.widths))  # (R,) of each column
+
+    def clear(self) -> None:
+        """Free the columns, once no further mask is needed."""
+        self.own, self.relations = [], []
+
+    def rows(self, nodes: Tensor) -> Tensor:
+        averaged = [a @ g for average, groups in self.relations for a in [average[nodes]] for g in groups]
+        return torch.cat([*(group[nodes] for group in self.own), *averaged], dim=1)
+
+    def components(self, base: "BasePredictor", rank: int) -> Tensor:
+        """(N, at most `rank`) principal components of the rows, with each group as large as it is useful."""
+        size = base.penalty.rsqrt().float()
+        pca = PCA.fit(self.rows(self.nodes[:: len(self.nodes) // _ROWS + 1]) * size, rank)
+        found = size.new_empty(len(self.nodes), pca.basis.shape[1])
+        for nodes in self.nodes.split(_ROWS):
+            found[nodes] = pca.transform(self.rows(nodes) * size)
+        return found
+
+    def moments(self, labels: Tensor, fold: Tensor, folds: int) -> Moments:
+        """`labels` is (N, C). A node whose `fold` is not below `folds` is left out."""
+        width, count, zeros = len(self.group), labels.shape[1], self.own[0].new_zeros
+        shapes = (width, width), (width, count), (width,), (count,), ()
+        moments = Moments(*(zeros(folds, *shape) for shape in shapes))
+        for k in range(folds):
+            for nodes in self.nodes[fold == k].split(_ROWS):
+                x, y = self.rows(nodes), labels[nodes].float()
+                for total, part in zip(
+                    moments, (x.T @ x, x.T @ y, x.sum(0), y.sum(0), y.new_tensor(len(y))), strict=True
+                ):
+                    total[k] += part
+        return moments
+
+
+@dataclass(frozen=True)
+class BasePredictor:
+    penalty: Tensor  # (R,) the same within a group
+
+    @classmethod
+    def fit(cls, design: Design, moments: Moments) -> "BasePredictor":
+        """MacKay's fixed-point updates, given the sums over all training nodes."""
+        gram, cross, nodes, prior = (
+            moments.gram.double(),
+            moments.standardised_cross,
+            moments.nodes,
+            moments.prior,
+        )
+        squares = (moments.positives * (1 - 2 * prior) + nodes * prior.square()) / (prior * (1 - prior))
+        member = torch.nn.functional.one_hot(design.group).to(gram.dtype)
+        penalty = gram.new_full(design.group.shape, 10.0)
+        for _ in range(3):
+            inverse = torch.cholesky_inverse(_factor(moments, penalty)).double()
+            weights = inverse @ cross
+            used = (1 - penalty * inverse.diagonal()).clamp(min=0) @ member
+            error = squares.sum() - (weights * (2 * cross - gram @ weights)).sum()
+            noise = error.clamp(min=1e-6) / (nodes - used.sum()).clamp(min=1)
+            size = (weights.square().sum(dim=1) @ member).clamp(min=1e-12)
+            penalty = member @ (used * noise / size).clamp(*PENALTY_RANGE)
+        return cls(penalty)
+
+    def predict(self, design: Design, moments: Moments, labels: Tensor, visible: Tensor) -> BasePrediction:
+        """For all nodes, from the `visible` labels, which `moments` sums over."""
+        prior = moments.prior
+        weights = torch.cholesky_solve(moments.standardised_cross.float(), _factor(moments, self.penalty))
+        weights = (weights / (prior * (1 - prior)).sqrt()).float()
+        parts = iter(weights.split(design.widths))
+        total = _applied(design.own, parts)
+        own, sent = _half(total), []
+        for relation in design.relations:
+            vectors = _applied(relation.groups, parts)
+            total += relation.average @ vectors
+            sent.append(_half(vectors))
+        del vectors
+        total = torch.cat([_half(asinh(rows)) for rows in total.split(_ROWS)])
+        matrices = weights.new_zeros(len(design.relations) - 1, len(prior), len(prior))
+        for matrix, relation in zip(matrices, design.relations[1:], strict=True):
+            matrix += compatibility(relation.average, labels, visible, prior.float())
+        return BasePrediction(
+            prior.float(), moments.positives.float(), own, torch.stack(sent), total, matrices
+        )
+
+
+def compatibility(edges: Sparse, labels: Tensor, visible: Tensor, prior: Tensor) -> Tensor:
+    """(C, C) the correlation of a sender's label with a receiver's, over edges between `visible` nodes.
+
+    On a directed graph, a neighbour may speak for a label other than its own.
+    """
+    index = edges.index
+    weight = edges.values * (visible[index.source] & visible[index.target])
+    z_scores = (labels.float() - prior).div_((prior * (1 - prior)).sqrt()).mul_(visible[:, None])
+    total = weight.sum().clamp(min=1e-12)
+    correlation = (Sparse(index, weight) @ z_scores).T @ z_scores / total
+    noise = COMPATIBILITY_ERRORS**2 * weight.square().sum() / total.square()
+    return correlation * (1 - noise / correlation.square().clamp(min=torch.finfo().tiny)).clamp(min=0)
+
+
+def _half(x: Tensor) -> Tensor:
+    """A table is kept for each fold, so each takes half the room."""
+    return x.half().clamp_(-_HALF, _HALF)
+
+
+def _applied(groups: list[Tensor], weights: Iterator[Tensor]) -> Tensor:
+    total = groups[0] @ next(weights)
+    for group in groups[1:]:
+        total.addmm_(group, next(weights))
+    return total
+
+
+def _size(x: Tensor) -> Tensor:
+    return (torch.linalg.vector_norm(x) / len(x) ** 0.5).clamp(min=1e-4)
+
+
+def _factor(moments: Moments, penalty: Tensor) -> Tensor:
+    margin = 1e-5 * moments.nodes  # keeps the matrix definite in single precision
+    matrix = moments.gram.clone()
+    matrix.diagonal().add_(penalty + margin)
+    return torch.linalg.cholesky(matrix.T)  # LAPACK's own layout, which spares a slow copy

@@ -1,0 +1,37 @@
+"""The default MLGIB's tuned constants. They were chosen on validation nodes, and serve all graphs."""
+
+# Inputs and the base predictor
+FOLDS = 5  # of the training nodes
+DIRECTED_RANK = 64  # singular vectors that describe what a node points at
+PENALTY_RANGE = (0.03, 1e4)  # of the ridge penalty on a group of columns
+COMPATIBILITY_ERRORS = 2  # standard errors within which a correlation between labels counts as none
+EMBEDDING_RANK = 64  # principal components of the base predictor's columns in a node's embedding
+
+# Beliefs. The floors keep logarithms finite.
+MIN_OVERLAP = 0.01  # expected shared labels
+MIN_ERROR = 1e-3  # expected squared distance
+MIN_RATIO = 0.05  # of a count of labels to the usual count
+
+# A layer
+OVERLAP_POWER = 0.5  # an edge's probability grows with this power of the labels that its ends share
+SELF_WEIGHT = 0.1  # the self edge's weight before training, where a typical neighbour's is 1
+RELATED_CREDIT = -3.0  # the logit of what a pair of related labels counts for before training
+ODDS_SCALE = 0.3  # that channel has large values, so its coefficient must move slowly
+MAX_LOG_GAIN = 5.0  # an MLP can scale a message or a variance by e to at most ± this
+NOISE = 0.1  # a message's noise in training, as a share of its forecast error
+FEW_POSITIVES = 10  # a label with this many members gets half of the learned steepness
+
+# Training
+SELECTION_WEIGHT = 0.25  # times the labels' entropy, so that this loss weighs the same on every graph
+ADAM_BETAS = (0.7, 0.95)  # in a few dozen steps, Adam's usual memory would overshoot
+GAIN_SPEED = 4.0  # times the learning rate, for the few numbers that steer a whole layer
+POSITIVES_FOR_MLPS = 1000  # with fewer training labels the MLPs learn more slowly, or grow overconfident
+POSITIVES_FOR_GAINS = 100  # the same for the gains
+STEP_NODES = 600  # about the most in a step on the whole graph
+STEPS_A_FOLD = (2, 8)  # the fewest and the most
+USUAL_DEGREE = 50  # `fanout` and `samples` suit a median degree up to this, and grow with a larger one
+DENSE_STEP_EDGES = 100_000  # a step on such a dense graph has fewer nodes instead
+STANDARDISING_NODES = 1000  # whose edges give the mean and spread of each edge scalar
+
+# The final pass
+REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range

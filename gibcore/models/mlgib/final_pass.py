@@ -1,0 +1,63 @@
+"""The final pass: the trained model on all known labels. Candidates, edges and explanations come from it."""
+
+import numpy as np
+import torch
+
+from gibcore.features.edges import on_edges
+from gibcore.graph.graph import Graph
+from gibcore.graph.networks import NetworkTrust
+from gibcore.models.mlgib.constants import REPEATS
+from gibcore.models.mlgib.cross_fitting import CrossFitting
+from gibcore.models.mlgib.explanation import summed_contributions
+from gibcore.models.mlgib.layer import MLGIBOutput
+from gibcore.ops.blocks import Block
+from gibcore.training.classifier.inference import Computed, Predictor
+
+
+def repeats(predictor: Predictor, cross_fitting: CrossFitting) -> np.ndarray:
+    """(REPEATS, N, C) logits, each with other pairs of folds masked together, to show how stable they are."""
+    folds, fold = cross_fitting.folds, cross_fitting.fold
+    dealt = torch.arange(len(fold), device=fold.device) % folds
+    fold = torch.where(fold < folds, fold, dealt)  # unlabelled nodes too must go without some labels
+    found = np.zeros((REPEATS, *cross_fitting.labels.shape), np.float16)
+    for turn, logits in enumerate(found):
+        for pair in {tuple(sorted((k, (2 * turn + 1 - k) % folds))) for k in range(folds)}:
+            nodes = torch.isin(fold, fold.new_tensor(pair)).nonzero().squeeze(1)
+            logits[nodes.cpu().numpy()] = predictor.logits(cross_fitting.masking(*pair), nodes).cpu().numpy()
+    return found
+
+
+class NetworkLift:
+    """How far each network's edges raise the logit of a label's members above that of other labelled nodes.
+
+    An edge's contribution is shared among its networks as its weight is.
+    """
+
+    def __init__(self, graph: Graph, trust: NetworkTrust, edges: Block) -> None:
+        self.edges, self.trust, device = edges, trust, edges.source.device
+        parts = trust.parts(graph) if len(graph.edge_attributes.networks) > 1 else []
+        total = np.maximum(np.sum(parts, axis=0), 1e-30)
+        self.shares = [on_edges(graph, part / total, 0, device).half() for part in parts]
+        self.labels, self.known = graph.labels, graph.known
+        self.sums = np.zeros((2, len(parts), graph.num_labels))  # over the members, and over the others
+
+    def add(self, computed: Computed) -> None:
+        """Count one batch of the last layer."""
+        if not self.shares:
+            return
+        assert isinstance(computed.output, MLGIBOutput)
+        nodes = computed.batch.targets.nodes
+        positions, groups = self.edges.entries_of(nodes)[1], self._groups(nodes.cpu().numpy())
+        for k, share in enumerate(self.shares):
+            received = summed_contributions(computed.output, share[positions].float())
+            self.sums[:, k] += (groups * received.cpu().numpy()).sum(axis=1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """`network_lift` (K, C) and `network_trust` (K, 2), if there are several networks."""
+        if not self.shares:
+            return {}
+        members, others = self.sums / self._groups(slice(None)).sum(axis=1).clip(min=1)[:, None]
+        return {"network_lift": members - others, "network_trust": self.trust.trust}
+
+    def _groups(self, nodes: np.ndarray | slice) -> np.ndarray:
+        return np.stack([self.labels[nodes], ~self.labels[nodes]]) & self.known[nodes, None]

@@ -1,0 +1,103 @@
+"""What the default MLGIB derives from a graph without its labels: edge features, and each node's columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gibcore.features import nodes, spectral
+from gibcore.features.edges import FAINT, on_edges, with_structure
+from gibcore.features.scaling import ColumnScaler
+from gibcore.graph.attributes import strength
+from gibcore.graph.graph import Graph
+from gibcore.models.mlgib.base_predictor import Design, Relation
+from gibcore.models.mlgib.constants import DIRECTED_RANK, EMBEDDING_RANK
+from gibcore.models.mlgib.messages import ARROWS
+from gibcore.ops.blocks import Block
+from gibcore.ops.sparse import Sparse, at_sources, at_targets, row_sum, sddmm
+
+
+@dataclass(frozen=True)
+class GraphInputs:
+    edges: Block  # with the `features` (E, A) of each edge
+    edge_features: list[str]  # their names
+    design: Design  # the base predictor's columns
+    encodings: Tensor | None  # (N, R) degree and leading positional encodings, which only baselines read
+
+
+def derive(
+    graph: Graph, edges: Block, rich: bool, baseline: bool = False, wanted: Sequence[str] | None = None
+) -> GraphInputs:
+    """Unless `rich`, there are no positional encodings. `wanted` names the edge features of a trained model.
+
+    A node's own position comes from its neighbours, yet along no edge. So only a `baseline` may read it.
+    """
+    edges = with_structure(graph, edges)
+    adjacency, average = edges.weighted("reliable"), edges.weighted("average")
+    degrees = spectral.degree_profile(adjacency)
+    # Groups of columns. `Design` scales them in place, so one that is used twice is cloned.
+    own, sent, vectors, encodings = [degrees], [degrees[:, :2].clone()], {}, None
+    if rich:
+        spectrum = nodes.positions(graph, adjacency)
+        vectors["positions"] = positions = spectral.unit_directions(spectrum)
+        sent.append(positions)
+        if baseline:
+            own += [spectrum.clone(), positions.clone()]
+            encodings = torch.cat([degrees, 4 * positions[:, :EMBEDDING_RANK]], dim=1)
+        del spectrum
+    if graph.features is not None:
+        components, kernel = nodes.feature_components(graph, rich, degrees.device)
+        vectors["features"] = components
+        own += [components, kernel]
+        sent += [components.clone(), average @ components]
+
+    relations = [Relation(average, sent)]
+    for arrow in (name for name in ARROWS if name in edges.attr):
+        arrows = Sparse(edges, adjacency.values * edges.attr[arrow])
+        own.append(spectral.degree_profile(arrows))
+        pointed_at = spectral.singular_encodings(arrows, spectral.rank_for(graph, DIRECTED_RANK))
+        groups = [spectral.unit_directions(pointed_at)]
+        if "features" in vectors:
+            groups.append(vectors["features"].clone())
+        relations.append(Relation(Sparse(edges, average.values * edges.attr[arrow]), groups))
+
+    found = edge_features(graph, edges, vectors)
+    names, absent = list(wanted or found), torch.zeros_like(found["self edge"])
+    features = torch.stack([found.get(name, absent) for name in names], dim=1)
+    return GraphInputs(edges.with_attr(features=features), names, Design(own, relations), encodings)
+
+
+def edge_features(graph: Graph, edges: Block, vectors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """(E,) scalars of about unit size, by name. Each of `vectors` gives the cosine of an edge's ends.
+
+    To give the model another edge feature, add an entry here. The MLPs take their size from this, and a
+    stored run keeps the features that it was trained with.
+    """
+    attr, device, attributes = edges.attr, edges.source.device, graph.edge_attributes
+    features = {
+        "self edge": ~edges.from_neighbour,
+        "reliability": attr["reliability"].log() / 2,
+        "shared neighbours": attr["shared"].log1p() / 2,
+        **{name: attr[name] for name in ARROWS if name in attr},
+    }
+    counted = ((attr["weight"] >= FAINT) & edges.from_neighbour).float()
+    for name, values in (("degree", counted), ("weighted degree", attr["reliable"])):
+        size = (row_sum(edges, values).log1p() / 2 - 1).half()
+        features[f"sender's {name}"] = at_sources(edges, size)
+        features[f"receiver's {name}"] = at_targets(edges, size)
+    for name, x in vectors.items():
+        unit = F.normalize(x, dim=1)
+        features[f"cosine of {name}"] = 2 * sddmm(edges, unit, unit) - 1
+    if attributes.networks:
+        features["weight"] = attr["weight"].log() / 2
+    for name, weight in attributes.networks.items():
+        if len(attributes.networks) > 1 or (weight < 0).any():
+            signed = np.sign(weight) * strength(weight)
+            features[f"network {name}"] = on_edges(graph, signed, 0, device).half()
+    for name, value in attributes.values.items():
+        scaled = ColumnScaler.fit(value[:, None]).transform(value[:, None])
+        features[f"value {name}"] = on_edges(graph, scaled[:, 0], 0, device).half()
+    return {name: values.half() for name, values in features.items()}

@@ -1,0 +1,159 @@
+"""One layer of the default MLGIB: selection, message, variance and read-out."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from gibcore.models.mlgib import constants
+from gibcore.models.mlgib.beliefs import Beliefs, Comparison
+from gibcore.models.mlgib.edge_mlp import EdgeMLP
+from gibcore.models.mlgib.messages import CHANNELS, aggregate, channel_names, channel_values
+from gibcore.models.mlgib.settings import MLGIBSettings
+from gibcore.ops.blocks import Block
+from gibcore.ops.dense import asinh
+from gibcore.ops.selection import log_softmax, sample_edges
+from gibcore.ops.sparse import at_targets, row_sum
+from gibcore.training.classifier.batch import Batch
+from gibcore.training.classifier.network import LayerOutput
+
+
+@dataclass(kw_only=True)
+class MLGIBOutput(LayerOutput):
+    """A layer's output with the terms that made it, from which the losses and explanations are computed."""
+
+    probability: Tensor  # (E,)
+    log_probability: Tensor  # (E,)
+    beliefs: Beliefs
+    mix: dict[str, Tensor]  # (E,) for each channel
+    values: dict[str, Tensor]  # (S, C) for each channel
+    own: Tensor  # (T, C)
+    total: Tensor  # (T, C) the own part plus all that was received
+    gain: Tensor  # (C,) of the read-out
+
+
+class MLGIBLayer(nn.Module):
+    """state[v] = gain · asinh(own[v] + Σ_u p(u | v) · message[u → v]), and logit = the prior's + state.
+
+    The sum is over v's neighbours and v itself. The self edge carries nothing, so its share of p holds the
+    others back. The three MLPs read only scalars of an edge, so no weight belongs to a node or a label.
+
+    Training draws `samples` edges for each node, and adds noise to their messages. Evaluation takes the
+    expectation. Without `aib`, p is uniform and every edge is used. Without `hib` there is no noise.
+
+    The sources' beliefs (S, C) and their comparison over E edges → the targets' states (T, C)
+    """
+
+    def __init__(self, scalars: int, samples: int, settings: MLGIBSettings) -> None:
+        super().__init__()
+        self.samples, self.vote = samples, settings.vote
+        self.score_mlp = EdgeMLP(scalars, settings.width, 1) if settings.aib else None
+        self.mix_mlp = EdgeMLP(scalars, settings.width, len(CHANNELS) + 1)
+        self.variance_mlp = EdgeMLP(scalars, settings.width, 1) if settings.hib else None
+
+        self.related_credit = _gain(constants.RELATED_CREDIT)
+        self.prevalence_power = _gain(0.0)
+        self.own_gain = _gain(1.0)
+        self.low_degree_gain = _gain(0.0)
+        self.degree_power = _gain(0.0)
+        self.steepness = _gain(0.0)
+
+    def forward(self, beliefs: Beliefs, edges: Comparison, detail: bool = False) -> MLGIBOutput:
+        batch, block = beliefs.batch, beliefs.batch.block
+        log_probability = self.selection(edges, block)
+        weight = probability = log_probability.exp()
+        if self.training and self.score_mlp:
+            sample = sample_edges(block, probability, self.samples)
+            weight = sample.draws * sample.weight
+
+        mix, values = self.message_mix(edges, block), channel_values(beliefs, self.prevalence_power)
+        own = self.own_part(batch)
+        total = own + aggregate(block, weight, mix, values)
+
+        variance = self.variance(edges) if self.training or detail else None
+        if self.training and variance is not None:
+            total = total + message_noise(batch, weight, variance)
+        state, gain = self.read_out(total, batch)
+        return MLGIBOutput(
+            state,
+            probability=probability,
+            log_probability=log_probability,
+            variance=variance,
+            beliefs=beliefs,
+            mix=mix,
+            values=values,
+            own=own,
+            total=total,
+            gain=gain,
+        )
+
+    def selection(self, edges: Comparison, block: Block) -> Tensor:
+        """(E,) log p, where p(u | v) ∝ weight · √(overlap + credit · related) · exp(MLP)."""
+        if not self.score_mlp:
+            return log_softmax(block, torch.zeros_like(edges.overlap))
+        # A neighbour's share of the base predictor's average, scaled so that a typical one is 1.
+        weight = block.attr["average"] * at_targets(block, block.candidates - 1)
+        weight = torch.where(block.from_neighbour, weight.clamp(min=1e-12), constants.SELF_WEIGHT)
+        shared = edges.overlap + constants.MIN_OVERLAP + self.related_credit.sigmoid() * edges.related
+        score = weight.log() + constants.OVERLAP_POWER * shared.log() + self.score_mlp(edges.scalars)[:, 0]
+        return log_softmax(block, score)
+
+    def message_mix(self, edges: Comparison, block: Block) -> dict[str, Tensor]:
+        """(E,) for each channel: its coefficient exp(MLP) · (start + MLP) · scale, and 0 on self edges."""
+        *outputs, log_gain = self.mix_mlp(edges.scalars).T
+        learned = dict(zip(CHANNELS, outputs, strict=True))
+        gain = _bounded_exp(log_gain) * block.from_neighbour
+        mix = {}
+        for name in channel_names(block, self.vote):
+            channel = CHANNELS[name]
+            mix[name] = gain * (channel.start + learned[name]) * channel.scale
+            if channel.arrow:
+                mix[name] = mix[name] * block.attr[channel.arrow]
+        return mix
+
+    def variance(self, edges: Comparison) -> Tensor | None:
+        """(E,) expected error · exp(MLP): a forecast of ‖the sender's belief − the receiver's labels‖²."""
+        if not self.variance_mlp:
+            return None
+        return edges.error * _bounded_exp(self.variance_mlp(edges.scalars)[:, 0])
+
+    def own_part(self, batch: Batch) -> Tensor:
+        """(T, C) gain · exp(a / n) · n^(b / 2) · the base predictor's own part, for a node with n edges.
+
+        So features can count for more where there are few neighbours to go by.
+        """
+        n = batch.block.candidates
+        gain = self.own_gain * (self.low_degree_gain / n + self.degree_power * n.log() / 2).exp()
+        return gain[:, None] * batch.targets.gather(batch.base.own)
+
+    def read_out(self, total: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """(T, C) gain · asinh(total), and (C,) that gain.
+
+        A label with few known members is not trusted to have as steep a logit as the others.
+        """
+        positives = batch.base.positives
+        gain = (self.steepness * positives / (positives + constants.FEW_POSITIVES)).exp()
+        return gain * asinh(total), gain
+
+
+def noise_variance(batch: Batch, variance: Tensor) -> Tensor:
+    """(E,) the variance of each label's value in a message, in training.
+
+    It has no gradient, or the loss would bend the forecast to get less noise.
+    """
+    return variance.detach() * (constants.NOISE**2 / batch.base.prior_variance.sum())
+
+
+def message_noise(batch: Batch, weight: Tensor, variance: Tensor) -> Tensor:
+    """(T, C) Σ_u weight · ε[u → v]. A sum of Gaussians is Gaussian, so it is drawn once for each target."""
+    block = batch.block
+    summed = row_sum(block, weight.detach().square() * noise_variance(batch, variance) * block.from_neighbour)
+    return summed.sqrt()[:, None] * torch.randn(len(summed), len(batch.base.prior), device=summed.device)
+
+
+def _gain(start: float) -> nn.Parameter:
+    return nn.Parameter(torch.tensor(start, device="cpu"))
+
+
+def _bounded_exp(x: Tensor) -> Tensor:
+    return x.clamp(-constants.MAX_LOG_GAIN, constants.MAX_LOG_GAIN).exp()

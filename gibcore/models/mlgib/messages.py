@@ -1,0 +1,75 @@
+"""The channels that a node sends. A message is a mix of them, with coefficients that the edge decides."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from gibcore.models.mlgib.beliefs import Beliefs
+from gibcore.models.mlgib.constants import ODDS_SCALE
+from gibcore.ops.blocks import Block
+from gibcore.ops.dense import asinh
+from gibcore.ops.sparse import row_sum, spmm
+
+ARROWS = ("forward", "backward")  # on a directed graph, a message goes along an arrow or against one
+
+
+class Channel(NamedTuple):
+    """Its coefficient on an edge is (start + what the MLP says) · scale."""
+
+    origin: str  # what an explanation files it under
+    start: float = 0.0
+    scale: float = 1.0
+    arrow: str = ""  # if only such messages carry it
+
+
+CHANNELS = {
+    "constant": Channel("constant"),  # says only that the receiver has an edge of this kind
+    "base": Channel("base", start=1.0),  # the base predictor's vector for the sender
+    "relayed": Channel("relayed"),  # what the sender received in the layer before, if its labels are masked
+    "belief": Channel("belief"),  # the odds, with large values compressed
+    "odds": Channel("belief", scale=ODDS_SCALE),  # the sender's belief, as a change of the logit
+    "forward base": Channel("base", start=1.0, arrow="forward"),
+    "forward belief": Channel("belief", arrow="forward"),  # the labels that the sender's tend to point at
+    "backward base": Channel("base", start=1.0, arrow="backward"),
+    "backward belief": Channel("belief", arrow="backward"),
+}
+
+
+def channel_names(block: Block, vote: bool) -> list[str]:
+    """The channels in use. Without `vote`, no belief is sent."""
+    return [
+        name
+        for name, channel in CHANNELS.items()
+        if (vote or channel.origin != "belief") and (not channel.arrow or channel.arrow in block.attr)
+    ]
+
+
+def channel_values(beliefs: Beliefs, prevalence_power: Tensor) -> dict[str, Tensor]:
+    """(S, C) what each source sends on each channel. The constant is the same for all, and so (C,)."""
+    base, sources = beliefs.batch.base, beliefs.batch.sources
+    deviation = base.prior_variance.sqrt()
+    odds = beliefs.z_score / deviation
+    values = {
+        "constant": (base.prior / base.prior.mean()) ** prevalence_power,
+        "base": sources.gather(base.sent[0]),
+        "relayed": beliefs.state * (~sources.visible).float(),
+        "belief": asinh(odds),
+        "odds": odds,
+    }
+    for arrow, sent, compatibility in zip(ARROWS, base.sent[1:], base.compatibility, strict=False):
+        values[f"{arrow} base"] = sources.gather(sent)
+        values[f"{arrow} belief"] = beliefs.z_score @ compatibility / deviation
+    return values
+
+
+def aggregate(block: Block, weight: Tensor, mix: dict[str, Tensor], values: dict[str, Tensor]) -> Tensor:
+    """Σ_u weight[u → v] · message[u → v], where message[u → v] = Σ_k mix[k][u → v] · values[k][u].
+
+    (E,), (E,) for each channel, (S, C) for each → (T, C). It sums one channel at a time, so that the
+    messages themselves, which would be (E, C), are never held.
+    """
+    total = row_sum(block, weight * mix["constant"])[:, None] * values["constant"]
+    for name in mix:
+        if name != "constant":
+            total = total + spmm(block, weight * mix[name], values[name])
+    return total

@@ -1,0 +1,57 @@
+"""The default MLGIB's stack of layers."""
+
+import torch
+from torch import Tensor, nn
+
+from gibcore.models.mlgib import migration
+from gibcore.models.mlgib.beliefs import BELIEF_SCALARS, Beliefs, compare
+from gibcore.models.mlgib.constants import USUAL_DEGREE
+from gibcore.models.mlgib.label_dictionary import relatedness
+from gibcore.models.mlgib.layer import MLGIBLayer, MLGIBOutput
+from gibcore.models.mlgib.settings import MLGIBSettings
+from gibcore.ops.blocks import Block
+from gibcore.training.classifier.batch import Batch, NodeBatch
+from gibcore.training.classifier.network import Network
+
+
+class MLGIBNetwork(Network):
+    """A node's state is its logit less the prior's, and starts as the base predictor's.
+
+    Each layer sums the messages anew, from the beliefs that the one before has left.
+    """
+
+    reads_every_state = False  # a node whose labels are visible sends those
+    relatedness: Tensor  # (C, C)
+    scalar_offset: Tensor  # (A,) with the scale, it standardises the edge scalars
+    scalar_scale: Tensor
+
+    def __init__(self, graph: Block, dictionary: Tensor, settings: MLGIBSettings) -> None:
+        super().__init__()
+        self.density = max(1.0, float(graph.count.median()) / USUAL_DEGREE)
+        scalars, samples = graph.attr["features"].shape[1] + BELIEF_SCALARS, settings.samples * self.density
+        self.layers = nn.ModuleList(
+            MLGIBLayer(scalars, round(samples), settings) for _ in range(settings.layers)
+        )
+        self.register_buffer("relatedness", relatedness(dictionary), persistent=False)
+        self.register_buffer("scalar_offset", torch.zeros(scalars))
+        self.register_buffer("scalar_scale", torch.ones(scalars))
+        self.register_load_state_dict_pre_hook(migration.migrate)
+
+    def standardise(self, batch: Batch) -> None:
+        """Fit the scalars' offset and scale. On centred inputs the MLPs learn in under half the steps."""
+        scalars = compare(Beliefs(batch, self.embed(batch.sources)), self.relatedness).scalars
+        deviation, mean = torch.std_mean(scalars, dim=0, correction=0)
+        self.scalar_scale.copy_(0.8 / (deviation + 0.3))  # one that hardly varies here is not blown up
+        self.scalar_offset.copy_(-mean * self.scalar_scale)
+
+    def embed(self, nodes: NodeBatch) -> Tensor:
+        return nodes.base
+
+    def step(self, depth: int, state: Tensor, batch: Batch, detail: bool = False) -> MLGIBOutput:
+        beliefs = Beliefs(batch, state)
+        edges = compare(beliefs, self.relatedness)
+        edges.scalars.mul_(self.scalar_scale).add_(self.scalar_offset)
+        return self.layers[depth](beliefs, edges, detail)
+
+    def read(self, state: Tensor, nodes: NodeBatch) -> Tensor:
+        return nodes.inputs.base.prior_logit + state

@@ -1,0 +1,1 @@
+"""MLGIB as published, which the `paper` preset trains."""

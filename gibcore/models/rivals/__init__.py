@@ -1,0 +1,1 @@
+"""The further methods that the two papers compare with."""

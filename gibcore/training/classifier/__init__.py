@@ -1,0 +1,1 @@
+"""What all classifiers share: their batches, prediction in chunks, and validation."""

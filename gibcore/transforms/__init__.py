@@ -1,1 +1,0 @@
-"""What is derived from a graph before training. Each transform keeps what it fitted."""
