@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from gibcore.errors import GibError
@@ -72,9 +71,8 @@ def table(run: Run, label: int, node: int | None = None) -> pd.DataFrame:
 
 
 def _parts(fitted: CrossFitted, label: int, node: int | None) -> Iterator[Parts]:
-    passes = fitted.passes() if node is None else [(fitted.inputs_for(node), torch.tensor([node]))]
-    for inputs, nodes in passes:
-        yield from explain(fitted.predictor, inputs, nodes, label)
+    for k, nodes in fitted.passes() if node is None else [fitted.pass_of(node)]:
+        yield from explain(fitted, k, nodes, label)
 
 
 def _rows(part: str, nodes: Tensor, contribution: Tensor, sources: Tensor | None = None) -> pd.DataFrame:

@@ -22,9 +22,8 @@ from gibcore.training.task import Source
 def without_edge(run: Run, source: int, target: int) -> np.ndarray:
     """(C,) the target's label probabilities when no layer passes a message from `source` to it."""
     removed, model = torch.tensor([run.graph.position(source, target)]), fitted(run)
-    return (
-        model.predictor.logits(model.inputs_for(target), torch.tensor([target]), removed)[0].sigmoid().numpy()
-    )
+    last = (c for c in model.run(*model.pass_of(target), removed) if c.depth == model.predictor.last)
+    return torch.cat([model.predictor.read(computed)[0] for computed in last]).sigmoid().numpy()
 
 
 @lru_cache(maxsize=2)

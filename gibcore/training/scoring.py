@@ -1,5 +1,6 @@
 """A finished method's scores on the validation and test nodes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,5 +40,10 @@ def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any
         if "probability" in edges:
             scores[name] |= trust.edge_checks(graph, edges["probability"], rows)
         if "belief" in edges:
-            scores[name] |= trust.variance_checks(graph, edges["variance"], edges["belief"], rows)
+            believed = (
+                replace(graph, labels=graph.labels[:, arrays["key_labels"]])
+                if "key_labels" in arrays
+                else graph
+            )
+            scores[name] |= trust.variance_checks(believed, edges["variance"], edges["belief"], rows)
     return scores

@@ -138,7 +138,7 @@ def test_folds_keep_neighbours_apart():
 
 def test_the_base_predictor_is_a_ridge_regression_on_the_visible_folds(graph):
     design, fold = inputs.derive(graph, edges_of(graph), rich=True).design, np.arange(150) % 4
-    cross_fitting = CrossFitting(design, graph.labels, fold, 3)
+    cross_fitting = CrossFitting(design, graph.labels, np.arange(4), fold, 3)
     base, visible = cross_fitting.masking(0).base, np.isin(fold, [1, 2])
     prior = (graph.labels[visible].sum(axis=0) + 0.5) / (visible.sum() + 1)
     x = (design.rows(design.nodes) / cross_fitting.base.penalty.sqrt()).numpy()
@@ -153,9 +153,8 @@ def test_compatibility_finds_which_label_points_at_which(rng):
     sources = rng.integers(300, size=2000)
     targets = (sources + 1 + 3 * rng.integers(90, size=2000)) % 300
     arrows = Sparse.from_scipy(sp.csr_array((np.ones(2000), (targets, sources)), (300, 300)), CPU)
-    found = compatibility(
-        arrows, torch.eye(3).bool()[classes], torch.ones(300).bool(), torch.full((3,), 1 / 3)
-    )
+    z = (torch.eye(3)[classes] - 1 / 3) / (2 / 9) ** 0.5
+    found = compatibility(arrows, torch.ones(300).bool(), z, z)
     assert_close(found, 1.5 * torch.eye(3).roll(1, 1) - 0.5, atol=0.06, rtol=0)
 
 

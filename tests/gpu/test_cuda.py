@@ -79,6 +79,6 @@ def test_a_step_never_waits_for_the_gpu(graph, method):
 def test_weights_from_a_gpu_give_the_same_predictions_on_a_cpu(graph):
     run = gibcore.train(graph, device="cuda", epochs=5)
     fitted = model.fitted(run)
-    on_cpu = passes.outputs(fitted.predictor, fitted.passes(), edges=True)
+    on_cpu = passes.outputs(fitted, edges=True)
     for name, stored in (("logits", "final"), ("probability", "probability"), ("variance", "variance")):
         np.testing.assert_allclose(on_cpu[name], run.array(stored), atol=1e-3)

@@ -56,13 +56,10 @@ def test_chunked_passes_match_the_equations(changes, monkeypatch):
     monkeypatch.setitem(inference.CHUNK_EDGES, "cpu", 50)
     task = shaken(**changes)
     graph = task.predictor.graph
-    found = {
-        name: torch.as_tensor(a)
-        for name, a in passes.outputs(task.predictor, task.held_out.passes(), edges=True).items()
-    }
+    found = {name: torch.as_tensor(a) for name, a in passes.outputs(task.held_out, edges=True).items()}
     assert ("variance" in found) == changes.get("hib", True)
-    for inputs, nodes in task.held_out.passes():
-        logits, layers = plain.forward(task.model, inputs, graph)
+    for k, nodes in task.held_out.passes():
+        logits, layers = plain.forward(task.model, task.held_out.inputs[k], graph)
         assert_close(found["logits"][nodes], logits[nodes], **CLOSE)
         edges = torch.isin(graph.target, nodes)
         for depth, layer in enumerate(layers):

@@ -69,7 +69,7 @@ def test_stored_values_are_those_of_each_nodes_own_pass(changes, monkeypatch):
     task = shaken(changes)
     task.model.eval()
     stored, target = (
-        passes.outputs(task.predictor, task.held_out.passes(), edges=True),
+        passes.outputs(task.held_out, edges=True),
         task.predictor.graph.target,
     )
     stored = {name: torch.as_tensor(values) for name, values in stored.items()}

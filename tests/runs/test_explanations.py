@@ -54,7 +54,9 @@ def test_the_command_line_exports_them(run, tmp_path):
 
 def test_each_contribution_is_that_neighbours_message(run):
     fitted, graph = model.fitted(run), run.graph
-    layer = plain.forward(fitted.predictor.model, fitted.inputs_for(7), fitted.predictor.graph)[1][-1]
+    layer = plain.forward(fitted.predictor.model, fitted.inputs[fitted.fold[7]], fitted.predictor.graph)[1][
+        -1
+    ]
     parts = run.explain("node 7", LABEL).set_index("part")
     assert parts.loc["own", "contribution"] == pytest.approx(layer.own[7, 1].item(), abs=1e-4)
     assert len(parts) == graph.degree[7] + 2

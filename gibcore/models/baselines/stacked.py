@@ -42,14 +42,14 @@ class Stacked(ClassifierTask):
     floats_an_edge = 4  # times the width, for each layer of a training step
 
     def __init__(self, problem: Problem, settings: Any) -> None:
-        super().__init__(problem, settings)
+        super().__init__(problem, settings, np.arange(problem.graph.num_labels))
         graph, device, rich = problem.graph, problem.device, settings.inputs == "rich"
         edges = weighted_edges(graph, self.trust.transform(graph), device)
         self.features, self.cross_fitting = node_columns.features(graph, rich, device), None
         if rich:
             derived = derive(graph, edges, rich, baseline=True)
             edges, self.encodings = derived.edges, derived.encodings
-            self.cross_fitting = CrossFitting.of_training(derived.design, graph, self.is_train)
+            self.cross_fitting = CrossFitting.of_training(derived.design, graph, self.key, self.is_train)
             inputs, fold = self._rich_inputs(self.cross_fitting), self.cross_fitting.fold
         else:
             inputs, fold = [self._raw_inputs()], self.train.new_zeros(graph.num_nodes)
@@ -63,7 +63,7 @@ class Stacked(ClassifierTask):
     @classmethod
     def restore(cls, graph: Graph, settings: Any, tensors: Mapping[str, Tensor]) -> CrossFitted:
         features = node_columns.features(graph, settings.inputs == "rich", torch.device("cpu"))
-        edges, inputs, fold = cross_fitted.restore(graph, features, tensors)
+        edges, inputs, fold = cross_fitted.restore(graph, graph.labels, features, tensors)
         return CrossFitted(
             Predictor(cls.network(settings, edges, inputs[0], {**tensors}), edges), inputs, fold
         )
@@ -154,7 +154,7 @@ class Stacked(ClassifierTask):
             nodes.append(computed.batch.targets.nodes.cpu().numpy())
             states.append(computed.output.state.cpu().numpy())
 
-        found = passes.outputs(self.predictor, self.held_out.passes(), not self.cross_fitting, keep_states)
+        found = passes.outputs(self.held_out, not self.cross_fitting, keep_states)
         state, predictions = (
             np.concatenate(states)[np.concatenate(nodes).argsort()],
             expit(found.pop("logits")),
@@ -165,7 +165,7 @@ class Stacked(ClassifierTask):
             # The state only corrects the base predictor, and alone would miss much.
             outcome.arrays["embeddings"] = with_predictions(state, predictions)
             self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
-            final = self.cross_fitting.of_all_labels(self.problem.graph)
+            final = self.cross_fitting.of_known_nodes(self.problem.graph)
             self.add_final_pass(CrossFitted(self.predictor, self._rich_inputs(final), final.fold), outcome)
             outcome.facts["reads_nodes"] = True
         elif "probability" in found:

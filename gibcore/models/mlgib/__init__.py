@@ -10,8 +10,9 @@ From a graph to a logit, in reading order:
     layer           selection, message, variance and read-out: start here
     network         the stack of layers
 
-Around them: `losses` and `task` train it, `final_pass` predicts from all known labels, and `explanation`
-splits a logit into its parts. `settings` holds what users can set, and `constants` what we have tuned.
+Around them: `losses` and `task` train it, and `final_pass` predicts from all known labels. `many_labels`
+extends it to thousands of labels, and `explanation` splits a logit into its parts. `settings` holds what
+users can set, and `constants` what we have tuned.
 
 Shapes are written with N nodes, C labels, and for a batch T targets, S sources and E edges.
 """

@@ -17,10 +17,9 @@ from gibcore.features.pca import PCA
 from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, PENALTY_RANGE
 from gibcore.ops.dense import asinh
 from gibcore.ops.sparse import Sparse, row_sum
-from gibcore.training.classifier.batch import BasePrediction
+from gibcore.training.classifier.batch import BasePrediction, NodeInputs
 
 _ROWS = 32_768
-_HALF = 6e4  # about the largest number in half precision
 
 
 class Relation(NamedTuple):
@@ -44,6 +43,9 @@ class Moments(NamedTuple):
         chosen = self.nodes.new_tensor([k in folds for k in range(len(self.nodes))])
         return Moments(*(torch.tensordot(chosen, part, dims=1) for part in self))
 
+    def of_labels(self, labels: Tensor) -> "Moments":
+        return self._replace(cross=self.cross[..., labels], positives=self.positives[..., labels])
+
     @property
     def prior(self) -> Tensor:
         return (self.positives.double() + 0.5) / (self.nodes + 1)
@@ -55,22 +57,26 @@ class Moments(NamedTuple):
 
 
 class Design:
-    """The regression's columns. Each group is centred and scaled in place, to a total variance of 1."""
+    """The regression's columns, in groups: a node's `own`, and those that reach it from its neighbours."""
 
     def __init__(self, own: list[Tensor], relations: list[Relation]) -> None:
         self.own, self.relations = own, relations
         self.nodes = torch.arange(len(own[0]), device=own[0].device)
-        for group in own:
+        self.widths = [group.shape[1] for group in (*own, *(g for r in relations for g in r.groups))]
+        self.group = torch.repeat_interleave(self.nodes.new_tensor(self.widths))  # (R,) of each column
+
+    def standardised(self) -> "Design":
+        """Centre each group and scale it to a total variance of 1, in place."""
+        for group in self.own:
             group.sub_(group.mean(dim=0)).div_(_size(group))
         sample = self.nodes[:: len(self.nodes) // _ROWS + 1]
-        for average, groups in relations:
+        for average, groups in self.relations:
             average = average[sample]
             reached = row_sum(average.index, average.values).sum().clamp(min=1e-9)
             for group in groups:
                 # Centred at the sender, so that a node without neighbours receives exactly 0.
                 group.sub_((average @ group).sum(dim=0) / reached).div_(_size(average @ group))
-        self.widths = [group.shape[1] for group in (*own, *(g for r in relations for g in r.groups))]
-        self.group = torch.repeat_interleave(self.nodes.new_tensor(self.widths))  # (R,) of each column
+        return self
 
     def clear(self) -> None:
         """Free the columns, once no further mask is needed."""
@@ -130,45 +136,54 @@ class BasePredictor:
             penalty = member @ (used * noise / size).clamp(*PENALTY_RANGE)
         return cls(penalty)
 
-    def predict(self, design: Design, moments: Moments, labels: Tensor, visible: Tensor) -> BasePrediction:
-        """For all nodes, from the `visible` labels, which `moments` sums over."""
+    def solve(self, moments: Moments) -> "Ridge":
+        """The regression on the nodes that `moments` sums over."""
         prior = moments.prior
         weights = torch.cholesky_solve(moments.standardised_cross.float(), _factor(moments, self.penalty))
-        weights = (weights / (prior * (1 - prior)).sqrt()).float()
-        parts = iter(weights.split(design.widths))
-        total = _applied(design.own, parts)
-        own, sent = _half(total), []
-        for relation in design.relations:
-            vectors = _applied(relation.groups, parts)
-            total += relation.average @ vectors
-            sent.append(_half(vectors))
-        del vectors
-        total = torch.cat([_half(asinh(rows)) for rows in total.split(_ROWS)])
-        matrices = weights.new_zeros(len(design.relations) - 1, len(prior), len(prior))
+        return Ridge((weights / (prior * (1 - prior)).sqrt()).float(), prior.float(), moments.positives)
+
+
+class Ridge(NamedTuple):
+    """A fitted regression. Its output is a change of each label's logit, as it would be near the prior."""
+
+    weights: Tensor  # (R, C)
+    prior: Tensor  # (C,)
+    positives: Tensor  # (C,)
+
+    def of(self, labels: slice) -> "Ridge":
+        return Ridge(*(part[..., labels] for part in self))
+
+    def predict(
+        self, design: Design, labels: Tensor, visible: Tensor, key: NodeInputs | None = None
+    ) -> BasePrediction:
+        """For all nodes. Compatibility is with the `key` labels, or else among these."""
+        parts = iter(self.weights.split(design.widths))
+        own = _applied(design.own, parts)
+        sent = torch.stack([_applied(relation.groups, parts) for relation in design.relations])
+        total = own + sum(r.average @ vectors for r, vectors in zip(design.relations, sent, strict=True))
+        senders = (key.labels, key.base.prior) if key else (labels, self.prior)
+        matrices = own.new_zeros(len(design.relations) - 1, len(senders[1]), len(self.prior))
         for matrix, relation in zip(matrices, design.relations[1:], strict=True):
-            matrix += compatibility(relation.average, labels, visible, prior.float())
-        return BasePrediction(
-            prior.float(), moments.positives.float(), own, torch.stack(sent), total, matrices
-        )
+            matrix += compatibility(relation.average, visible, _z(*senders), _z(labels, self.prior))
+        return BasePrediction(self.prior, self.positives, own, sent, asinh(total), matrices)
 
 
-def compatibility(edges: Sparse, labels: Tensor, visible: Tensor, prior: Tensor) -> Tensor:
-    """(C, C) the correlation of a sender's label with a receiver's, over edges between `visible` nodes.
+def compatibility(edges: Sparse, visible: Tensor, senders: Tensor, receivers: Tensor) -> Tensor:
+    """The correlation of a sender's labels with a receiver's, over the edges between `visible` nodes.
 
     On a directed graph, a neighbour may speak for a label other than its own.
+    The z-scores of their labels, (N, A) and (N, B) → (A, B)
     """
     index = edges.index
     weight = edges.values * (visible[index.source] & visible[index.target])
-    z_scores = (labels.float() - prior).div_((prior * (1 - prior)).sqrt()).mul_(visible[:, None])
     total = weight.sum().clamp(min=1e-12)
-    correlation = (Sparse(index, weight) @ z_scores).T @ z_scores / total
+    correlation = (Sparse(index, weight) @ senders).T @ receivers / total
     noise = COMPATIBILITY_ERRORS**2 * weight.square().sum() / total.square()
     return correlation * (1 - noise / correlation.square().clamp(min=torch.finfo().tiny)).clamp(min=0)
 
 
-def _half(x: Tensor) -> Tensor:
-    """A table is kept for each fold, so each takes half the room."""
-    return x.half().clamp_(-_HALF, _HALF)
+def _z(labels: Tensor, prior: Tensor) -> Tensor:
+    return (labels.float() - prior) / (prior * (1 - prior)).sqrt()
 
 
 def _applied(groups: list[Tensor], weights: Iterator[Tensor]) -> Tensor:

@@ -19,6 +19,7 @@ class Beliefs:
 
     batch: Batch
     state: Tensor  # (S, C) the logit from the layer before, less the prior's
+    of_key_labels: "Beliefs | None" = None  # if these are for a group of many labels
 
     @cached_property
     def probability(self) -> Tensor:

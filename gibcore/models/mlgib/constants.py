@@ -1,6 +1,7 @@
 """The default MLGIB's tuned constants. They were chosen on validation nodes, and serve all graphs."""
 
 # Inputs and the base predictor
+KEY_LABELS = 128  # with more labels, about this many train the model and weigh the edges
 FOLDS = 5  # of the training nodes
 DIRECTED_RANK = 64  # singular vectors that describe what a node points at
 PENALTY_RANGE = (0.03, 1e4)  # of the ridge penalty on a group of columns

@@ -12,8 +12,7 @@ from torch import Tensor
 
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.messages import CHANNELS, aggregate
-from gibcore.training.classifier.batch import NodeInputs
-from gibcore.training.classifier.inference import Predictor
+from gibcore.training.classifier.cross_fitted import CrossFitted
 
 
 @dataclass(frozen=True)
@@ -35,23 +34,24 @@ class Parts:
         return torch.stack(list(self.by_origin.values())).sum(dim=0)
 
 
-def explain(predictor: Predictor, inputs: NodeInputs, nodes: Tensor, label: int) -> Iterator[Parts]:
-    """The parts of each batch of each layer that leads to `nodes`, first layer first."""
-    for depth, batch, out in predictor.run(predictor.batches(inputs, nodes), detail=True):
+def explain(fitted: CrossFitted, k: int, nodes: Tensor, label: int) -> Iterator[Parts]:
+    """The parts of each batch of each layer that leads to `nodes` in pass k, first layer first."""
+    for depth, batch, out in fitted.run(k, nodes, detail=True, label=label):
         assert isinstance(out, MLGIBOutput)
-        block, scale = batch.block, _scale(out)[:, label]
-        by_origin = {channel.origin: torch.zeros_like(out.probability) for channel in CHANNELS.values()}
-        for name, coefficient in out.mix.items():
-            sent = out.values[name][..., label].expand(block.num_sources)[block.source]
-            by_origin[CHANNELS[name].origin] += scale[block.target] * out.probability * coefficient * sent
+        column, p = label - batch.targets.inputs.columns.start, out.weights.probability
+        block, scale = batch.block, _scale(out)[:, column]
+        by_origin = {channel.origin: torch.zeros_like(p) for channel in CHANNELS.values()}
+        for name, coefficient in out.weights.mix.items():
+            sent = out.values[name][..., column].expand(block.num_sources)[block.source]
+            by_origin[CHANNELS[name].origin] += scale[block.target] * p * coefficient * sent
         yield Parts(
             depth=depth,
             targets=batch.targets.nodes,
-            prior=batch.base.prior_logit[label],
-            own=scale * out.own[:, label],
+            prior=batch.base.prior_logit[column],
+            own=scale * out.own[:, column],
             edge_source=batch.sources.nodes[block.source],
             edge_target=batch.targets.nodes[block.target],
-            probability=out.probability,
+            probability=p,
             variance=out.variance,
             by_origin=by_origin,
         )
@@ -59,7 +59,9 @@ def explain(predictor: Predictor, inputs: NodeInputs, nodes: Tensor, label: int)
 
 def summed_contributions(out: MLGIBOutput, share: Tensor) -> Tensor:
     """(T, C) Σ share · contribution over each target's edges, for all labels at once. `share` is (E,)."""
-    return _scale(out) * aggregate(out.beliefs.batch.block, share * out.probability, out.mix, out.values)
+    return _scale(out) * aggregate(
+        out.beliefs.batch.block, share * out.weights.probability, out.weights.mix, out.values
+    )
 
 
 def _scale(out: MLGIBOutput) -> Tensor:

@@ -47,17 +47,19 @@ class NetworkLift:
             return
         assert isinstance(computed.output, MLGIBOutput)
         nodes = computed.batch.targets.nodes
-        positions, groups = self.edges.entries_of(nodes)[1], self._groups(nodes.cpu().numpy())
+        columns = computed.batch.targets.inputs.columns
+        positions, groups = self.edges.entries_of(nodes)[1], self._groups(nodes.cpu().numpy(), columns)
         for k, share in enumerate(self.shares):
             received = summed_contributions(computed.output, share[positions].float())
-            self.sums[:, k] += (groups * received.cpu().numpy()).sum(axis=1)
+            self.sums[:, k, columns] += (groups * received.cpu().numpy()).sum(axis=1)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """`network_lift` (K, C) and `network_trust` (K, 2), if there are several networks."""
         if not self.shares:
             return {}
-        members, others = self.sums / self._groups(slice(None)).sum(axis=1).clip(min=1)[:, None]
+        members, others = self.sums / self._groups(slice(None), slice(None)).sum(axis=1).clip(min=1)[:, None]
         return {"network_lift": members - others, "network_trust": self.trust.trust}
 
-    def _groups(self, nodes: np.ndarray | slice) -> np.ndarray:
-        return np.stack([self.labels[nodes], ~self.labels[nodes]]) & self.known[nodes, None]
+    def _groups(self, nodes: np.ndarray | slice, columns: slice) -> np.ndarray:
+        labels = self.labels[nodes, columns]
+        return np.stack([labels, ~labels]) & self.known[nodes, None]

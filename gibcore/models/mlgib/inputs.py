@@ -38,7 +38,7 @@ def derive(
     edges = with_structure(graph, edges)
     adjacency, average = edges.weighted("reliable"), edges.weighted("average")
     degrees = spectral.degree_profile(adjacency)
-    # Groups of columns. `Design` scales them in place, so one that is used twice is cloned.
+    # Groups of columns. They are standardised in place, so one that is used twice is cloned.
     own, sent, vectors, encodings = [degrees], [degrees[:, :2].clone()], {}, None
     if rich:
         spectrum = nodes.positions(graph, adjacency)
@@ -54,20 +54,26 @@ def derive(
         own += [components, kernel]
         sent += [components.clone(), average @ components]
 
-    relations = [Relation(average, sent)]
+    sent_groups = [sent]
     for arrow in (name for name in ARROWS if name in edges.attr):
         arrows = Sparse(edges, adjacency.values * edges.attr[arrow])
         own.append(spectral.degree_profile(arrows))
         pointed_at = spectral.singular_encodings(arrows, spectral.rank_for(graph, DIRECTED_RANK))
-        groups = [spectral.unit_directions(pointed_at)]
+        sent_groups.append([spectral.unit_directions(pointed_at)])
         if "features" in vectors:
-            groups.append(vectors["features"].clone())
-        relations.append(Relation(Sparse(edges, average.values * edges.attr[arrow]), groups))
+            sent_groups[-1].append(vectors["features"].clone())
 
     found = edge_features(graph, edges, vectors)
     names, absent = list(wanted or found), torch.zeros_like(found["self edge"])
     features = torch.stack([found.get(name, absent) for name in names], dim=1)
-    return GraphInputs(edges.with_attr(features=features), names, Design(own, relations), encodings)
+    design = Design(own, list(map(Relation, averages(edges), sent_groups))).standardised()
+    return GraphInputs(edges.with_attr(features=features), names, design, encodings)
+
+
+def averages(edges: Block) -> list[Sparse]:
+    """The matrix that averages over all neighbours, then its parts along and against any arrows."""
+    average = edges.weighted("average")
+    return [average, *(Sparse(edges, average.values * edges.attr[a]) for a in ARROWS if a in edges.attr)]
 
 
 def edge_features(graph: Graph, edges: Block, vectors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """One layer of the default MLGIB: selection, message, variance and read-out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,14 +19,21 @@ from gibcore.training.classifier.batch import Batch
 from gibcore.training.classifier.network import LayerOutput
 
 
+class EdgeWeights(NamedTuple):
+    """What a layer decides about each edge. It is the same for all labels."""
+
+    log_probability: Tensor  # (E,)
+    probability: Tensor  # (E,)
+    mix: dict[str, Tensor]  # (E,) for each channel
+    variance: Tensor | None  # (E,)
+
+
 @dataclass(kw_only=True)
 class MLGIBOutput(LayerOutput):
     """A layer's output with the terms that made it, from which the losses and explanations are computed."""
 
-    probability: Tensor  # (E,)
-    log_probability: Tensor  # (E,)
     beliefs: Beliefs
-    mix: dict[str, Tensor]  # (E,) for each channel
+    weights: EdgeWeights
     values: dict[str, Tensor]  # (S, C) for each channel
     own: Tensor  # (T, C)
     total: Tensor  # (T, C) the own part plus all that was received
@@ -59,28 +67,33 @@ class MLGIBLayer(nn.Module):
         self.steepness = _gain(0.0)
 
     def forward(self, beliefs: Beliefs, edges: Comparison, detail: bool = False) -> MLGIBOutput:
-        batch, block = beliefs.batch, beliefs.batch.block
+        """First weigh the edges, then receive along them."""
+        block = beliefs.batch.block
         log_probability = self.selection(edges, block)
-        weight = probability = log_probability.exp()
-        if self.training and self.score_mlp:
-            sample = sample_edges(block, probability, self.samples)
-            weight = sample.draws * sample.weight
-
-        mix, values = self.message_mix(edges, block), channel_values(beliefs, self.prevalence_power)
-        own = self.own_part(batch)
-        total = own + aggregate(block, weight, mix, values)
-
         variance = self.variance(edges) if self.training or detail else None
-        if self.training and variance is not None:
-            total = total + message_noise(batch, weight, variance)
+        weights = EdgeWeights(
+            log_probability, log_probability.exp(), self.message_mix(edges, block), variance
+        )
+        return self.receive(beliefs, weights)
+
+    def receive(self, beliefs: Beliefs, weights: EdgeWeights) -> MLGIBOutput:
+        """own + Σ p · message, and its read-out. Each label is computed apart from the others."""
+        batch, share = beliefs.batch, weights.probability
+        if self.training and self.score_mlp:
+            sample = sample_edges(batch.block, share, self.samples)
+            share = sample.draws * sample.weight
+
+        own, values = self.own_part(batch), channel_values(beliefs, self.prevalence_power)
+        total = own + aggregate(batch.block, share, weights.mix, values)
+        if self.training and weights.variance is not None:
+            total = total + message_noise(batch, share, weights.variance)
         state, gain = self.read_out(total, batch)
         return MLGIBOutput(
             state,
-            probability=probability,
-            log_probability=log_probability,
-            variance=variance,
+            probability=weights.probability,
+            variance=weights.variance,
             beliefs=beliefs,
-            mix=mix,
+            weights=weights,
             values=values,
             own=own,
             total=total,

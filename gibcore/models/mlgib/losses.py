@@ -37,7 +37,7 @@ def layer_terms(out: MLGIBOutput, supervision: Supervision, aib: bool) -> dict[s
     logits = batch.base.prior_logit + out.state
     terms = {"bce": F.binary_cross_entropy_with_logits(logits, supervision.labels)}
     if aib:
-        terms["aib"] = structure_information(batch.block, out.log_probability)
+        terms["aib"] = structure_information(batch.block, out.weights.log_probability)
         terms["selection"] = selection_loss(out, supervision)
     if out.variance is not None:
         terms["hib"] = message_information(out, out.variance)
@@ -51,8 +51,8 @@ def selection_loss(out: MLGIBOutput, supervision: Supervision) -> Tensor:
     Without it the mix of a message could do all the selecting, and p would say nothing.
     """
     block = out.beliefs.batch.block
-    log_share = (row_sum(block, out.probability * supervision.from_training) + 1e-9).log()
-    log_p = out.log_probability - at_targets(block, log_share)
+    log_share = (row_sum(block, out.weights.probability * supervision.from_training) + 1e-9).log()
+    log_p = out.weights.log_probability - at_targets(block, log_share)
     return -(supervision.ideal_selection * log_p).sum() / block.num_targets
 
 
@@ -65,11 +65,13 @@ def message_information(out: MLGIBOutput, variance: Tensor) -> Tensor:
     batch, block = out.beliefs.batch, out.beliefs.batch.block
     noise = noise_variance(batch, variance)
     divergence = noise - noise.log() - 1
-    for name, coefficient in out.mix.items():
+    for name, coefficient in out.weights.mix.items():
         values = out.values[name].detach()
         mean_square = (squared_length(values) / values.shape[-1]).expand(block.num_sources)
         divergence = divergence + coefficient.square() * at_sources(block, mean_square)
-    return (out.probability.detach() * block.from_neighbour * divergence).sum() / (2 * block.num_targets)
+    return (out.weights.probability.detach() * block.from_neighbour * divergence).sum() / (
+        2 * block.num_targets
+    )
 
 
 def forecast_loss(out: MLGIBOutput, variance: Tensor, supervision: Supervision) -> Tensor:

@@ -47,10 +47,11 @@ def channel_names(block: Block, vote: bool) -> list[str]:
 def channel_values(beliefs: Beliefs, prevalence_power: Tensor) -> dict[str, Tensor]:
     """(S, C) what each source sends on each channel. The constant is the same for all, and so (C,)."""
     base, sources = beliefs.batch.base, beliefs.batch.sources
+    key = beliefs.of_key_labels or beliefs
     deviation = base.prior_variance.sqrt()
     odds = beliefs.z_score / deviation
     values = {
-        "constant": (base.prior / base.prior.mean()) ** prevalence_power,
+        "constant": (base.prior / key.batch.base.prior.mean()) ** prevalence_power,
         "base": sources.gather(base.sent[0]),
         "relayed": beliefs.state * (~sources.visible).float(),
         "belief": asinh(odds),
@@ -58,7 +59,7 @@ def channel_values(beliefs: Beliefs, prevalence_power: Tensor) -> dict[str, Tens
     }
     for arrow, sent, compatibility in zip(ARROWS, base.sent[1:], base.compatibility, strict=False):
         values[f"{arrow} base"] = sources.gather(sent)
-        values[f"{arrow} belief"] = beliefs.z_score @ compatibility / deviation
+        values[f"{arrow} belief"] = key.z_score @ compatibility / deviation
     return values
 
 

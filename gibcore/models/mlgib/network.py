@@ -1,10 +1,12 @@
 """The default MLGIB's stack of layers."""
 
+from weakref import WeakKeyDictionary
+
 import torch
 from torch import Tensor, nn
 
 from gibcore.models.mlgib import migration
-from gibcore.models.mlgib.beliefs import BELIEF_SCALARS, Beliefs, compare
+from gibcore.models.mlgib.beliefs import BELIEF_SCALARS, Beliefs, Comparison, compare
 from gibcore.models.mlgib.constants import USUAL_DEGREE
 from gibcore.models.mlgib.label_dictionary import relatedness
 from gibcore.models.mlgib.layer import MLGIBLayer, MLGIBOutput
@@ -12,6 +14,9 @@ from gibcore.models.mlgib.settings import MLGIBSettings
 from gibcore.ops.blocks import Block
 from gibcore.training.classifier.batch import Batch, NodeBatch
 from gibcore.training.classifier.network import Network
+
+# No weight touches what the first layer reads, so a batch that serves every epoch needs it only once.
+_first_comparisons: WeakKeyDictionary[Batch, Comparison] = WeakKeyDictionary()
 
 
 class MLGIBNetwork(Network):
@@ -49,9 +54,11 @@ class MLGIBNetwork(Network):
 
     def step(self, depth: int, state: Tensor, batch: Batch, detail: bool = False) -> MLGIBOutput:
         beliefs = Beliefs(batch, state)
-        edges = compare(beliefs, self.relatedness)
-        edges.scalars.mul_(self.scalar_scale).add_(self.scalar_offset)
-        return self.layers[depth](beliefs, edges, detail)
+        edges = (depth == 0 and _first_comparisons.get(batch)) or compare(beliefs, self.relatedness)
+        if depth == 0:
+            _first_comparisons[batch] = edges
+        scalars = torch.addcmul(self.scalar_offset, edges.scalars, self.scalar_scale)
+        return self.layers[depth](beliefs, edges._replace(scalars=scalars), detail)
 
     def read(self, state: Tensor, nodes: NodeBatch) -> Tensor:
         return nodes.inputs.base.prior_logit + state

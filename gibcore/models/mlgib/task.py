@@ -13,12 +13,14 @@ from torch import Tensor
 
 from gibcore.features.edges import weighted_edges
 from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part
 from gibcore.models.mlgib import constants, final_pass
 from gibcore.models.mlgib.cross_fitting import CrossFitting
 from gibcore.models.mlgib.inputs import derive
 from gibcore.models.mlgib.label_dictionary import learn_dictionary
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.losses import Supervision, layer_terms
+from gibcore.models.mlgib.many_labels import ManyLabels, key_labels
 from gibcore.models.mlgib.network import MLGIBNetwork
 from gibcore.models.mlgib.settings import MLGIBSettings
 from gibcore.training import memory
@@ -54,8 +56,9 @@ class MLGIBTask(ClassifierTask):
     betas = constants.ADAM_BETAS
 
     def __init__(self, problem: Problem, settings: MLGIBSettings) -> None:
-        super().__init__(problem, settings)
         graph, device = problem.graph, problem.device
+        key = key_labels(graph.labels[problem.split == Part.TRAIN], graph.label_names)
+        super().__init__(problem, settings, key)
         derived = derive(
             graph,
             weighted_edges(graph, self.trust.transform(graph), device),
@@ -67,11 +70,11 @@ class MLGIBTask(ClassifierTask):
         edges = derived.edges.with_attr(credible=attr["reliable"] * attr["reliability"])
         edges = edges.only("average", "credible", "features", "forward", "backward")
 
-        self.cross_fitting = CrossFitting.of_training(derived.design, graph, self.is_train)
+        self.cross_fitting = CrossFitting.of_training(derived.design, graph, key, self.is_train)
         self.dictionary = learn_dictionary(self.labels[self.train], settings.dictionary_width)
         self.model = MLGIBNetwork(edges, self.dictionary, settings).to(device)
         self.predictor = Predictor(self.model, edges)
-        self.held_out = CrossFitted(self.predictor, self.cross_fitting.each_fold(), self.cross_fitting.fold)
+        self.held_out = self._fitted(self.cross_fitting)
 
         # Training on the whole graph keeps every fold's batches, and a step adds its gradients to those.
         sampled_edges = int(edges.count.clamp(max=settings.fanout + 1).sum())
@@ -85,9 +88,13 @@ class MLGIBTask(ClassifierTask):
 
     @classmethod
     def restore(cls, graph: Graph, settings: MLGIBSettings, tensors: Mapping[str, Tensor]) -> CrossFitted:
-        edges, each_fold, fold = cross_fitted.restore(graph, None, tensors)
+        labels = graph.labels[:, tensors["key_labels"].numpy()] if "key_labels" in tensors else graph.labels
+        edges, each_fold, fold = cross_fitted.restore(graph, labels, None, tensors)
         model = MLGIBNetwork(edges, tensors["dictionary"], settings)
-        return CrossFitted(Predictor(model, edges), each_fold, fold)
+        fitted = CrossFitted(Predictor(model, edges), each_fold, fold)
+        if "key_labels" in tensors:
+            return ManyLabels.restore(fitted, torch.tensor(graph.labels, device="cpu"), tensors)
+        return fitted
 
     def abilities(self, outcome: Outcome) -> list[str]:
         return ["explanations", "model", "transfer"]
@@ -135,16 +142,19 @@ class MLGIBTask(ClassifierTask):
         outcome = self._held_out_results()
         self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
         self._add_final_pass(outcome)
-        outcome.arrays["dictionary"] = self.dictionary.cpu().numpy()
-        outcome.inputs["dictionary"] = self.dictionary
+        extras = {"dictionary": self.dictionary}
+        if self.cross_fitting.has_other_labels:
+            extras["key_labels"] = torch.as_tensor(self.key, device="cpu")
+        outcome.inputs |= extras
+        outcome.arrays |= {name: values.cpu().numpy() for name, values in extras.items()}
         outcome.facts |= {"edge_features": self.edge_features, "reads_nodes": False}
         return outcome
 
     def _held_out_results(self) -> Outcome:
-        predictions = expit(passes.outputs(self.predictor, self.held_out.passes())["logits"])
+        predictions = expit(passes.outputs(self.held_out)["logits"])
         # The state is only the logits, so the leading components of the node's inputs stand beside them.
         components = self.cross_fitting.design.components(self.cross_fitting.base, constants.EMBEDDING_RANK)
-        embeddings = with_predictions(components.cpu().numpy(), predictions)
+        embeddings = with_predictions(components.cpu().numpy(), predictions[:, self.key])
         outcome = Outcome({"predictions": predictions, "embeddings": embeddings})
 
         def keep_beliefs(computed: Computed) -> None:
@@ -153,7 +163,7 @@ class MLGIBTask(ClassifierTask):
             senders = computed.batch.sources.nodes.cpu().numpy()
             beliefs[senders] = computed.output.beliefs.probability.cpu().numpy()
 
-        beliefs = np.zeros_like(predictions)
+        beliefs = np.zeros(self.labels.shape, np.float32)
         self.check_edges(outcome, keep_beliefs)
         if "variance" in outcome.held_out:
             outcome.held_out["belief"] = beliefs
@@ -161,15 +171,22 @@ class MLGIBTask(ClassifierTask):
 
     def _add_final_pass(self, outcome: Outcome) -> None:
         graph = self.problem.graph
-        cross_fitting = self.cross_fitting.of_all_labels(graph)
-        outcome.arrays["repeats"] = final_pass.repeats(self.predictor, cross_fitting)
+        cross_fitting = self.cross_fitting.of_known_nodes(graph)
+        if not cross_fitting.has_other_labels:
+            outcome.arrays["repeats"] = final_pass.repeats(self.predictor, cross_fitting)
         if self.batch_size:  # then the graph is huge, and this is where memory peaks
             memory.give_back()
-        fitted = CrossFitted(self.predictor, cross_fitting.each_fold(), cross_fitting.fold)
-        cross_fitting.design.clear()
+        fitted = self._fitted(cross_fitting)
+        if not cross_fitting.has_other_labels:
+            cross_fitting.design.clear()
         lift = final_pass.NetworkLift(graph, self.trust, self.predictor.graph)
         self.add_final_pass(fitted, outcome, lift.add)
         outcome.arrays |= lift.arrays()
+
+    def _fitted(self, cross_fitting: CrossFitting) -> CrossFitted:
+        # Each batch works through its senders' labels anew, so with many labels few batches are best.
+        chunk_edges = 1 << 21 if cross_fitting.has_other_labels else 0
+        return cross_fitting.fitted(replace(self.predictor, chunk_edges=chunk_edges))
 
     @cached_property
     def _term_weights(self) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """What a classifier reads: the inputs of all nodes, and the batch of them that one layer needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -21,6 +21,12 @@ class BasePrediction:
     total: Tensor  # (N, C) asinh of the own part plus the averages of what it receives
     compatibility: Tensor  # (2, C, C) of the labels along and against arrows; empty if there are none
 
+    def halved(self) -> "BasePrediction":
+        """With its tables in half precision, since they are kept for every fold."""
+        most = torch.finfo(torch.half).max
+        own, sent, total = (table.half().clamp_(-most, most) for table in (self.own, self.sent, self.total))
+        return replace(self, own=own, sent=sent, total=total)
+
     @cached_property
     def prior_logit(self) -> Tensor:
         return self.prior.logit()
@@ -39,6 +45,7 @@ class NodeInputs:
     base: BasePrediction
     features: Tensor | Sparse | None = None  # (N, F)
     encodings: Tensor | None = None  # (N, R) positional encodings
+    columns: slice = field(default_factory=lambda: slice(0, None))  # which of the graph's labels these are
 
 
 @dataclass(frozen=True, eq=False)

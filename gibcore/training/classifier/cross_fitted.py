@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +11,7 @@ from gibcore.graph.graph import Graph
 from gibcore.ops.blocks import Block
 from gibcore.ops.sparse import Sparse
 from gibcore.training.classifier.batch import BasePrediction, NodeInputs
-from gibcore.training.classifier.inference import Predictor
+from gibcore.training.classifier.inference import Computed, Predictor
 
 _BASE_PARTS = [field.name for field in fields(BasePrediction)]
 
@@ -21,14 +22,29 @@ class CrossFitted:
     inputs: list[NodeInputs]  # with each fold masked in turn, and at last with none
     fold: Tensor  # (N,) which of those a node is predicted from
 
-    def passes(self) -> Iterator[tuple[NodeInputs, Tensor]]:
-        """Each of the `inputs`, with the nodes that it predicts."""
-        for k, inputs in enumerate(self.inputs):
-            if len(nodes := (self.fold == k).nonzero().squeeze(1)):
-                yield inputs, nodes
+    @property
+    def num_labels(self) -> int:
+        return len(self.inputs[0].base.prior)
 
-    def inputs_for(self, node: int) -> NodeInputs:
-        return self.inputs[int(self.fold[node])]
+    def passes(self) -> Iterator[tuple[int, Tensor]]:
+        """The number of each of the `inputs`, with the nodes that it predicts."""
+        for k in range(len(self.inputs)):
+            if len(nodes := (self.fold == k).nonzero().squeeze(1)):
+                yield k, nodes
+
+    def pass_of(self, node: int) -> tuple[int, Tensor]:
+        return int(self.fold[node]), self.fold.new_tensor([node])
+
+    def run(
+        self,
+        k: int,
+        nodes: Tensor,
+        without: Tensor | None = None,
+        detail: bool = False,
+        label: int | None = None,
+    ) -> Iterator[Computed]:
+        """Every layer's output on the way to `nodes`. With a `label`, the other labels may be left out."""
+        return self.predictor.run(self.predictor.batches(self.inputs[k], nodes, without), detail)
 
     def tensors(self) -> dict[str, Tensor]:
         """What `restore` needs, beside the graph and the features."""
@@ -40,17 +56,17 @@ class CrossFitted:
 
 
 def restore(
-    graph: Graph, features: Tensor | Sparse | None, tensors: Mapping[str, Tensor]
+    graph: Graph, labels: np.ndarray, features: Tensor | Sparse | None, tensors: Mapping[str, Tensor]
 ) -> tuple[Block, list[NodeInputs], Tensor]:
     """The edges, inputs and folds of a `CrossFitted`, on the CPU."""
     attr = {
         name.removeprefix("edge."): values for name, values in tensors.items() if name.startswith("edge.")
     }
-    fold, labels = tensors["fold"], torch.tensor(graph.labels, device="cpu")
+    fold, known = tensors["fold"], torch.tensor(labels, device="cpu")
     folds = sum(name.endswith(".prior") for name in tensors) - 1
     inputs = [
         NodeInputs(
-            labels,
+            known,
             (fold != k) & (fold < folds),
             BasePrediction(*(tensors[f"base.{k}.{name}"] for name in _BASE_PARTS)),
             features,

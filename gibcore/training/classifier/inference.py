@@ -30,6 +30,7 @@ class Predictor:
     graph: Block
     fanout: int | None = None  # if only so many of a node's neighbours are read
     generator: torch.Generator | None = None  # that draws them
+    chunk_edges: int = 0  # about the most in a batch, if not as many as suit the device
 
     @property
     def last(self) -> int:
@@ -45,7 +46,7 @@ class Predictor:
         self, inputs: NodeInputs, nodes: Tensor, without: Tensor | None = None
     ) -> list[Iterator[Batch]]:
         """For each layer, the batches that lead to `nodes`. Each is built when its turn comes."""
-        targets, size = [nodes], CHUNK_EDGES[nodes.device.type]
+        targets, size = [nodes], self.chunk_edges or CHUNK_EDGES[nodes.device.type]
         for _ in range(self.last):
             senders = self.graph.source.index_select(0, self.graph.entries_of(targets[0])[1])
             needed = torch.zeros_like(inputs.visible).index_fill_(0, senders, True)

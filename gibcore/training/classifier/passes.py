@@ -1,7 +1,7 @@
 """What is read off a trained classifier: every node's outputs, and how much its top edges matter."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gibcore.ops.sparse import at_targets
 from gibcore.training.classifier.batch import NodeInputs
+from gibcore.training.classifier.cross_fitted import CrossFitted
 from gibcore.training.classifier.inference import Computed, Predictor
 
 REMOVAL_NODES = 200
@@ -16,39 +17,33 @@ EDGE_VALUES = ("probability", "variance")
 
 
 def outputs(
-    predictor: Predictor,
-    passes: Iterable[tuple[NodeInputs, Tensor]],
+    fitted: CrossFitted,
     edges: bool = False,
     watch: Callable[[Computed], None] = lambda computed: None,
 ) -> dict[str, np.ndarray]:
-    """The `logits` (N, C) of each pass's nodes, and 0 for any other node.
+    """The `logits` (N, C) of every node that is in a pass, and 0 for any other.
 
     With `edges`, also the layers' `probability` and `variance` (layers, directed edges) into those nodes, if
     the layers have them. `watch` sees each batch of the last layer.
     """
-    graph, found = predictor.graph, dict[str, np.ndarray]()
-
-    def array(name: str, *shape: int) -> np.ndarray:
-        if name not in found:
-            found[name] = np.zeros(shape, np.float32)
-        return found[name]
-
-    for inputs, nodes in passes:
-        wanted = torch.zeros_like(inputs.visible).index_fill_(0, nodes, True)
-        for computed in predictor.run(predictor.batches(inputs, nodes), detail=edges):
+    predictor, graph = fitted.predictor, fitted.predictor.graph
+    found = {"logits": np.zeros((graph.num_targets, fitted.num_labels), np.float32)}
+    for k, nodes in fitted.passes():
+        wanted = torch.zeros_like(fitted.fold, dtype=torch.bool).index_fill_(0, nodes, True)
+        for computed in fitted.run(k, nodes, detail=edges):
             depth, batch, output = computed
-            targets = batch.targets.nodes
-            if edges and output.probability is not None:
+            targets, columns = batch.targets.nodes, batch.targets.inputs.columns
+            if edges and output.probability is not None and columns.start == 0:
                 # An earlier layer also computes neighbours, whose edges belong to other passes.
-                kept = at_targets(batch.block, wanted[targets]).numpy(force=True)
-                positions = graph.entries_of(targets)[1].numpy(force=True)[kept]
+                kept = at_targets(batch.block, wanted[targets]).cpu().numpy()
+                positions = graph.entries_of(targets)[1].cpu().numpy()[kept]
                 for name in EDGE_VALUES:
                     if (values := getattr(output, name)) is not None:
-                        table = array(name, predictor.last + 1, len(graph.source))
-                        table[depth, positions] = values.numpy(force=True)[kept]
+                        if name not in found:
+                            found[name] = np.zeros((predictor.last + 1, len(graph.source)), np.float32)
+                        found[name][depth, positions] = values.cpu().numpy()[kept]
             if depth == predictor.last:
-                logits = predictor.read(computed).numpy(force=True)
-                array("logits", graph.num_targets, logits.shape[1])[targets.numpy(force=True)] = logits
+                found["logits"][targets.cpu().numpy(), columns] = predictor.read(computed).cpu().numpy()
                 watch(computed)
     return found
 

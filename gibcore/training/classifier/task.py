@@ -29,12 +29,16 @@ class ClassifierTask(NetworkTask):
     model: Network
     held_out: CrossFitted  # the model with the training labels as its only inputs
 
-    def __init__(self, problem: Problem, settings: Any) -> None:
+    def __init__(self, problem: Problem, settings: Any, key: np.ndarray) -> None:
+        """It learns and validates the labels with the numbers `key`."""
         super().__init__(problem, settings)
         graph, self.is_train = problem.graph, problem.split == Part.TRAIN
         self.train, val = problem.nodes(Part.TRAIN), problem.nodes(Part.VAL)
         self.val = val[torch.randperm(len(val), device=val.device)[:VALIDATION_NODES]]
-        self.labels = torch.as_tensor(graph.labels & self.is_train[:, None], device=problem.device)
+        self.key, self.val_labels = key, graph.labels[self.val.cpu().numpy()][:, key]
+        self.labels = torch.as_tensor(
+            graph.labels[:, key] & self.is_train[:, None], device=problem.device
+        ).contiguous()
         self.trust = NetworkTrust.fit(graph, self.is_train)
 
     @classmethod
@@ -63,7 +67,7 @@ class ClassifierTask(NetworkTask):
     def validate(self, terms: dict[str, float]) -> dict[str, float]:
         if len(self.val) == 0:
             return super().validate(terms)
-        logits, truth = self.validation_logits().cpu(), self.problem.graph.labels[self.val.cpu().numpy()]
+        logits, truth = self.validation_logits().cpu(), self.val_labels
         bce = F.binary_cross_entropy_with_logits(logits, torch.as_tensor(truth, device="cpu").float()).item()
         auc, ap = map(metrics.mean, metrics.auc_and_ap(truth, logits.numpy()))
         if auc is None or ap is None:
@@ -77,12 +81,12 @@ class ClassifierTask(NetworkTask):
     ) -> None:
         """Add what the edge checks need: the last layer's edge values, from the training labels alone."""
         predictor, inputs = self.held_out.predictor, self.held_out.inputs[-1]
-        test = self.problem.nodes(Part.TEST)
-        if len(scored := torch.cat([self.problem.nodes(Part.VAL), test])) == 0:
-            return
-        found = passes.outputs(predictor, [(inputs, scored)], edges=True, watch=watch)
+        unscored = ~np.isin(self.problem.split, (Part.VAL, Part.TEST))
+        in_no_pass = torch.as_tensor(unscored, device=self.problem.device).long()
+        found = passes.outputs(CrossFitted(predictor, [inputs], in_no_pass), edges=True, watch=watch)
         outcome.held_out |= {name: found[name][-1] for name in passes.EDGE_VALUES if name in found}
         if "probability" in found:
+            test = self.problem.nodes(Part.TEST)
             outcome.facts |= passes.removal_effects(predictor, inputs, found["probability"][-1], test)
 
     def add_final_pass(
@@ -92,7 +96,7 @@ class ClassifierTask(NetworkTask):
         watch: Callable[[Computed], None] = lambda computed: None,
     ) -> None:
         """Add the `final` logits, each node's `fold` and any edge values, with the inputs that gave them."""
-        found = passes.outputs(fitted.predictor, fitted.passes(), edges=True, watch=watch)
+        found = passes.outputs(fitted, edges=True, watch=watch)
         fold = fitted.fold.cpu().numpy().astype(np.int8)
         outcome.arrays |= {"final": found.pop("logits"), "fold": fold, **found}
         if "probability" in found:
