@@ -1,8 +1,9 @@
-"""Graphs that are made on the spot, and so need no network."""
+"""Graphs that are made on the spot, and so need no network. They are the same on every CPU."""
 
 from itertools import product
 
 import numpy as np
+import scipy.sparse as sp
 
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import random_edges, with_noise
@@ -50,7 +51,7 @@ def planted_modules(
     y[member, carried] = True
 
     # With memberships sorted by module, a draw within a module is a search in one running sum.
-    order = np.argsort(module)
+    order = np.argsort(module, kind="stable")
     member, module = member[order], module[order]
     weight = (1 + rng.pareto(1.6, nodes)).clip(max=nodes**0.5)[member]
     total = np.concatenate([[0], weight.cumsum()])
@@ -61,19 +62,23 @@ def planted_modules(
     )
 
     x = rng.standard_normal((nodes, features), np.float32)
-    x += y.astype(np.float32) @ rng.normal(0, 1.2 / features**0.5, (labels, features)).astype(np.float32)
+    mix = rng.normal(0, 1.2 / features**0.5, (labels, features)).astype(np.float32)
+    x += sp.csr_array(y, dtype=np.float32) @ mix  # a dense product adds in an order that depends on the CPU
     return np.column_stack([member[first], member[second]]), x, y
 
 
 def digits() -> Graph:
     """scikit-learn's handwritten digits, each joined to its 10 nearest images."""
     from sklearn.datasets import load_digits
-    from sklearn.neighbors import kneighbors_graph
+    from sklearn.metrics import euclidean_distances
 
     pixels, classes = load_digits(return_X_y=True)
+    distances = euclidean_distances(pixels, squared=True)  # whole numbers, so there are exact ties
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :10]
     return Graph.build(
         (f"image {i}" for i in range(len(pixels))),
-        np.column_stack(kneighbors_graph(pixels, 10).nonzero()),
+        np.column_stack([np.repeat(np.arange(len(pixels)), 10), nearest.ravel()]),
         pixels / 16,
         np.eye(10, dtype=bool)[classes],
         (f"Digit {c}" for c in range(10)),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import Z, curves
 from gibcore.graph.graph import Graph
 
@@ -15,9 +16,7 @@ def eligible(graph: Graph, label: int, unlabelled_only: bool) -> np.ndarray:
 
 
 def best_first(score: np.ndarray, nodes: np.ndarray, most: int | None) -> np.ndarray:
-    if most is not None and most < len(nodes):
-        nodes = nodes[score[nodes] >= np.partition(score[nodes], -most)[-most]]
-    return nodes[np.argsort(-score[nodes], kind="stable")][:most]
+    return nodes[smallest(-score[nodes], len(nodes) if most is None else most)]
 
 
 def precision_at(truth: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> pd.DataFrame:

@@ -121,6 +121,8 @@ class EdgeValues:
 
 
 def smallest(values: np.ndarray, most: int) -> np.ndarray:
-    """The positions of the `most` smallest values, smallest first."""
-    chosen = np.argpartition(values, most)[:most] if most < len(values) else np.arange(len(values))
-    return chosen[np.lexsort((chosen, values[chosen]))]
+    """The positions of the `most` smallest values, smallest first. Ties go to the earlier position."""
+    chosen = np.arange(len(values))
+    if most < len(values):
+        chosen = np.flatnonzero(~(values > np.partition(values, most)[most]))  # the limit may be NaN
+    return chosen[np.argsort(values[chosen], kind="stable")[:most]]

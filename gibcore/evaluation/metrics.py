@@ -74,7 +74,7 @@ def grouped_auc(group: np.ndarray, truth: np.ndarray, score: np.ndarray) -> np.n
 
 def _ranked(truth: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each row by falling score: the hits, then hits and entries up to the end and the start of each tie."""
-    order = np.argsort(-np.ascontiguousarray(score), axis=1)
+    order = np.argsort(-np.ascontiguousarray(score), axis=1)  # ties are pooled, so their order is free
     score, hit = np.take_along_axis(score, order, axis=1), np.take_along_axis(truth, order, axis=1)
     rows, n = score.shape
     opens = np.ones((rows, n + 1), bool)

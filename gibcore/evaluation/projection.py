@@ -67,7 +67,7 @@ def trustworthiness(points: np.ndarray, xy: np.ndarray, probes: int = 300) -> fl
     for row, similarity in zip(rows, points[rows] @ points.T, strict=True):
         distance = np.square(xy[:, 0] - xy[row, 0]) + np.square(xy[:, 1] - xy[row, 1])
         distance[row], similarity[row] = np.inf, -np.inf
-        closer = (similarity > similarity[np.argpartition(distance, k)[:k], None]).sum(axis=1)
+        closer = (similarity > similarity[smallest(distance, k), None]).sum(axis=1)
         penalty += np.maximum(closer + 1 - k, 0).sum()
     return float(1 - 2 * penalty / (len(rows) * k * (2 * n - 3 * k - 1)))
 

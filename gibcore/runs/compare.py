@@ -58,7 +58,8 @@ def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFr
             first.graph.labels[test], *(run.array("predictions")[test] for run in (first, second))
         )
         table = table.join(paired.set_index(a.index)[["margin", "verdict"]])
-    return table.dropna(subset="difference").sort_values("difference", ascending=False).reset_index()
+    table = table.dropna(subset="difference")
+    return table.sort_values("difference", ascending=False, kind="stable").reset_index()
 
 
 def named(differences: pd.DataFrame, first: Run, second: Run, metric: str) -> pd.DataFrame:
