@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from gibcore.errors import GibError, validated
 from gibcore.evaluation.projection import SETTINGS, Projection, project
 from gibcore.runs import processes, records
 from gibcore.runs.records import Record
+from gibcore.storage import cache
 
 Picture = dict[str, np.ndarray]
 
@@ -24,9 +24,10 @@ def checked(**settings: Any) -> Projection:
 
 
 def cached(record: Record, how: Projection) -> Picture | None:
-    with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(_path(record, how, "npz")) as stored:
+    if not cache.is_sound(path := _path(record, how, "npz")):
+        return None
+    with np.load(path) as stored:
         return dict(stored)
-    return None
 
 
 def compute(record: Record, how: Projection) -> Picture:
@@ -39,8 +40,7 @@ def compute(record: Record, how: Projection) -> Picture:
             storage.write_json(_path(record, how, "json"), {"stage": stage, "share": share})
 
     picture = project(store.read_array(record.folder / "result" / "embeddings.npy"), how, report)
-    with suppress(GibError), storage.staged(_path(record, how, "npz")) as scratch:
-        np.savez(scratch, allow_pickle=False, **picture)
+    cache.keep(_path(record, how, "npz"), lambda path: np.savez(path, allow_pickle=False, **picture))
     return picture
 
 
@@ -52,9 +52,10 @@ def start(record: Record, how: Projection) -> None:
 def progress(record: Record, how: Projection) -> dict[str, Any] | None:
     """`stage` and `share` of a background projection, or its `error`. None if none was started."""
     path = _path(record, how, "json")
-    if not path.exists():
+    try:
+        state = storage.read_json(path)
+    except storage.Damaged:
         return None
-    state = storage.read_json(path)
     starting = state.get("stage") == "Starting" and storage.age(path) < 30
     if "error" in state or starting or storage.is_locked(f"{record.id}-{path.stem}"):
         return state

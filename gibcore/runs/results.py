@@ -1,7 +1,6 @@
 """Reading a run's result. Only explanations and applying it to another graph load its model."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from gibcore.graph.noise import with_noise
 from gibcore.graph.splits import Part, part_names
 from gibcore.runs import abilities, projections, records
 from gibcore.runs.records import Record
+from gibcore.storage import cache
 
 LISTED = 100
 
@@ -306,11 +306,10 @@ class Run:
     def _cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """A table derived from the result. The cache may be lost, damaged or unwritable without harm."""
         path = self.folder / f"cache-{storage.CACHE_VERSION}-{name}.parquet"
-        with suppress(OSError, ValueError):
+        if cache.is_sound(path):
             return pd.read_parquet(path)
         table = compute()
-        with suppress(GibError), storage.staged(path) as scratch:
-            table.to_parquet(scratch)
+        cache.keep(path, table.to_parquet)
         return table
 
 
