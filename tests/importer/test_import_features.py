@@ -8,6 +8,8 @@ import pytest
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
+from gibcore.importer.join.features import FeatureRows
+from gibcore.importer.report import Report
 from gibcore.graph.splits import Part
 
 NUMBERED = "3,1\n1,2\n2,0\n"
@@ -187,3 +189,27 @@ def test_split(read):
 def test_split_refusals(read, split, message):
     with pytest.raises(GibError, match=f"split.csv.*{message}"):
         read(labels=LABELS, split=split)
+
+
+GENES = "source,target\n" + "".join(f"G{i},G{(i + 1) % 10}\n" for i in range(10))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_symbol_that_several_genes_share_gets_the_mean_of_their_rows(read, step):
+    rows = [f"ENSG{i},G{i},{i}.5,1\n" for i in range(10)] + ["ENSG10,G3,5.5,NA\n", "ENSG11,G3,9,4\n"]
+    imported = read(GENES, features="Gene ID,Gene Name,s0,s1\n" + "".join(rows[::step]))
+    assert imported.graph.features[2:5].tolist() == [[2.5, 1], [6, 2.5], [4.5, 1]]
+    assert any("“G3”" in warning and "mean" in warning for warning in imported.report.warnings)
+
+
+def test_repeated_rows_of_a_sparse_matrix_are_averaged_too():
+    values = sp.csr_array(np.array([[0, 2]] + [[1, 0]] * 10, np.int8))
+    rows = FeatureRows("x", values, np.r_[0, 0:10])
+    matrix, _ = rows.complete(np.arange(10), pd.Index([*"abcdefghij"]), Report())
+    assert matrix.toarray().tolist() == [[0.5, 1]] + [[1, 0]] * 9
+
+
+def test_a_table_with_several_rows_for_every_node_is_refused(read):
+    rows = "".join(f"G{i},{day},{i + day}.5\n" for i in range(10) for day in (1, 2))
+    with pytest.raises(GibError, match="differing rows"):
+        read(GENES, features="gene,day,level\n" + rows)

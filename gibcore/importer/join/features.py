@@ -16,6 +16,9 @@ from gibcore.importer.report import Report, quoted
 from gibcore.importer.suggest import words
 
 _SAMPLE = 100_000  # rows that settle a column's median
+# The share of nodes that may have several rows, as symbols have in a whole-genome table. More means that the
+# table has another layout, such as a row for each day.
+_MOST_REPEATED = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,21 @@ class FeatureRows:
         limits.check_shape(self.source, len(ids), self.values.shape[1], dense=not sparse)
         given = np.flatnonzero(self.rows >= 0)
         row_of = np.full(len(ids), -1)
-        row_of[place[self.rows[given]]] = given
-        self._check_repeats(given, row_of[place[self.rows[given]]], ids[place[self.rows[given]]])
+        nodes = place[self.rows[given]]
+        row_of[nodes] = given
         absent = row_of < 0
+        repeated = self._with_differing_rows(given, row_of[nodes], nodes)
+        if len(repeated) > _MOST_REPEATED * (~absent).sum():
+            raise GibError(
+                f"{self.source} has differing rows for {quoted(ids[repeated])}. Keep one row for each node."
+            )
         # Whatever single precision could blur stays double, and `Graph.build` decides.
         exact = np.float32 if np.can_cast(self.values.dtype, np.float32) else np.float64
         matrix = self.values[row_of].astype(exact, copy=False)
+        if (theirs := np.isin(nodes, repeated)).any():
+            matrix = _with_means(matrix, self.values[given[theirs]], nodes[theirs])
+            sentence = f"Took the mean for {{}} with differing rows in {self.source}"
+            report.tally("averaged_nodes", len(repeated), "node", sentence, ids[repeated], warn=True)
         stored = matrix.data if sparse else matrix
         stored[np.repeat(absent, np.diff(matrix.indptr)) if sparse else absent] = 0
         if np.isinf(stored).any():
@@ -56,18 +68,26 @@ class FeatureRows:
         report.tally("filled_nodes", absent.sum(), "node", sentence, ids[absent], warn=absent.mean() > 0.5)
         return matrix, absent
 
-    def _check_repeats(self, rows: np.ndarray, used: np.ndarray, ids: pd.Index) -> None:
+    def _with_differing_rows(self, rows: np.ndarray, used: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """The `nodes` with a row that differs from the one `used` for them."""
         again = np.flatnonzero(rows != used)
         first, second = (self.values[these[again]] for these in (rows, used))
         if sp.issparse(first):
             differs = (first != second).sum(axis=1) > 0
         else:
             differs = ~np.isclose(first, second, rtol=0, atol=0, equal_nan=True).all(axis=1)
-        if differs.any():
-            raise GibError(
-                f"{self.source} has differing rows for {quoted(ids[again[differs]].unique())}. Keep one row "
-                "for each node."
-            )
+        return np.unique(nodes[again[differs]])
+
+
+def _with_means(matrix: Features, rows: Features, nodes: np.ndarray) -> Features:
+    """`matrix`, in which each of `nodes` has the mean of its `rows`. Gaps do not count."""
+    if sp.issparse(matrix):
+        count = np.bincount(nodes, minlength=matrix.shape[0])
+        share = sp.csr_array((1 / count[nodes], (nodes, np.arange(len(nodes)))), (len(count), len(nodes)))
+        return sp.csr_array(matrix * (count == 0)[:, None] + share @ rows, dtype=matrix.dtype)
+    means = pd.DataFrame(rows, dtype=float).groupby(nodes).mean()
+    matrix[means.index] = means
+    return matrix
 
 
 def _fill(matrix: np.ndarray, gaps: np.ndarray) -> None:
