@@ -1,4 +1,4 @@
-"""The names of a dataset's nodes and labels, stored beside its graph.
+"""The names of a dataset's nodes, labels and features, stored beside its graph.
 
 They belong to a dataset's name together with its content. So two datasets with one graph can be named
 differently, and a run shows the names that its dataset has now, even if they came after training.
@@ -6,6 +6,7 @@ differently, and a run shows the names that its dataset has now, even if they ca
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,15 +20,20 @@ from gibcore.graph.names import COLUMNS, Names
 
 
 def save(names: Names, dataset: str, fingerprint: str) -> None:
-    """Replace the names. Nodes and labels share one file, so that they change together."""
-    path = _path(dataset, fingerprint)
-    if names.nodes is None and not names.labels:
-        path.unlink(missing_ok=True)
+    """Replace the kinds of name that are given. The others stay, since runs on this content show them."""
+    if names.nodes is None and not names.labels and not names.features:
         return
-    table = pd.DataFrame(names.nodes, columns=list(COLUMNS), dtype="str").reset_index(drop=True)
-    table.attrs = {"labels": json.dumps(dict(names.labels))}
+    path, earlier = _path(dataset, fingerprint), Names()
+    with suppress(storage.Damaged):
+        earlier = _read(path)
+    nodes = earlier.nodes if names.nodes is None else names.nodes
+    table = pd.DataFrame(nodes, columns=list(COLUMNS), dtype="str").reset_index(drop=True)
+    table.attrs = {  # one file, so that all change together
+        "labels": json.dumps(dict(names.labels or earlier.labels)),
+        "features": json.dumps(names.features or earlier.features),
+    }
     with storage.staged(path) as scratch:
-        table.to_parquet(scratch)
+        table.to_parquet(scratch, write_page_checksum=True)
 
 
 def named(graph: Graph, dataset: str, fingerprint: str) -> Graph:
@@ -52,7 +58,12 @@ def _path(dataset: str, fingerprint: str) -> Path:
 
 @lru_cache(maxsize=4)  # the same object each time, so that what it has worked out is kept
 def _named(graph: Graph, path: Path, version: str) -> Graph:
+    return replace(graph, names=_read(path))
+
+
+def _read(path: Path) -> Names:
     with storage.reading(path, KeyError):
-        table = pd.read_parquet(path)
+        table = pd.read_parquet(path, page_checksum_verification=True)
         labels = json.loads(table.attrs.pop("labels"))
-    return replace(graph, names=Names(table if len(table) else None, labels))
+        features = json.loads(table.attrs.pop("features", "[]"))  # formats 1 to 3 have none
+    return Names(table if len(table) else None, labels, tuple(features))

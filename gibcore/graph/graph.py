@@ -74,6 +74,12 @@ class Graph:
     def num_labels(self) -> int:
         return len(self.label_names)
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """A name for each column of `features`. It is empty if the columns came without names."""
+        fitting = self.features is not None and self.features.shape[1] == len(self.names.features)
+        return self.names.features if fitting else ()
+
     @cached_property
     def single_label(self) -> bool:
         """Whether the labels are classes: each labelled node has exactly one of several."""

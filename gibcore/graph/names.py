@@ -1,4 +1,4 @@
-"""What people call nodes and labels. Names are no part of a graph's content, so they can be added later."""
+"""What people call nodes, labels and features. Names are no part of a graph's content, so they can change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ COLUMNS = ("name", "aliases", "description")
 class Names:
     nodes: pd.DataFrame | None = None  # a row for each node: name, aliases (joined by |), description; or ""
     labels: Mapping[str, str] = field(default_factory=dict)  # each label's description, where it has one
+    features: tuple[str, ...] = ()  # one for each column, or none
 
     def column(self, title: str) -> pd.Series:
         """The filled cells of one of `COLUMNS`, indexed by node."""

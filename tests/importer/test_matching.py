@@ -67,4 +67,4 @@ def test_names_belong_to_a_dataset_and_not_to_its_content():
     naming.save(Names(labels={"repair": "Other"}), "one", content)
     assert len({*stamps, naming.stamp("one", content)}) == 3
     names = catalogue.load("one").names
-    assert (names.nodes, names.labels) == (None, {"repair": "Other"})
+    assert (names.nodes["name"][0], names.labels) == ("RAD14", {"repair": "Other"})

@@ -27,6 +27,7 @@ class FeatureRows:
     values: Features  # NaN in the gaps
     rows: np.ndarray  # the node of each row, or -1
     titles: list[str] | None = None  # of the columns, where they have any
+    names: tuple[str, ...] = ()  # the titles, if they say more than a column's position
 
     def complete(self, place: np.ndarray, ids: pd.Index, report: Report) -> tuple[Features, np.ndarray]:
         """A row for each of `ids`, with node i in row `place[i]`, and which rows are only a filler."""
@@ -134,9 +135,10 @@ def from_table(
     constant = np.array(titles, object)[np.fmin.reduce(values) == np.fmax.reduce(values)]
     report.tally("constant_columns", len(constant), "feature", "Kept {} with only one value", constant)
     titles += [f"{column} {i}" for column, matrix in vectors.items() for i in range(matrix.shape[1])]
-    return FeatureRows(
-        table.name, np.hstack([values, *vectors.values()]) if vectors else values, rows, titles
-    )
+    matrix = np.hstack([values, *vectors.values()]) if vectors else values
+    one_list = len(columns) == len(vectors) == 1
+    names = tuple(titles) if table.headed and not one_list else ()
+    return FeatureRows(table.name, matrix, rows, titles, names)
 
 
 def _vectors(table: Table, column: str, report: Report) -> np.ndarray:
