@@ -74,7 +74,7 @@ def read_graph(
         graph,
         edge_attributes=attributes,
         featureless=featureless if featureless.any() else None,
-        names=Names(names.finished(known, order), described),
+        names=Names(names.finished(known, order), described, found_features.names if found_features else ()),
     )
     _summarise(graph, found_features.titles if found_features else None, report)
     return Imported(graph, report)
