@@ -1,5 +1,6 @@
 """Fields for a method's or a projection's settings, kept in the URL as `owner.setting`."""
 
+import math
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from typing import Any, get_args
@@ -34,7 +35,8 @@ def show(
     for name in names:
         value, field = values[name], type(start).model_fields[name]
         value = float(value) if field.annotation is float else value
-        common = {"help": field.description, **url.linked(_parameter(owner, name, shared), value)}
+        usual = getattr(start, name)
+        common = {"help": field.description, **_linked(_parameter(owner, name, shared), value, usual)}
         if field.annotation is bool:
             grid.toggle(title(name), **common)
         elif choices := get_args(field.annotation):
@@ -44,13 +46,24 @@ def show(
         elif field.annotation is int:
             grid.number_input(title(name), step=1, **common)
         else:
-            usual = getattr(start, name)
             step = 0.1 if usual == 0 or usual >= 0.1 else usual / 2
             grid.number_input(title(name), step=float(step), format="%g", **common)
 
 
 def title(setting: str) -> str:
     return setting.upper() if setting in ("aib", "hib") else setting.replace("_", " ").capitalize()
+
+
+def _linked(parameter: str, value: object, usual: Any) -> dict[str, Any]:
+    """Like `url.linked`, but a value that is put back leaves the URL and so follows the preset again."""
+    linked = url.linked(parameter, value)
+
+    def write() -> None:
+        chosen = st.session_state[linked["key"]]
+        put_back = math.isclose(chosen, usual) if isinstance(chosen, float) else chosen == usual
+        url.put(**{parameter: None if put_back else chosen})
+
+    return linked | {"on_change": write}
 
 
 def _parameter(owner: str, name: str, shared: Container[str]) -> str:
