@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.subgraph import Subgraph, radial_layout
 from gibcore.exports import tables
 from gibcore.graph.splits import part_names
+from gibcore.storage import workspace
 
 if TYPE_CHECKING:
     from gibcore.runs.results import Run
@@ -52,12 +54,12 @@ def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
         raise unknown("export", what, FORMATS)
     if ending not in FORMATS[what]:
         raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
-    with storage.user_file(path) as file:
+    with _opened(path) as file:
         _write(run, what, ending, file, options)
         if ending != ".tsv":
             return [path]
         metadata = path.with_suffix(".metadata.tsv")
-        with storage.user_file(metadata) as second:
+        with _opened(metadata) as second:
             second.write(_projector_metadata(run))
     return [path, metadata]
 
@@ -91,6 +93,12 @@ def graphml(run: "Run", subgraph: Subgraph) -> bytes:
     file = io.BytesIO()
     nx.write_graphml(network, file, named_key_ids=True)
     return file.getvalue()
+
+
+def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
+    if workspace.holds(path):
+        raise GibError(f"{path} belongs to the workspace, whose files an export reads. Write it elsewhere.")
+    return storage.user_file(path)
 
 
 def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:

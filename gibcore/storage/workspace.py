@@ -15,6 +15,7 @@ _OUR_NAMES = {
     "datasets": r"[0-9a-f]{16}|index\.(json|lock)",
     "runs": _ID,
     "studies": rf"{_ID}\.json",
+    "lists": r"list-.+\.json",
     "logs": r"background\.log",
     "locks": r".+\.lock",
 }
@@ -51,6 +52,15 @@ def is_ours(path: Path) -> bool:
     if path.parent.name == "datasets" and path.is_dir() and not (path / "graph.json").exists():
         return False
     return re.fullmatch(_OUR_NAMES[path.parent.name], path.name) is not None
+
+
+def holds(path: Path) -> bool:
+    """Whether a path leads to, or into, an entry that we made in one of the workspace's folders."""
+    real = Path(os.path.realpath(path))
+    for name in _OUR_NAMES:
+        if (inner := Path(os.path.realpath(home() / name))) in real.parents:
+            return is_ours(home() / name / real.relative_to(inner).parts[0])
+    return False
 
 
 def make_private(path: Path) -> None:
