@@ -41,7 +41,7 @@ CARDS = {
     "Coordinates": (
         "coordinates",
         "embeddings",
-        "PCA coordinates and k-means clusters. t-SNE and UMAP are on the Embeddings page.",
+        "Every node's PCA coordinates and k-means cluster. t-SNE and UMAP are on the Embeddings page.",
     ),
     "Labels": ("labels", "predictions", "AUC with its interval, AP and prevalence of each label."),
     "Metrics": ("metrics", "predictions", "Validation and test scores. The JSON also holds the settings."),

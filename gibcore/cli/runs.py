@@ -1,7 +1,8 @@
 """Commands for runs."""
 
+import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -46,6 +47,8 @@ def predict(
 
     with console.bar() as bar:
         spec = applying.specify(open_run(run), dataset, device, bar.download)
+    for sentence in (*spec.notes, *(f"Warning: {warning}" for warning in spec.warnings)):
+        console.note(sentence)
     _train(spec, name, background, json)
 
 
@@ -113,7 +116,10 @@ def export(
     from gibcore.runs.results import open_run
 
     options = pairs(sets) | ({} if label is None else {"label": label})
-    files = [str(path) for path in open_run(run).export(what, out, **options)]
+    with warnings.catch_warnings(record=True) as caught:
+        files = [str(path) for path in open_run(run).export(what, out, **options)]
+    for warning in caught:
+        console.note(f"Warning: {warning.message}")
     console.as_json({"files": files}) if json else print("Wrote", " and ".join(files))
 
 
@@ -122,11 +128,7 @@ def _train(run: records.Spec | records.Record, name: str, background: bool, json
 
     if background:
         record = control.submit(run, name)
-        return (
-            console.as_json({"run": record.id, "status": record.status})
-            if json
-            else print("Queued", record.id)
-        )
+        return console.as_json(_facts(record)) if json else print("Queued", record.id)
     spec = run if isinstance(run, records.Spec) else control.again(run) if run.spec.outdated else run.spec
     epochs = spec.settings["epochs"]
     with console.bar() as bar:
@@ -143,11 +145,17 @@ def _train(run: records.Spec | records.Record, name: str, background: bool, json
         record = train_here(run, name, watch)
     summary = record.summary
     if json:
-        console.as_json({"run": record.id, "status": record.status, **summary})
+        console.as_json(_facts(record) | summary)
     else:
         kept = f"; epoch {summary['best_epoch']} of {summary['epochs']} was best" * bool(summary["epochs"])
         print(f"Run {record.id} {record.status} in {summary['seconds']:.1f} s on {summary['device']}{kept}.")
         console.metrics(summary["metrics"])
+
+
+def _facts(record: records.Record) -> dict[str, Any]:
+    spec = record.spec
+    matching = {"notes": [*spec.warnings, *spec.notes], "warnings": spec.warnings} if spec.source else {}
+    return {"run": record.id, "status": record.status, **matching}
 
 
 COMMANDS = (train, predict, resume, runs, stop, rename, delete, export)

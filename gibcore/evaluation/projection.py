@@ -44,7 +44,7 @@ def project(embeddings: np.ndarray, how: Projection, report: Report) -> dict[str
         raise GibError(f"{NAMES[how.kind]} needs at least {FEWEST_POINTS} nodes. Use PCA.")
     points = unit_rows(embeddings[nodes])
     centre, axes = principal_axes(points, 2 if how.kind == "pca" else 50)
-    reduced = np.pad((points - centre) @ axes, ((0, 0), (0, max(0, 2 - axes.shape[1]))))
+    reduced = _on_axes(points, centre, axes)
     if how.kind == "pca":
         xy = reduced
     else:  # Nodes with equal embeddings would break the neighbour search and the scaling of the start.
@@ -52,6 +52,13 @@ def project(embeddings: np.ndarray, how: Projection, report: Report) -> dict[str
         xy = (_tsne if how.kind == "tsne" else _umap)(reduced, how, report)
     xy = np.asarray(xy, np.float32)
     return {"nodes": nodes, "xy": xy, "trustworthiness": np.array(trustworthiness(points, xy))}
+
+
+def pca_of_all(embeddings: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """(N, 2) every node's place in the PCA picture of the `drawn` nodes."""
+    centre, axes = principal_axes(unit_rows(embeddings[drawn]), 2)
+    parts = np.array_split(embeddings, len(embeddings) // len(drawn))  # none much larger than the picture
+    return np.concatenate([_on_axes(unit_rows(part), centre, axes) for part in parts])
 
 
 def trustworthiness(points: np.ndarray, xy: np.ndarray, probes: int = 300) -> float:
@@ -79,6 +86,11 @@ def nearest(embeddings: np.ndarray, node: int, most: int = 10) -> tuple[np.ndarr
     nodes = smallest(-similarity, most + 1)
     nodes = nodes[nodes != node][:most]
     return nodes, similarity[nodes]
+
+
+def _on_axes(points: np.ndarray, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """With at least two columns."""
+    return np.pad((points - centre) @ axes, ((0, 0), (0, max(0, 2 - axes.shape[1]))))
 
 
 def _tsne(points: np.ndarray, how: Projection, report: Report) -> Any:

@@ -21,7 +21,7 @@ def make_split(
     """A `Part` code for each node. Only labelled nodes with an edge or features are in a part.
 
     `label_rate` keeps that share of the training nodes; validation and test stay the same. Nodes that had a
-    part in an `earlier` split, which is indexed by id, keep it.
+    part in an `earlier` split, which is indexed by id, keep it, and the others keep any that the graph fixes.
     """
     rng = np.random.default_rng(seed)
     nodes = rng.permutation(np.flatnonzero(graph.known))
@@ -34,8 +34,9 @@ def make_split(
     else:
         held_out = round(0.2 * len(nodes))
         _deal(split, nodes, len(nodes) - 2 * held_out, held_out)
-    train = nodes[split[nodes] == Part.TRAIN]
-    split[train[max(1, round(label_rate * len(train))) :]] = Part.NONE
+    if earlier is None or graph.split is None:
+        train = nodes[split[nodes] == Part.TRAIN]
+        split[train[max(1, round(label_rate * len(train))) :]] = Part.NONE
     if earlier is not None:
         before = earlier.reindex(graph.node_ids, fill_value=-1).to_numpy()
         split = np.where(graph.known & (before >= 0), before, split).astype(np.int8)

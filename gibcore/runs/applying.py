@@ -1,16 +1,19 @@
 """Applying a run's model to another graph, with no training."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from gibcore.data import store
+from gibcore.data import catalogue, naming, store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import make_split
-from gibcore.runs import abilities, control
+from gibcore.importer.report import Report
+from gibcore.runs import abilities, alignment, control
 from gibcore.runs.records import Spec
 from gibcore.runs.results import Run
 from gibcore.training.capacity import nothing_to_learn
@@ -22,17 +25,38 @@ TOP = 20
 
 
 def specify(run: Run, dataset: str | Graph, device: str = "auto", progress: "Progress | None" = None) -> Spec:
+    """A graph that had to be brought into line is stored as one of its own. The dataset stays as it is."""
     if why := run.lacks("transfer"):
         raise GibError(why)
     name, fingerprint = control.stored(dataset, progress)
-    if why := misfit(run, store.load(fingerprint).counts()):
-        raise GibError(f"Run {run.id} cannot be applied to {name!r}. {why}")
-    old, graph = run.spec, store.load(fingerprint)
-    split = make_split(graph, old.seed, old.settings["label_rate"], kept_split(run))
-    if not abilities.kind(run.record).label_free and (why := nothing_to_learn(graph, split)):
-        raise GibError(f"Run {run.id} cannot be applied to {name!r} with its own split. {why}")
+    given = dataset if isinstance(dataset, Graph) else catalogue.load(name)
+    graph, report = aligned(run, given, name)
+    if graph is not given:
+        fingerprint = store.save(graph)
+    if store.index().get(name, {}).get("fingerprint") != fingerprint:
+        naming.save(graph.names, name, fingerprint)
+    old = run.spec
     spec = control.specify_stored(name, fingerprint, old.method, old.preset, old.settings, old.seed, device)
-    return replace(spec, source=run.id)
+    return replace(spec, source=run.id, notes=report.notes, warnings=report.warnings)
+
+
+def aligned(run: Run, graph: Graph, name: str) -> tuple[Graph, Report]:
+    """`graph` as the run's model must see it, and what did and did not match."""
+    label_free, report = abilities.kind(run.record).label_free, Report()
+    partner = alignment.pair_nodes(graph, run.graph)
+    alignment.report_nodes(graph, run.graph, partner, report)
+    try:
+        graph = alignment.with_columns_of(graph, run.graph, exactly=label_free, report=report)
+        graph, split = _with_split_of(run, graph, partner, report)
+        if not label_free:
+            if why := nothing_to_learn(graph, split):
+                raise GibError(
+                    f"Nodes keep their part of the run's own split. {why}" if graph.num_labels else why
+                )
+            graph = alignment.with_networks_of(graph, run.graph, partner, report)
+    except GibError as error:
+        raise GibError(f"Run {run.id} cannot be applied to {name!r}. {error}") from None
+    return graph, report
 
 
 def kept_split(run: Run) -> pd.Series:
@@ -40,28 +64,47 @@ def kept_split(run: Run) -> pd.Series:
     return pd.Series(run.array("split"), run.graph.node_ids)[run.graph.known]
 
 
-def misfit(run: Run, counts: dict[str, int] | dict[str, int | None]) -> str:
-    """Why a graph with these counts does not suit the run, if it doesn't."""
+def may_fit(run: Run, counts: Mapping[str, int | None]) -> bool:
+    """Whether a graph with these counts could suit the run."""
     if not abilities.kind(run.record).label_free:
-        return "" if counts["labels"] else "It has no labels to predict."
-    wanted = run.summary["facts"]["features"]
-    return (
-        ""
-        if counts["features"] == wanted
-        else f"It has {counts['features']} features, and needs the same {wanted}."
-    )
+        return bool(counts["labels"])
+    spare = (counts["features"] or 0) - run.graph.counts()["features"]
+    return spare >= 0 if run.graph.feature_names else spare == 0
+
+
+def _with_split_of(run: Run, graph: Graph, partner: np.ndarray, report: Report) -> tuple[Graph, np.ndarray]:
+    """Nodes keep the part that they had in the run, so that none is scored by a model that learned it."""
+    labelled_before = (partner >= 0) & run.graph.known[partner]
+    earlier = pd.Series(run.array("split")[partner], graph.node_ids)[labelled_before]
+    split_given = partial(make_split, graph, run.spec.seed, run.spec.settings["label_rate"])
+    split = split_given(earlier)
+    if graph.split is not None:
+        moved = graph.node_ids[graph.known & (split != graph.split)]
+        sentence = (
+            "This graph's own split is overridden for {}. They keep their part of the run's split, so that "
+            "no node that the run trained on is scored"
+        )
+        report.tally("moved", len(moved), "node", sentence, moved, warn=True)
+    # Training finds nodes by their exact ids. Where that is not enough, the graph carries the split.
+    if not np.array_equal(split, split_given(kept_split(run))):
+        graph = replace(graph, split=split)
+    return graph, split
 
 
 def candidate_changes(before: Run, after: Run, label: str, top: int = TOP) -> pd.DataFrame:
     """The nodes that entered or left a label's `top` candidates, with their rank in each run."""
-    old, new = (
-        run.candidates(label).assign(rank=lambda t: np.arange(1, len(t) + 1)) for run in (before, after)
-    )
-    ranks = pd.concat(
-        [table.set_index("node")["rank"] for table in (old, new)], axis=1, keys=["before", "after"]
+    partner = alignment.pair_nodes(after.graph, before.graph)
+    ids = before.graph.node_ids.to_numpy(copy=True)  # the earlier nodes, as the later graph spells them
+    ids[partner[partner >= 0]] = after.graph.node_ids[partner >= 0]
+    old, new = ids[before.candidates(label).index], after.candidates(label)["node"]
+    ranks = pd.DataFrame(
+        {
+            when: pd.Series(np.arange(1, len(nodes) + 1), nodes)
+            for when, nodes in (("before", old), ("after", new))
+        }
     )
     ranks = ranks[(ranks["before"] <= top) != (ranks["after"] <= top)].sort_values(["after", "before"])
-    was, now = (run.graph.node_ids.get_indexer(ranks.index) for run in (before, after))
+    was, now = pd.Index(ids).get_indexer(ranks.index), after.graph.node_ids.get_indexer(ranks.index)
     known = (now >= 0) & after.graph.labels[now, after.graph.label_names.index(label)]
     reason = np.select(
         [was < 0, now < 0, known], ["new node", "no longer in the graph", "now known to carry it"], ""

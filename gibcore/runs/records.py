@@ -41,6 +41,8 @@ class Spec:
     changes: str = ""  # the settings that were not the preset's, in words
     code: str = ""  # the digest of the code that trains it; format 1 has none
     source: str = ""  # the run whose model it applies, if it is not trained
+    notes: list[str] = field(default_factory=list)  # how its graph was matched to the source's
+    warnings: list[str] = field(default_factory=list)  # what did not match, and may change the result
 
     @cached_property
     def key(self) -> str:

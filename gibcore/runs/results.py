@@ -1,5 +1,6 @@
 """Reading a run's result. Only explanations and applying it to another graph load its model."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from gibcore.data import naming, store
 from gibcore.errors import GibError, unknown
 from gibcore.evaluation import candidates, clusters, labels, slices
 from gibcore.evaluation.edges import EdgeValues, smallest
-from gibcore.evaluation.projection import Projection
+from gibcore.evaluation.projection import Projection, pca_of_all
 from gibcore.exports import exports
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import with_noise
@@ -40,6 +41,11 @@ class Run:
     def metrics(self) -> dict[str, dict[str, Any]]:
         """Scores on the `val` and `test` nodes."""
         return self.summary["metrics"]
+
+    @property
+    def notes(self) -> list[str]:
+        """For a run made by `predict`: what did and did not match between the two graphs."""
+        return [*self.spec.warnings, *self.spec.notes]
 
     def history(self) -> pd.DataFrame:
         """A row for each epoch: loss terms and validation scores."""
@@ -116,10 +122,15 @@ class Run:
         return table.rename_axis(["label", "network"]).reset_index()
 
     def predict(self, dataset: str | Graph, *, device: str = "auto", name: str = "") -> "Run":
-        """A new run that applies this one's model to another graph, with no training."""
+        """A new run that applies this one's model to another graph, with no training.
+
+        Its `notes` say how the two graphs were matched. What may change the result is also a warning.
+        """
         from gibcore.runs import applying
 
         spec = applying.specify(self, dataset, str(device))
+        if spec.warnings:
+            warnings.warn("\n".join(spec.warnings), stacklevel=2)
         from gibcore.runs.execute import train_here
 
         return open_run(train_here(spec, str(name or "")).id)
@@ -135,10 +146,23 @@ class Run:
         return applying.candidate_changes(open_run(self.spec.source), self, label)
 
     def coordinates(self, kind: str = "pca", **settings: Any) -> pd.DataFrame:
-        """Columns `node, x, y, cluster`, from `pca`, `tsne` or `umap`. `clusters` is k for k-means."""
+        """Columns `node, x, y, cluster`, from `pca`, `tsne` or `umap`. `clusters` is k for k-means.
+
+        Unless `points` asks for a sample, PCA places every node. The others warn if they take a sample.
+        """
         how = projections.checked(kind=kind, **settings)
         picture = projections.compute(self.record, how)
-        nodes, (x, y) = picture["nodes"], picture["xy"].T
+        nodes, xy, total = picture["nodes"], picture["xy"], self.graph.num_nodes
+        if len(nodes) < total and "points" not in settings:
+            if kind == "pca":
+                nodes, xy = np.arange(total), pca_of_all(self.array("embeddings"), nodes)
+            else:
+                warnings.warn(
+                    f"The coordinates are of a random {len(nodes):,} of the {total:,} nodes. "
+                    f"Set points={total} for all.",
+                    stacklevel=2,
+                )
+        x, y = xy.T
         cluster = self.clusters(how.clusters or self.usual_clusters)[nodes]
         return self.graph.table(nodes).assign(x=x, y=y, cluster=cluster).reset_index(drop=True)
 

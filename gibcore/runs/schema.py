@@ -27,6 +27,8 @@ class Spec(Part, extra="forbid"):
     changes: str
     code: str = ""
     source: str = ""
+    notes: list[str] = []
+    warnings: list[str] = []
 
 
 class Metrics(Part):

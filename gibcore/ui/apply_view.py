@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from gibcore.data import catalogue
+from gibcore.data import catalogue, store
 from gibcore.errors import GibError
 from gibcore.exports import exports
 from gibcore.runs import abilities, applying
@@ -25,26 +25,56 @@ def form(run: Run) -> None:
         "Use this model on a new release of the network, or with other labels. It takes no training, and "
         "nodes that both graphs have keep their place in the split. The result is a new run."
     )
-    titles = pickers.dataset_titles()
-    fitting = [row.name for row in catalogue.listing() if not applying.misfit(run, row.counts)]
-    if not fitting:
-        st.info("No dataset has the same features as this run's graph.")
+    if fitting := [row.name for row in catalogue.listing() if applying.may_fit(run, row.counts)]:
+        _choose(run, fitting)
     else:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            other = next((name for name in fitting if name != run.spec.dataset), None)
-            dataset = url.choice(
-                st.selectbox, "Graph", "onto", fitting, other, format_func=titles.get, width=360
-            )
-            pressed = st.button("Apply", type="primary", icon=":material/play_arrow:")
+        st.info("No dataset has the same features as this run's graph.")
+    shell.link("datasets", "Upload a graph", tab="upload")
+
+
+def _choose(run: Run, fitting: list[str]) -> None:
+    asked = st.query_params.get("onto")
+    dataset = asked if asked in fitting else None
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    row.selectbox(
+        "Graph",
+        fitting,
+        index=None,
+        format_func=pickers.dataset_titles().get,
+        placeholder="Choose a dataset",
+        width=360,
+        **url.linked("onto", dataset),
+    )
+    ready = dataset is not None and _preview(run, dataset)
+    pressed = row.button("Apply", type="primary", icon=":material/play_arrow:", disabled=not ready)
+    if dataset and ready:
         st.code(shlex.join(["gibcore", "predict", run.id, dataset]), "bash", wrap_lines=True)
         if pressed:
             with st.spinner("Loading the graph…"):
                 spec = applying.specify(run, dataset, progress=pickers.download_progress())
             shell.go("results", run=monitor.start(spec).id, tab="changes")
-    shell.link("datasets", "Upload a graph", tab="upload")
+
+
+def _preview(run: Run, dataset: str) -> bool:
+    """Show how the dataset matches the run's graph, and return whether the run can be applied to it."""
+    if dataset not in store.index():  # it is matched once it has been fetched
+        return True
+    with shell.faults_shown():
+        _, report = applying.aligned(run, catalogue.load(dataset), dataset)
+        _matching(report.warnings, report.notes)
+        return True
+    return False
+
+
+def _matching(warnings: list[str], notes: list[str]) -> None:
+    for warning in warnings:
+        st.warning(plain(warning))
+    if notes:
+        st.caption("  \n".join(map(plain, notes)))
 
 
 def changes(run: Run) -> None:
+    _matching(run.spec.warnings, run.spec.notes)
     try:
         source = open_run(run.spec.source)
     except GibError:

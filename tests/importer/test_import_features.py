@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
+from gibcore.graph.splits import Part
 from gibcore.importer.join.features import FeatureRows
 from gibcore.importer.report import Report
-from gibcore.graph.splits import Part
 
 NUMBERED = "3,1\n1,2\n2,0\n"
 X = np.arange(8.0).reshape(4, 2) / 4

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from sklearn.metrics.pairwise import cosine_similarity
 
 import gibcore
 from gibcore.data import store
@@ -52,7 +53,8 @@ def test_applied_to_its_own_graph_a_run_gives_its_own_predictions():
 def test_other_labels_networks_and_features_are_welcome():
     other = make_graph(300, labels=7, features=0, seed=3)
     other = with_networks(other, a=(other.edges[::2], 3), b=(other.edges[1::2], 1))
-    applied = gibcore.train("old", epochs=4).predict(other)
+    with pytest.warns(UserWarning, match="2 networks that the run's lacks"):
+        applied = gibcore.train("old", epochs=4).predict(other)
     assert applied.array("predictions").shape == (300, 7)
     assert applied.metrics["test"]["macro_auc"] > 0.75
 
@@ -60,15 +62,19 @@ def test_other_labels_networks_and_features_are_welcome():
 def test_sgib_embeds_new_nodes_in_the_same_space():
     old = gibcore.train("old", "sgib", epochs=3, width=64)
     new, retrained = old.predict("new"), gibcore.train("new", "sgib", epochs=3, width=64, seed=1)
-    same, other = (
-        (run.array("embeddings")[KEPT] * old.array("embeddings")).sum(axis=1).mean()
+    # What one space is for: a node's new embedding finds that node among the old ones.
+    found_again, by_retraining = (
+        np.mean(
+            cosine_similarity(run.array("embeddings")[KEPT], old.array("embeddings")).argmax(1) == range(450)
+        )
         for run in (new, retrained)
     )
-    assert same > 0.95 > 0.8 > other
+    assert found_again > 0.95
+    assert by_retraining < 0.5
     # A graph of only part of the nodes has other means, which must not move the space.
     part = np.flatnonzero(NEW.features[:, 0] > 0.5)
     alone = [
-        old.predict(Graph.build(nodes, [], NEW.features[nodes]))
+        old.predict(Graph.build(NEW.node_ids[nodes], [], NEW.features[nodes]))
         for nodes in (part[:8], np.r_[part[0], 20:27])
     ]
     np.testing.assert_allclose(*(run.array("embeddings")[0] for run in alone), atol=1e-5)

@@ -11,6 +11,7 @@ from safetensors import safe_open
 import gibcore
 from gibcore.errors import GibError
 from gibcore.evaluation import subgraph
+from gibcore.evaluation.projection import Projection
 from gibcore.exports import exports, tables
 from tests.helpers import AWKWARD, make_graph
 
@@ -149,3 +150,36 @@ def test_ids_survive_from_import_through_training_to_export(seed, tmp_path):
     )
     predictions = pd.read_parquet(run.export("predictions", tmp_path / "p.parquet")[0])
     assert set(predictions.query("split != 'unlabelled'")["node"]) == set(known["node"])
+
+
+def test_coordinates_cover_a_large_graph_or_say_that_they_do_not(graph, monkeypatch):
+    run = gibcore.train(graph, "vote")
+
+    class Smaller(Projection):
+        points: int = 50
+
+    monkeypatch.setattr("gibcore.runs.projections.Projection", Smaller)
+    every, drawn = run.coordinates().set_index("node"), run.coordinates(points=50).set_index("node")
+    assert every.index.tolist() == graph.node_ids.tolist()
+    pd.testing.assert_frame_equal(every.loc[drawn.index], drawn, atol=1e-5)
+    with pytest.warns(UserWarning, match="50 of the 150 nodes"):
+        assert len(run.coordinates("tsne", iterations=50)) == 50
+
+
+def test_an_export_does_not_overwrite_the_workspace(graph, home, tmp_path):
+    run = gibcore.train(graph, "vote")
+    nodes = home / "datasets" / run.spec.fingerprint / "nodes.parquet"
+    (tmp_path / "link.parquet").symlink_to(nodes)
+    (tmp_path / "z.metadata.tsv").symlink_to(nodes)
+    for what, path in [
+        ("metrics", run.record.folder / "run.json"),
+        ("metrics", home / "datasets" / "index.json"),
+        ("embeddings", nodes),
+        ("embeddings", tmp_path / "link.parquet"),
+        ("embeddings", tmp_path / "z.tsv"),
+    ]:
+        with pytest.raises(GibError, match="belongs to the workspace"):
+            run.export(what, path)
+    assert pd.read_parquet(nodes).columns.tolist() == ["node"]
+    for _ in range(2):  # the workspace may be the folder that the user works in
+        assert run.export("metrics", home / "datasets" / "scores.json")
