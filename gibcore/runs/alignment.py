@@ -39,7 +39,7 @@ def pair_nodes(new: Graph, old: Graph) -> np.ndarray:
 def report_nodes(new: Graph, old: Graph, partner: np.ndarray, report: Report) -> None:
     both = np.flatnonzero(partner >= 0)
     report.note(
-        f"{len(both):,} of this graph's {amount(new.num_nodes, 'node')} are in the run's graph too.",
+        f"{len(both):,} of this graph's {amount(new.num_nodes, 'node')} are in the original graph too.",
         warn=len(both) < min(new.num_nodes, old.num_nodes) / 2,
     )
     _report_pairs("node", new.node_ids, old.node_ids, partner, report)
@@ -55,7 +55,7 @@ def with_columns_of(new: Graph, old: Graph, exactly: bool, report: Report) -> Gr
             sentence = "One graph's features have no names, so they are taken to be in the same order."
             report.note(sentence, warn=bool(new.feature_names or old.feature_names))
         elif have != wanted:
-            report.note(f"This graph has {amount(have, 'feature')}, and the run's had {wanted:,}.")
+            report.note(f"This graph has {amount(have, 'feature')}, and the original had {wanted:,}.")
         return new
 
     assert new.features is not None
@@ -65,14 +65,14 @@ def with_columns_of(new: Graph, old: Graph, exactly: bool, report: Report) -> Gr
     if exactly and (columns < 0).any():
         others = f" Its other columns are {quoted(names[extra])}." * (len(extra) > 0)
         raise GibError(
-            f"It lacks {amount((columns < 0).sum(), 'feature')} of the run's: "
+            f"It lacks {amount((columns < 0).sum(), 'feature')} of the original graph: "
             f"{quoted(old_names[columns < 0])}.{others} Add or rename the columns, and import it again."
         )
     _report_pairs("feature", names, old_names, partner, report)
     order = columns if exactly else np.concatenate([columns[columns >= 0], extra])
     if np.array_equal(order, np.arange(have)):
         return new
-    report.note(f"The features were put in the run's order{', without the others' * (len(order) < have)}.")
+    report.note(f"The features were put in the original order{', without the others' * (len(order) < have)}.")
     x = new.features[:, order]
     x = x.sorted_indices() if isinstance(x, sp.csr_array) else np.ascontiguousarray(x)
     return replace(new, features=x, names=replace(new.names, features=tuple(names[order])))
@@ -87,7 +87,7 @@ def with_networks_of(new: Graph, old: Graph, partner: np.ndarray, report: Report
         networks = _renamed("network", mine.networks, theirs.networks, partial(likeness, _signed), report)
     values = _renamed("edge value", mine.values, theirs.values, partial(likeness, _centred), report)
     if (mine.direction is None) != (theirs.direction is None):
-        which = "the run's graph" if mine.direction is None else "this graph"
+        which = "the original graph" if mine.direction is None else "this graph"
         report.note(f"Only {which} has directed edges.", warn=True)
     if networks is mine.networks and values is mine.values:
         return new
@@ -117,10 +117,10 @@ def _report_pairs(
     both = np.flatnonzero(partner >= 0)
     loose = both[new[both] != old[partner[both]]]
     examples = (f"{new[i]} → {old[partner[i]]}" for i in loose)
-    report.tally(noun, len(loose), noun, "Matched {} that the run's graph calls otherwise", examples)
+    report.tally(noun, len(loose), noun, "Matched {} that the original graph names differently", examples)
     added, gone = new[partner < 0], old[_inverse(partner, len(old)) < 0]
-    report.tally(noun, len(added), noun, "This graph has {} that the run's lacks", added, warn)
-    report.tally(noun, len(gone), noun, "This graph lacks {} of the run's", gone, warn)
+    report.tally(noun, len(added), noun, "This graph has {} that the original graph lacks", added, warn)
+    report.tally(noun, len(gone), noun, "This graph lacks {} of the original graph", gone, warn)
 
 
 def _has_named_networks(graph: Graph) -> bool:

@@ -40,7 +40,7 @@ def _choose(run: Run, fitting: list[str]) -> None:
         "Graph",
         fitting,
         index=None,
-        format_func=pickers.dataset_titles().get,
+        format_func=pickers.dataset_titles().__getitem__,
         placeholder="Choose a dataset",
         width=360,
         **url.linked("onto", dataset),
@@ -67,10 +67,9 @@ def _preview(run: Run, dataset: str) -> bool:
 
 
 def _matching(warnings: list[str], notes: list[str]) -> None:
-    for warning in warnings:
-        st.warning(plain(warning))
-    if notes:
-        st.caption("  \n".join(map(plain, notes)))
+    for show, sentences in ((st.warning, warnings), (st.caption, notes)):
+        if sentences:
+            show("  \n".join(map(plain, sentences)))
 
 
 def changes(run: Run) -> None:

@@ -80,7 +80,7 @@ def test_no_two_nodes_are_taken_for_one_and_species_stay_apart():
 def test_a_graph_that_is_in_line_is_used_as_it_is():
     new = gibcore.train(stored("old", GRAPH), epochs=1).predict("old")
     assert new.spec.fingerprint == catalogue.fingerprint("old")
-    assert new.notes == ["200 of this graph's 200 nodes are in the run's graph too."]
+    assert new.notes == ["200 of this graph's 200 nodes are in the original graph too."]
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -89,9 +89,9 @@ def test_reordered_and_further_columns_leave_sgib_in_its_space(form):
     old = gibcore.train(stored("old", graph), "sgib", epochs=2, width=16)
     new = old.predict(stored("new", with_columns(graph, [3, 0, 7, 0, 1, 6, 2, 5, 4], [*"DzhabgcfE"])))
     np.testing.assert_allclose(new.array("embeddings"), old.predict("old").array("embeddings"), atol=1e-5)
-    assert "This graph has 1 feature that the run's lacks: “z”." in new.notes
+    assert "This graph has 1 feature that the original graph lacks: “z”." in new.notes
 
-    with pytest.raises(GibError, match=r"lacks 1 feature of the run's: “c”.*“z”"):
+    with pytest.raises(GibError, match=r"lacks 1 feature of the original graph: “c”.*“z”"):
         old.predict(with_columns(graph, range(8), [*"abzdefgh"]))
     with pytest.warns(UserWarning, match="taken to be in the same order"):
         old.predict(replace(graph, names=Names()))
@@ -105,9 +105,7 @@ def test_renamed_and_reordered_networks_give_the_same_probabilities():
         np.testing.assert_allclose(new.array("final"), old.array("final"), atol=1e-4)
     assert "“ppi → physical”" in " ".join(new.notes)
 
-    with pytest.warns(
-        UserWarning, match=r"(?s)the run's lacks: “other”.*lacks 1 network of the run's: “text”"
-    ):
+    with pytest.warns(UserWarning, match=r"(?s)has 1 network.*“other”.*lacks 1 network.*“text”"):
         old.predict(with_networks(GRAPH, physical=real, other=(RANDOM // 2 + [0, 50], 1)))
 
 

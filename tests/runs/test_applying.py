@@ -53,7 +53,7 @@ def test_applied_to_its_own_graph_a_run_gives_its_own_predictions():
 def test_other_labels_networks_and_features_are_welcome():
     other = make_graph(300, labels=7, features=0, seed=3)
     other = with_networks(other, a=(other.edges[::2], 3), b=(other.edges[1::2], 1))
-    with pytest.warns(UserWarning, match="2 networks that the run's lacks"):
+    with pytest.warns(UserWarning, match="2 networks that the original graph lacks"):
         applied = gibcore.train("old", epochs=4).predict(other)
     assert applied.array("predictions").shape == (300, 7)
     assert applied.metrics["test"]["macro_auc"] > 0.75
