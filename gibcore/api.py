@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +45,7 @@ def load(name: str) -> Graph:
     """A built-in, benchmark or imported graph. A benchmark is downloaded on first use."""
     from gibcore.data import catalogue
 
-    return catalogue.load(name)
+    return deepcopy(catalogue.load(name))  # runs share the stored one, so it must not be written to
 
 
 def import_graph(

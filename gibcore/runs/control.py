@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import Timeout
 
 from gibcore import storage
-from gibcore.data import store
+from gibcore.data import naming, store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.methods import outside
@@ -48,7 +48,10 @@ def stored(dataset: str | Graph, progress: "Progress | None" = None) -> tuple[st
         return dataset, catalogue.fingerprint(dataset, progress)
     fingerprint = store.save(dataset)
     names = [name for name, entry in store.index().items() if entry["fingerprint"] == fingerprint]
-    return names[0] if names else f"graph {fingerprint[:6]}", fingerprint
+    if names:
+        return names[0], fingerprint
+    naming.save(dataset.names, name := f"graph {fingerprint[:6]}", fingerprint)
+    return name, fingerprint
 
 
 def specify_stored(

@@ -4,6 +4,7 @@ import pkgutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from gibcore.evaluation import metrics
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import random_edges, with_noise
 from gibcore.graph.splits import make_split
-from gibcore.methods.registry import METHODS
+from gibcore.methods.registry import BUILT_IN, METHODS
 from gibcore.methods.settings import Settings
 from gibcore.training import threads
 from gibcore.training.hooks import Hooks, Progress, checkpoint_facts
@@ -74,7 +75,8 @@ def train(
         progress, weights = Progress(), {}
         hooks.on_stage("Preparing the inputs")
         reseed()
-        task = kind(problem, settings)
+        # Scoring and later runs read this graph too, and outside code may write into its arrays.
+        task = kind(problem if method in BUILT_IN else deepcopy(problem), settings)
         if isinstance(task, NetworkTask) and source:
             task.model.load_state_dict(weights := source.weights)
         elif isinstance(task, NetworkTask):
