@@ -84,38 +84,61 @@ def name_nodes(
 
 
 def rank(
-    dataset: str | Graph, nodes: entries.Given | Mapping[str, entries.Given], *, negatives: entries.Given = ()
+    dataset: str | Graph,
+    nodes: entries.Given | Mapping[str, entries.Given],
+    *,
+    negatives: entries.Given = (),
+    column: str | int | None = None,
+    where: str | Sequence[str] = (),
+    top: int | None = None,
+    lowest: str | None = None,
+    highest: str | None = None,
 ) -> pd.DataFrame:
     """`list, node, name, score, rank, in_list` for every node, best first. No training is needed.
 
     `nodes` holds ids, names or aliases: as a sequence, as text with any separators, or in a file. A dict
     or a GMT file gives many lists. Entries and lists that cannot be used are named in a warning.
+
+    Of a table, the list is one `column`. Its rows can be cut by `where="padj < 0.05"`, or to the `top` so
+    many that are `lowest` or `highest` in a column.
     """
     from gibcore.ranking import cache, entries, tables
+    from gibcore.ranking.selection import Selection
 
+    selection = Selection.of(column, where, top, lowest, highest)
     nodes, negatives = _path_if_file(nodes), _path_if_file(negatives)
     many = entries.read(nodes) if isinstance(nodes, Path) else nodes
     given = {str(name): each for name, each in many.items()} if isinstance(many, Mapping) else {"list": many}
     graph, prepared = cache.opened(dataset)
-    lists, against = entries.match_all(graph, given), entries.match(graph, negatives)
+    lists, against = entries.match_all(graph, given, selection), entries.match_negatives(graph, negatives)
     table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
-    if remarks := tables.remarks(graph, lists, against, skipped):
-        warnings.warn("\n".join(remarks), stacklevel=2)
+    _warn(lists, column, tables.remarks(graph, lists, against, skipped))
     return table
 
 
 def examine_list(
-    dataset: str | Graph, nodes: entries.Given, *, negatives: entries.Given = (), name: str = "the list"
+    dataset: str | Graph,
+    nodes: entries.Given,
+    *,
+    negatives: entries.Given = (),
+    name: str = "the list",
+    column: str | int | None = None,
+    where: str | Sequence[str] = (),
+    top: int | None = None,
+    lowest: str | None = None,
+    highest: str | None = None,
 ) -> Ranking:
     """All that the Rank page shows of one list: candidates, their parts, trust, enrichment and the figure."""
     from gibcore.ranking import cache, entries, tables
     from gibcore.ranking.result import Ranking
+    from gibcore.ranking.selection import Selection
 
+    selection = Selection.of(column, where, top, lowest, highest)
     graph, prepared = cache.opened(dataset)
-    given, against = (entries.match(graph, _path_if_file(each)) for each in (nodes, negatives))
+    given = entries.match(graph, _path_if_file(nodes), selection)
+    against = entries.match_negatives(graph, _path_if_file(negatives))
     ranking = Ranking(graph, prepared, given, name, against.nodes)
-    if remarks := tables.remarks(graph, {name: given}, against, {}):
-        warnings.warn("\n".join(remarks), stacklevel=2)
+    _warn({name: given}, column, tables.remarks(graph, {name: given}, against, {}))
     return ranking
 
 
@@ -161,6 +184,13 @@ def study(
     outside.renew()
     planned = studies.plan(kind, datasets, methods, seeds, settings, grid, name, device)
     return study_tables.results(cluster.finish(planned, ray))
+
+
+def _warn(lists: Mapping[str, entries.Entries], column: object, remarks: list[str]) -> None:
+    """Of what was left out, and of how a list was read unless its column was given."""
+    readings = dict.fromkeys(each.reading for each in lists.values() if each.reading and column is None)
+    if readings or remarks:
+        warnings.warn("\n".join([*readings, *remarks]), stacklevel=3)
 
 
 def _path_if_file(given: Any) -> Any:

@@ -1,5 +1,6 @@
 """The command that ranks nodes from a list."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from gibcore.ranking.result import Ranking
 
 SHOWN = 10
+_TABLE = "If the list is a table"
 
 
 def rank(
@@ -21,6 +23,22 @@ def rank(
     out: Annotated[Path | None, Option(help="Write every node's rank: .csv, .parquet, .md or .tex.")] = None,
     negatives: Annotated[Path | None, Option(help="A list of nodes known not to belong.")] = None,
     figure: Annotated[Path | None, Option(help="Draw a single list: .svg or .graphml.")] = None,
+    column: Annotated[
+        str | None, Option(help="The column of nodes, by name or number, or all.", rich_help_panel=_TABLE)
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(
+            help='A cut-off, such as "padj < 0.05" or "|log2FC| > 1"; repeatable.', rich_help_panel=_TABLE
+        ),
+    ] = None,
+    top: Annotated[int | None, Option(help="Take only so many entries.", rich_help_panel=_TABLE)] = None,
+    lowest: Annotated[
+        str | None, Option(help="For --top: those lowest in this column.", rich_help_panel=_TABLE)
+    ] = None,
+    highest: Annotated[
+        str | None, Option(help="For --top: those highest in this column.", rich_help_panel=_TABLE)
+    ] = None,
     json: Json = False,
 ) -> None:
     """Rank all nodes by how well they belong with a list. No training is needed."""
@@ -28,11 +46,14 @@ def rank(
     from gibcore.exports.tables import WRITERS
     from gibcore.ranking import cache, diagram, entries, tables
     from gibcore.ranking.result import Ranking
+    from gibcore.ranking.selection import Selection
 
     if out and out.suffix.lower() not in WRITERS:
         raise unknown("table format", out.suffix, WRITERS)
     if figure:
         diagram.check_ending(figure)
+    _check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
+    selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)
     if len(given) > 1 and (figure or not out):
         raise GibError(
@@ -40,7 +61,8 @@ def rank(
         )
     with console.bar() as bar:
         graph, prepared = cache.opened(dataset, lambda stage, done: bar.show(stage, done, 1))
-    lists, against = entries.match_all(graph, given), entries.match(graph, negatives or ())
+    lists = entries.match_all(graph, given, selection)
+    against = entries.match_negatives(graph, negatives or ())
     facts: dict[str, dict[str, Any]] = {
         name: {"matched": len(each.nodes), "unknown": each.unknown, "ambiguous": list(each.ambiguous)}
         for name, each in lists.items()
@@ -51,8 +73,11 @@ def rank(
         table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
     else:
         ((name, only),) = lists.items()
+        if only.reading:
+            console.note(only.reading)
         ranking = Ranking(graph, prepared, only, name, against.nodes)
         table = ranking.table()
+        facts[name]["reading"] = only.reading
         facts[name] |= {"verdict": ranking.verdict, "trust": ranking.trust and ranking.trust.summary()}
         if figure:
             ranking.figure().save(figure)
@@ -68,6 +93,22 @@ def rank(
         _show(ranking)
     else:
         print(f"Ranked {graph.num_nodes:,} nodes for each of {len(lists) - len(skipped):,} lists.")
+
+
+def _check_apart(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:
+    """Refuse an output that would replace an input, a stored dataset's file or the other output."""
+    from gibcore import storage
+
+    taken = {option: path.expanduser() for option, path in inputs.items() if path}
+    for option, path in ((option, path.expanduser()) for option, path in outputs.items() if path):
+        target = Path(os.path.realpath(path))
+        for other, used in taken.items():
+            linked = target.is_file() and used.is_file() and target.samefile(used)
+            if linked or target == Path(os.path.realpath(used)):
+                raise GibError(f"{option} would overwrite {used}, the file of {other}. Choose another name.")
+        if target.is_relative_to(storage.folder("datasets").resolve()):
+            raise GibError(f"{option} would write among the stored datasets. Choose another folder.")
+        taken[option] = path
 
 
 def _show(ranking: "Ranking") -> None:

@@ -1,4 +1,4 @@
-"""Which node a text means: its id, name or alias, with or without STRING's prefix, in any letter case."""
+"""Which node a text means: its id, name or alias, in any letter case, whatever its prefix or version."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from gibcore.graph.names import Names
 
 _TAXON = r"^\d+\.(\w*\pL)"  # the 4932 of 4932.YMR201C, but not the 3 of 3.5
+# Only these databases' ids end in a version. Y110A7A.1 and Y110A7A.10 are two genes of the worm.
+_ACCESSION = r"(?i)^((?:\d+\.)?ENS[A-Z]*\d{6,}|[NXY][MRP]_\d+)(?:\.\d+)?$"
 
 
 class Way(IntEnum):
@@ -21,8 +23,9 @@ class Way(IntEnum):
     NAME = 1
     PREFIX = 2
     ALIAS = 3
-    CASE = 4
-    NONE = 5
+    VERSION = 4
+    CASE = 5
+    NONE = 6
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,16 @@ def _attempts(texts: pd.Series, ids: pd.Series, names: Names) -> Iterator[tuple[
         (Way.ALIAS, texts, names.aliases),
     ]
     yield from looser
+    if texts.str.match(_ACCESSION).any():
+        for asked, keys in [(texts, ids), (texts, titles), *(attempt[1:] for attempt in looser)]:
+            yield Way.VERSION, _without_version(asked), _without_version(keys)
     yield Way.CASE, texts.str.lower(), pd.concat([ids, titles, bare_ids]).str.lower()
     for _, asked, keys in looser[1:]:
         yield Way.CASE, asked.str.lower(), keys.str.lower()
+
+
+def _without_version(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(_ACCESSION, r"\1", regex=True)
 
 
 def _equal(texts: pd.Series, keys: pd.Series) -> pd.DataFrame:

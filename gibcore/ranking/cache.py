@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -14,17 +15,21 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.ranking.channels import Prepared
 
-FOLDER = "ranking-1"  # raise the number when `prepare` would give other arrays
+FOLDER = "ranking-2"  # raise the number when `prepare` would give other arrays
 Progress: TypeAlias = Callable[[str, float], None]
 
 _unkept: dict[Path, Prepared] = {}  # the last one that could not be written
 
 
 def opened(dataset: str | Graph, progress: Progress = lambda *_: None) -> tuple[Graph, Prepared]:
-    """A graph and what ranking needs of it, which for a stored dataset is made only once."""
+    """A graph and what ranking needs of it, which for a stored dataset is made only once.
+
+    The graph comes without its edges of negative weight.
+    """
     if isinstance(dataset, Graph):
-        return dataset, Prepared.of(dataset, _made(dataset, progress))
-    graph, fingerprint = catalogue.load(dataset), catalogue.fingerprint(dataset)
+        graph = _without_negative_edges(dataset)
+        return graph, Prepared.of(graph, _made(graph, progress))
+    graph, fingerprint = _without_negative_edges(catalogue.load(dataset)), catalogue.fingerprint(dataset)
     folder = store.folder_of(fingerprint) / FOLDER
     with suppress(storage.Damaged):
         return graph, _unkept.get(folder) or _read(folder)
@@ -40,6 +45,26 @@ def opened(dataset: str | Graph, progress: Progress = lambda *_: None) -> tuple[
             _unkept.clear()
             return graph, _unkept.setdefault(folder, Prepared.of(graph, arrays))
     return graph, _read(folder)
+
+
+def _without_negative_edges(graph: Graph) -> Graph:
+    """An anti-correlation or a distrust is no sign that two nodes belong together."""
+    networks = graph.edge_attributes.networks
+    if not any((weight < 0).any() for weight in networks.values()):
+        return graph
+    kept = np.any([weight > 0 for weight in networks.values()], axis=0)
+    if not kept.any() and graph.features is None:
+        raise GibError(
+            "Every edge of this graph has a negative weight, so there is nothing to rank by. If such an edge "
+            "does mean that its nodes belong together, import the weights without their signs."
+        )
+    positive = replace(graph.edge_attributes, networks={name: w.clip(min=0) for name, w in networks.items()})
+    return replace(
+        graph,
+        edges=graph.edges[kept],
+        edge_attributes=positive.mapped(lambda values: values[kept]),
+        noise=None if graph.noise is None else graph.noise[kept],
+    )
 
 
 def _made(graph: Graph, progress: Progress) -> dict[str, np.ndarray]:
@@ -71,4 +96,4 @@ def _read(folder: Path) -> Prepared:
 @lru_cache(maxsize=4)
 def _loaded(folder: Path, names: tuple[str, ...], written: tuple[int, ...]) -> Prepared:
     arrays = {name: store.read_array(folder / f"{name}.npy") for name in names}
-    return Prepared.of(store.load(folder.parent.name), arrays)
+    return Prepared.of(_without_negative_edges(store.load(folder.parent.name)), arrays)

@@ -31,7 +31,7 @@ def _stress_layout(pairs: np.ndarray, count: int) -> np.ndarray:
     points = points @ np.linalg.svd(points, full_matrices=False).Vh.T  # the long side lies across
     span = np.ptp(points, axis=0)
     scaled = (points - points.min(axis=0)) / span.clip(min=1e-9)
-    evenly = points.argsort(axis=0).argsort(axis=0) / (count - 1)  # opens up crowded middles
+    evenly = points.argsort(axis=0, kind="stable").argsort(axis=0) / (count - 1)  # opens up crowded middles
     return np.where(span > 1e-6, (scaled + evenly) / 2, 0.5)
 
 

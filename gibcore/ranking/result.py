@@ -42,11 +42,11 @@ class Ranking:
             raise GibError(why)
         self._seeds = tables.seeds(graph, self.listed, self.negatives)
         self._scored = scoring.score(prepared, [self._seeds])
-        self.scores = tables.with_blank_last(graph, self._scored.scores[0])
+        self.scores = tables.with_excluded_last(graph, self._scored.scores[0], self.negatives)
         self._given = entries.nodes[~graph.blank[entries.nodes]]
 
     def table(self) -> pd.DataFrame:
-        """`list, node, name, score, rank, in_list` for every node, best first."""
+        """`list, node, name, score, rank, in_list` for every node, best first. Negatives come last."""
         return tables.ranked(self.graph, {self.name: self.listed}, [self.scores])
 
     def top(self, most: int | None) -> np.ndarray:
@@ -88,7 +88,8 @@ class Ranking:
         """`node, part, source, contribution` by node number, largest first.
 
         A `member` or `negative` acts through a direct link and through its likeness to the node. A
-        `neighbour` passes on its own links to the list. `degree` has the source -1.
+        `neighbour` passes on its own links to the list. `degree` has the source -1, and so has `rejected`,
+        which puts a negative last.
         """
         seeds, found = self._scored.seeds, []
         direct = passed_on = sp.csr_array((len(nodes), self.graph.num_nodes))
@@ -103,7 +104,10 @@ class Ranking:
         kind = pd.Index(["negative", "member"]).take(np.isin(direct.col, self.listed).astype(int))
         found.append(_frame(nodes[direct.row], kind, direct.col, direct.data))
         found.append(_frame(nodes[passed_on.row], "neighbour", passed_on.col, passed_on.data))
-        return pd.concat(found).sort_values("contribution", ascending=False, ignore_index=True)
+        if len(rejected := np.intersect1d(nodes, self.negatives)):
+            drop = self.scores[rejected] - self._scored.scores[0, rejected]
+            found.append(_frame(rejected, "rejected", -1, drop))
+        return pd.concat(found).sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
 
     @property
     def trust(self) -> trust.Trust | None:
@@ -148,7 +152,8 @@ class Ranking:
             rows.append((name, np.count_nonzero(weight[inside]), float(carried @ (own + shared))))
         table = pd.DataFrame(rows, columns=["network", "links", "lift"])
         lift = table["lift"].clip(lower=0)
-        return table.assign(share=lift / (lift.sum() or 1)).sort_values("lift", ascending=False)
+        table["share"] = lift / (lift.sum() or 1)
+        return table.sort_values("lift", ascending=False, kind="stable")
 
     def figure(self, candidates: int = diagram.CANDIDATES, by_contribution: bool = False) -> diagram.Diagram:
         """Members, the top candidates and the links among them. Its `save` writes SVG or GraphML."""

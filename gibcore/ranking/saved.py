@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -16,6 +17,7 @@ from gibcore.graph.graph import Graph
 from gibcore.ranking import entries
 from gibcore.ranking.channels import Prepared
 from gibcore.ranking.result import Ranking
+from gibcore.ranking.selection import DEFAULT, Selection
 
 _ID = r"list-[0-9a-f]{12}"
 
@@ -26,14 +28,16 @@ class SavedList(BaseModel, frozen=True):
     fingerprint: str  # finds the dataset if a repair had to give it another name
     name: str
     text: str
+    selection: Selection = DEFAULT  # the column and rows, if the text is a table
     negatives: str = ""
     meanings: dict[str, str] = {}  # the node id chosen for an ambiguous entry
     decisions: dict[str, bool] = {}  # whether a candidate was accepted, by node id
 
     def ranking(self, graph: Graph, prepared: Prepared) -> Ranking:
         """A decision on a node that the graph no longer has is kept, but has no effect."""
-        given = entries.match(graph, [self.meanings.get(t, t) for t in entries.split(graph, self.text)])
-        negatives = entries.match(graph, self.negatives).nodes.tolist()
+        texts, reading = entries.split(graph, self.text, self.selection)
+        given = replace(entries.match(graph, [self.meanings.get(t, t) for t in texts]), reading=reading)
+        negatives = entries.match_negatives(graph, self.negatives).nodes.tolist()
         typed = {*given.nodes.tolist(), *negatives}
         found = ((graph.find(node), accepted) for node, accepted in self.decisions.items())
         decided = {node: accepted for node, accepted in found if node is not None and node not in typed}
@@ -74,13 +78,13 @@ def delete(list_id: str) -> None:
         _path(list_id).unlink(missing_ok=True)
 
 
-def listing(dataset: str) -> list[SavedList]:
-    """The dataset's lists, last changed first. A damaged one is passed over, and left as it is."""
+def listing(dataset: str | None = None) -> list[SavedList]:
+    """The dataset's lists or all, last changed first. A damaged one is passed over, and left as it is."""
     found = []
-    for path in storage.folder("lists").glob("list-*.json"):
+    for path in sorted(storage.folder("lists").glob("list-*.json")):
         with suppress(GibError, FileNotFoundError):
             found.append((storage.age(path), load(path.stem)))
-    return [each for _, each in sorted(found, key=lambda pair: pair[0]) if each.home == dataset]
+    return [each for _, each in sorted(found, key=lambda pair: pair[0]) if dataset in (None, each.home)]
 
 
 def _path(list_id: str) -> Path:

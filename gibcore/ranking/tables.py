@@ -35,9 +35,12 @@ def seeds(graph: Graph, members: np.ndarray, negatives: np.ndarray) -> scoring.S
     return scoring.Seeds(members[~graph.blank[members]], negatives[~graph.blank[negatives]])
 
 
-def with_blank_last(graph: Graph, scores: np.ndarray) -> np.ndarray:
-    """Nothing is known of a node with neither edges nor features."""
-    return np.where(graph.blank, np.floor(scores.min()) - 1, scores)
+def with_excluded_last(graph: Graph, scores: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """Nothing is known of a node with neither edges nor features, and a negative is known not to belong."""
+    floor = np.floor(scores.min())
+    scores = np.where(graph.blank, floor - 1, scores)
+    scores[negatives] = floor - 2
+    return scores
 
 
 def rank_all(
@@ -52,7 +55,7 @@ def rank_all(
     if not members:
         raise GibError(next(iter(reasons.values()), "There is no list to rank."))
     scores = scoring.all_scores(prepared, [seeds(graph, nodes, negatives) for nodes in members.values()])
-    table = ranked(graph, members, (with_blank_last(graph, each) for each in scores))
+    table = ranked(graph, members, (with_excluded_last(graph, each, negatives) for each in scores))
     return table, {name: why for name, why in reasons.items() if why}
 
 
@@ -61,7 +64,8 @@ def remarks(
 ) -> list[str]:
     """Sentences on what was left out."""
     found = [f"{name} was skipped. {why}" for name, why in skipped.items()]
-    found += [f"Among the negatives: {text[0].lower()}{text[1:]}" for text in negatives.problems(graph)]
+    about_negatives = filter(None, [negatives.reading, *negatives.problems(graph)])
+    found += [f"Among the negatives: {text[0].lower()}{text[1:]}" for text in about_negatives]
     for name, each in lists.items():
         if name not in skipped:
             found += [f"{name}. " * (len(lists) > 1) + problem for problem in each.problems(graph)]

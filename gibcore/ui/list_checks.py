@@ -18,6 +18,7 @@ WAYS = {
     Way.NAME: "Matched by name",
     Way.PREFIX: "Matched without a species prefix",
     Way.ALIAS: "Matched by alias",
+    Way.VERSION: "Matched without a version",
     Way.CASE: "Matched in another letter case",
 }
 ASKED = 3  # ambiguous entries at a time
@@ -30,27 +31,35 @@ def summary(ranking: Ranking, current: SavedList) -> None:
     box = st.info if checked is None else st.success if checked.predictable else st.warning
     advice = " Don't rely on these candidates." * bool(checked and not checked.predictable)
     box(f"**{plain(headline)}.** {plain(rest)}{advice}")
-    negatives = entries.match(graph, current.negatives)
+    if ranking.entries.reading:
+        st.caption(plain(ranking.entries.reading))
+    negatives = entries.match_negatives(graph, current.negatives)
     problems = tables.remarks(graph, {current.name: ranking.entries}, negatives, {})
     asked = islice(ranking.entries.ambiguous.items(), ASKED)
     if not problems:
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(f":orange[:material/warning:] :small[{plain(' '.join(problems))}]", width="content")
-        for number, (text, nodes) in enumerate(asked):
+        for text, nodes in asked:
             with st.popover(f"Choose {plain(clipped(text, 20))}", type="tertiary", key=f"meaning_{text}"):
                 for node in nodes[:10]:
                     about = clipped(graph.names.column("description").get(node, ""), 70)
                     st.button(
                         plain(f"{graph.titles[node]} ({graph.node_ids[node]}) {about}"),
-                        key=f"meaning_{number}_{node}",
-                        on_click=_mean,
+                        key=f"mean_{current.id}_{text!r}_{graph.node_ids[node]}",
+                        on_click=mean,
                         args=(current, text, graph.node_ids[node]),
                     )
 
 
-def _mean(current: SavedList, text: str, node: str) -> None:
-    list_form.change(current, lambda before: {"meanings": before.meanings | {text: node}})
+def mean(current: SavedList, text: str, node: str | None) -> None:
+    """Choose the node of an ambiguous entry. None undoes the choice."""
+
+    def changes(before: SavedList) -> dict[str, object]:
+        meanings = before.meanings | {text: node}
+        return {"meanings": {each: meant for each, meant in meanings.items() if meant is not None}}
+
+    list_form.change(current, changes)
 
 
 def _entries(ranking: Ranking) -> None:

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -15,10 +16,12 @@ from gibcore.data import catalogue, store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.matching import match_nodes
-from gibcore.ranking import cache, entries, saved
+from gibcore.importer.report import Question
+from gibcore.ranking import cache, entries, saved, typed
 from gibcore.ranking.channels import Prepared
 from gibcore.ranking.saved import SavedList
-from gibcore.ui import pickers, shell, url
+from gibcore.ranking.selection import DEFAULT, Selection
+from gibcore.ui import list_table, pickers, shell, url
 from gibcore.ui.text import clipped, plain
 
 EXAMPLE, EXAMPLE_LABEL = "list-000000000000", "Cell cycle"
@@ -33,8 +36,9 @@ class State(url.State):
 
 
 def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
-    """The dataset, and the list if one is open."""
-    titles, current = pickers.dataset_titles(), None
+    """The dataset, and the list if one is open. A deleted dataset is offered while it has lists."""
+    titles, current, kept = pickers.dataset_titles(), None, saved.listing()
+    titles |= {each.home: f"{each.home} (deleted)" for each in kept if each.home not in titles}
     if asked := state.list:
         try:
             current = _unsaved().get(asked) or saved.load(asked)
@@ -44,10 +48,13 @@ def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
     if dataset not in titles:
         st.warning(plain(f"The dataset {dataset} does not exist; it may have been deleted."))
         dataset, current = next(iter(titles)), None
-    lists = [each for each in _unsaved().values() if each.dataset == dataset] + saved.listing(dataset)
+    lists = [each for each in (*_unsaved().values(), *kept) if each.home == dataset]
+    if deleted := is_deleted(dataset):
+        current = current or lists[0]
     # A select box knows its options by their text, and would open another list of the same name.
     uses = Counter(["New list", *(each.name for each in lists)])
-    names = {NEW: "New list"} | {e.id: e.name + f" ({e.id[-6:]})" * (uses[e.name] > 1) for e in lists}
+    names = {} if deleted else {NEW: "New list"}
+    names |= {e.id: e.name + f" ({e.id[-6:]})" * (uses[e.name] > 1) for e in lists}
     st.session_state["rank_dataset"] = dataset
     st.session_state["rank_list"] = current.id if current else NEW
 
@@ -68,6 +75,10 @@ def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
     return dataset, current
 
 
+def is_deleted(dataset: str) -> bool:
+    return dataset not in pickers.dataset_titles()
+
+
 def opened(dataset: str) -> tuple[Graph, Prepared]:
     """With a progress bar the first time."""
     catalogue.fingerprint(dataset, pickers.download_progress())
@@ -86,12 +97,14 @@ def form(dataset: str, current: SavedList | None) -> None:
     graph = catalogue.load(dataset) if dataset in store.index() else None
     left, right = st.columns([3, 2], gap="large")
     with right:
-        name, text = _filled_in(graph) or ((current.name, current.text) if current else ("", ""))
+        name, text = _filled_in(dataset, graph) or ((current.name, current.text) if current else ("", ""))
+        choices = st.container()
         if not current:
             example_button("Try an example on the demo", "secondary")
-    sample = "" if graph is None else f"For example: {', '.join(graph.titles[np.argsort(-graph.degree)[:3]])}"
+    hubs = [] if graph is None else list(graph.titles[np.argsort(-graph.degree, kind="stable")[:3]])
+    sample = f"For example: {', '.join(hubs)}" if hubs else ""
     with left.form(f"list_{current.id if current else NEW}", border=False):
-        about = "Ids, names or aliases, with any separators. Ten to a hundred nodes work best."
+        about = "Ids, names or aliases, with any separators, or a table. Ten to a hundred nodes work best."
         # The key keeps what was pasted when another dataset is chosen.
         key = f"list_text_{hash((text, current and current.id))}"
         text = st.text_area("Your list", text, height=190, key=key, placeholder=sample, help=about)
@@ -104,9 +117,23 @@ def form(dataset: str, current: SavedList | None) -> None:
             submitted = st.form_submit_button("Rank", type="primary", icon=":material/sort:")
             if current:
                 st.form_submit_button("Cancel", on_click=lambda: url.put(edit=None))
-    if submitted:
-        with left, shell.faults_shown():
-            _submit(dataset, current, name, text, negatives)
+    with left, faults_shown():
+        graph, selection = opened(dataset)[0] if submitted else graph, DEFAULT
+        if graph is not None and (table := entries.table_of(graph, text)):
+            before = current.selection if current else DEFAULT
+            with choices:
+                selection = list_table.controls(graph, table, before, f"{key}_{hash(tuple(table.frame))}")
+        if submitted:
+            _submit(dataset, current, name, text, selection, negatives)
+
+
+@contextmanager
+def faults_shown() -> Iterator[None]:
+    with shell.faults_shown():
+        try:
+            yield
+        except Question as question:
+            st.warning(list_table.advice(question))
 
 
 def example_button(label: str, kind: Literal["primary", "secondary"] = "primary") -> None:
@@ -137,17 +164,21 @@ def change(current: SavedList, changes: Callable[[SavedList], dict[str, object]]
 def delete(current: SavedList) -> None:
     if not _unsaved().pop(current.id, None):
         saved.delete(current.id)
-    url.put(dataset=current.home, list=None, node=None, edit=None)
+    gone = is_deleted(current.home) and not saved.listing(current.home)
+    url.put(dataset=None if gone else current.home, list=None, node=None, edit=None)
 
 
-def _submit(dataset: str, current: SavedList | None, name: str, text: str, negatives: str) -> None:
+def _submit(
+    dataset: str, current: SavedList | None, name: str, text: str, selection: Selection, negatives: str
+) -> None:
     graph, prepared = opened(dataset)
     if not name:
-        first = entries.split(graph, text)
+        first, _ = entries.split(graph, text, selection)
         name = clipped(", ".join(first[:2]), 50) + f" and {len(first) - 2:,} more" * (len(first) > 2)
     fields = {
         "name": name,
         "text": text,
+        "selection": selection,
         "negatives": negatives,
         "fingerprint": catalogue.fingerprint(dataset),
     }
@@ -156,6 +187,8 @@ def _submit(dataset: str, current: SavedList | None, name: str, text: str, negat
         if current
         else SavedList.model_validate(fields | {"dataset": dataset})
     )
+    if len(text) > typed.MOST_CHARACTERS:
+        raise GibError(f"A pasted list may have {typed.MOST_CHARACTERS:,} characters. Upload this as a file.")
     draft.ranking(graph, prepared)
     if current:
         change(current, lambda _: {**fields})
@@ -165,14 +198,15 @@ def _submit(dataset: str, current: SavedList | None, name: str, text: str, negat
     st.rerun()
 
 
-def _filled_in(graph: Graph | None) -> tuple[str, str] | None:
+def _filled_in(dataset: str, graph: Graph | None) -> tuple[str, str] | None:
     """A name and a text from an uploaded file, or from one of the dataset's labels."""
-    about = "Text, CSV or Excel. Of a GMT file you choose one set; `gibcore rank` takes them all."
+    about = "A list or a table: text, CSV, Excel or Parquet. Of a GMT file you choose one set."
     if upload := st.file_uploader("Or upload a list", help=about, max_upload_size=50):
-        with shell.faults_shown():
+        with faults_shown():
             lists = _read(upload.name, upload.getvalue())
             name = st.selectbox("Set", list(lists)) if len(lists) > 1 else next(iter(lists))
-            return name, given if isinstance(given := lists[name], str) else "\n".join(given)
+            return name, _as_text(graph or opened(dataset)[0], lists[name], upload.file_id)
+        return "", ""
     elif graph is not None and graph.num_labels:
         # A label that no labelled node lacks is a list, and cannot be trained on.
         only = graph.num_labels == 1 and graph.labels[graph.labelled].all()
@@ -183,7 +217,16 @@ def _filled_in(graph: Graph | None) -> tuple[str, str] | None:
     return None
 
 
-def _read(name: str, content: bytes) -> dict[str, str | list[str]]:
+def _as_text(graph: Graph, given: entries.Given, key: str) -> str:
+    """Of a table only the chosen entries are kept, below a comment that says which they are."""
+    if (table := entries.table_of(graph, given)) is None:
+        return given if isinstance(given, str) else "\n".join(entries.split(graph, given)[0])
+    cells, reading = list_table.controls(graph, table, DEFAULT, key).take(graph, table)
+    st.caption(plain(reading))
+    return "\n".join([f"# {' '.join(reading.split())}", *typed.in_cells(graph, cells)])
+
+
+def _read(name: str, content: bytes) -> dict[str, entries.Given]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / Path(name).name[-100:]
         path.write_bytes(content)

@@ -11,9 +11,10 @@ from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.exports import tables
 from gibcore.graph.graph import Graph
+from gibcore.importer.report import Question
 from gibcore.ranking.result import Ranking
 from gibcore.ranking.saved import SavedList
-from gibcore.ui import charts, diagram_view, list_checks, list_form, pickers, shell, url, widgets
+from gibcore.ui import charts, diagram_view, list_checks, list_form, list_table, pickers, shell, url, widgets
 from gibcore.ui.text import clipped, plain
 
 CANDIDATES = 200
@@ -22,6 +23,9 @@ MEMBERS = "The members that add most to its score, by a direct link or by a simi
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
 # A node at the foot of a tall figure still shows its parts beside it.
 _STICKY = "<style>.stColumn:has(.st-key-why) {position: sticky; top: 4rem; align-self: flex-start}</style>"
+# A click tells only a row number and the button's label, and the rows may have moved by the time it arrives.
+# So each label carries its node's id, in characters that take no room.
+_DIGITS, _INVISIBLE, _MARK = "0123456789abcdef", "".join(map(chr, range(0xFE00, 0xFE10))), "\u2060"
 
 
 def show(dataset: str, current: SavedList, asked: str) -> None:
@@ -30,7 +34,9 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         ranking = current.ranking(graph, prepared)
     except GibError as error:  # as after the dataset was replaced
         _bar(current, "Edit it, or undo a decision")
-        st.error(plain(error), icon=":material/error:")
+        st.error(
+            list_table.advice(error) if isinstance(error, Question) else plain(error), icon=":material/error:"
+        )
         _decisions(current, graph)
         return
     given = ranking.entries
@@ -79,24 +85,52 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
                         st.rerun()
 
 
+def without_dataset(current: SavedList) -> None:
+    """A list whose dataset was deleted can still be read, copied and deleted."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(current.name)}**", width="stretch")
+        _delete_button(current)
+    st.info(
+        plain(
+            f"The dataset {current.home} was deleted. To rank this list again, import a dataset of that "
+            "name, or copy the list to another."
+        )
+    )
+    parts = {
+        "The list": current.text,
+        "Known not to belong": current.negatives,
+        "Accepted": "\n".join(node for node, accepted in current.decisions.items() if accepted),
+        "Rejected": "\n".join(node for node, accepted in current.decisions.items() if not accepted),
+        "Meanings chosen": "\n".join(f"{text}: {node}" for text, node in current.meanings.items()),
+    }
+    parts = {title: text for title, text in parts.items() if text}
+    for place, (title, text) in zip(st.columns(len(parts) or 1), parts.items(), strict=False):
+        place.caption(title)
+        place.code(text, language=None, wrap_lines=True, height=300)
+
+
 def _bar(current: SavedList, about: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(current.name)}** &nbsp; :small[{about}]", width="stretch")
         st.button("Edit", icon=":material/edit:", on_click=lambda: url.put(edit=1))
         new = partial(url.put, dataset=current.home, list=None, node=None, tab=None)
         st.button("New list", icon=":material/add:", on_click=new)
-        if widgets.confirmed("Delete", "Delete this list and its decisions?", current.id):
-            list_form.delete(current)
-            st.rerun()
+        _delete_button(current)
+
+
+def _delete_button(current: SavedList) -> None:
+    if widgets.confirmed("Delete", "Delete this list and its decisions?", current.id):
+        list_form.delete(current)
+        st.rerun()
 
 
 def _candidates(ranking: Ranking, current: SavedList) -> None:
     table = ranking.candidates(CANDIDATES)
-    ids, text = table["node"].tolist(), st.column_config.TextColumn
+    text = st.column_config.TextColumn
     width = 165 if "description" in table else 240
 
     def button(name: str, about: str, act: Callable[[str], None]) -> object:
-        key = f"rank_{name}"
+        key = f"rank_{name}_{current.id}"
         return st.column_config.ButtonColumn(
             "",
             help=about,
@@ -104,7 +138,7 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
             pinned=True,
             width=44,
             key=key,
-            on_click=lambda: act(ids[st.session_state[key].row]),
+            on_click=lambda: act(_node_of(st.session_state[key].label)),
         )
 
     columns = {
@@ -117,8 +151,10 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
         "members": text("Because of members", help=MEMBERS, width=width),
         "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
+    labels = {"why": "Why", "accept": ":material/check:", "reject": ":material/close:"}
     shown = table.assign(
-        why="Why", accept=":material/check:", reject=":material/close:", place=np.arange(1, len(table) + 1)
+        **{name: [_carrying(label, node) for node in table["node"]] for name, label in labels.items()},
+        place=np.arange(1, len(table) + 1),
     )
     st.container(key="ranking").dataframe(
         shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 9)
@@ -127,6 +163,14 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
     widgets.downloads(
         name, (".csv", ".parquet"), lambda end: tables.to_bytes(ranking.table(), end), "Every node:"
     )
+
+
+def _carrying(label: str, node: str) -> str:
+    return label + _MARK + node.encode().hex().translate(str.maketrans(_DIGITS, _INVISIBLE))
+
+
+def _node_of(label: str) -> str:
+    return bytes.fromhex(label.partition(_MARK)[2].translate(str.maketrans(_INVISIBLE, _DIGITS))).decode()
 
 
 def _node(ranking: Ranking, current: SavedList, node: int) -> None:
@@ -156,8 +200,14 @@ def _node(ranking: Ranking, current: SavedList, node: int) -> None:
             charts.show(_parts_chart(ranking.explain(node_id)), "score_parts")
     if len(places):
         with st.container(horizontal=True):
-            st.button("Accept", icon=":material/check:", on_click=_decide, args=(current, True, node_id))
-            st.button("Reject", icon=":material/close:", on_click=_decide, args=(current, False, node_id))
+            for label, icon, accepted in (("Accept", "check", True), ("Reject", "close", False)):
+                st.button(
+                    label,
+                    icon=f":material/{icon}:",
+                    key=f"{label}_{current.id}_{node_id}",
+                    on_click=_decide,
+                    args=(current, accepted, node_id),
+                )
 
 
 def _parts_chart(parts: pd.DataFrame) -> charts.Figure:
@@ -170,22 +220,38 @@ def _parts_chart(parts: pd.DataFrame) -> charts.Figure:
         if len(rest := own.drop(named.index)):
             bars.append((f"{len(rest):,} other {part}s", rest["contribution"].sum(), colour))
     bars.append(("Its degree", parts.loc[parts["part"] == "degree", "contribution"].sum(), charts.GREY))
+    bars += [
+        ("Rejected", drop, charts.GREY) for drop in parts.loc[parts["part"] == "rejected", "contribution"]
+    ]
     names, values, colours = zip(*bars, strict=True)
     chart = charts.rows(names, [{"x": values, "marker": {"color": colours}}], "Part of its score", 28)
     return chart.update_layout(height=66 + 20 * len(names), margin_t=8)
 
 
 def _decisions(current: SavedList, graph: Graph) -> None:
-    if not current.decisions:
+    if not (current.decisions or current.meanings):
         return
+
+    def title(node: str) -> str:
+        return node if (found := graph.find(node)) is None else str(graph.titles[found])
+
     st.caption("Your decisions. Click one to undo it.")
     with st.container(horizontal=True, gap="xsmall"):
-        for number, (node, accepted) in enumerate(current.decisions.items()):
+        for text, node in current.meanings.items():
             st.button(
-                plain(node if (found := graph.find(node)) is None else graph.titles[found]),
+                plain(f"{text} is {title(node)}"),
+                icon=":material/call_split:",
+                help="Your choice for an ambiguous entry",
+                key=f"unmean_{current.id}_{text}",
+                on_click=list_checks.mean,
+                args=(current, text, None),
+            )
+        for node, accepted in current.decisions.items():
+            st.button(
+                plain(title(node)),
                 icon=":material/check:" if accepted else ":material/close:",
                 help="Accepted" if accepted else "Rejected",
-                key=f"undo_{number}_{len(current.decisions)}",
+                key=f"undo_{current.id}_{node}",
                 on_click=_decide,
                 args=(current, None, node),
             )

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from streamlit.proto.WidgetStates_pb2 import WidgetStates
 
 import gibcore
 from gibcore import storage
 from gibcore.ranking import saved
+from gibcore.runs import deletion
 from tests.app.driver import BROWSER, Server, chromium, downloaded, new_page, settle
 from tests.app.test_pages import button, checked, opened, said
 
@@ -123,6 +125,86 @@ def test_every_tab_opens_and_decisions_are_kept_and_undone(genes):
     assert [each.name for each in saved.listing("genes")] == ["Renamed"]
     checked(app)
     assert saved.listing("genes") == [] and "no saved list" in said(opened("rank", list=mine.id))
+
+
+def click_in_table(table, column, row):
+    """What the browser sends for a click on a table as it was drawn."""
+    states = WidgetStates()
+    click = states.widgets.add(id=table.proto.button_click_widgets[column])
+    click.string_trigger_value.data = json.dumps({"row": row, "label": table.value[column].iloc[row]})
+    return states
+
+
+def test_a_click_that_arrives_after_a_redraw_acts_on_the_node_that_was_shown(genes):
+    app = submitted(" ".join(SYMBOLS))
+    (mine,), table = saved.listing("genes"), app.dataframe[0]
+    first, _, third = table.value["node"][:3]
+    for row in (0, 2):
+        app._run(click_in_table(table, "reject", row))
+    assert saved.load(mine.id).decisions == {first: False, third: False}
+
+    # The buttons beside the table are other widgets once they stand for another node.
+    stale = button(app, "Reject").id
+    button(app, "Reject").click()
+    assert button(checked(app), "Reject").id != stale
+
+
+def test_a_choice_for_an_ambiguous_entry_can_be_undone(genes):
+    app = submitted(" ".join([*SYMBOLS, "TWIN"]))
+    next(choice for choice in app.button if "Y150W" in choice.label).click()
+    button(checked(app), "TWIN is WDM150A").click()
+    next(choice for choice in checked(app).button if "Y020W" in choice.label).click()
+    checked(app)
+    assert saved.listing("genes")[0].meanings == {"TWIN": "Y020W"}
+
+
+def control(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+RESULT = "gene,n,pvalue\n" + "".join(f"WDM{i}A,{i % 7},{(i + 1) / 1000}\n" for i in range(199, -1, -1))
+
+
+def test_a_pasted_result_table_is_cut_before_it_is_ranked(genes):
+    app = submitted(RESULT)
+    assert "Set a cut-off" in said(app) and saved.listing("genes") == []
+    assert control(app.selectbox, "Column of nodes").value == "gene"
+    app.multiselect[0].select("pvalue")
+    control(checked(app).text_input, "Bound").set_value("0.0125")
+    button(app, "Rank").click()
+    assert any("12 of 12 entries" in text.value for text in checked(app).markdown)
+    assert any("“gene”" in text.value and "12 of 200 rows" in text.value for text in app.caption)
+
+    app = opened("rank", list=saved.listing("genes")[0].id, edit="1")
+    assert control(app.text_input, "Bound").value == "0.0125"
+    app.number_input[0].set_value(7)
+    button(checked(app), "Rank").click()
+    assert any("7 of 7 entries" in text.value for text in checked(app).markdown)
+
+
+def test_an_uploaded_table_fills_the_list_with_its_top_rows(genes):
+    app = opened("rank", dataset="genes")
+    app.file_uploader[0].set_value(("result.csv", RESULT.encode(), "text/csv"))
+    assert "Set a cut-off" in said(checked(app)) and app.text_area[0].value == ""
+    app.number_input[0].set_value(12)
+    button(checked(app), "Rank").click()
+    checked(app)
+    comment, *kept = saved.listing("genes")[0].text.split("\n")
+    assert kept == SYMBOLS and "“gene”" in comment and "lowest pvalue" in comment
+
+
+def test_a_deleted_datasets_lists_can_be_read_and_deleted(genes):
+    button(app := submitted(" ".join(SYMBOLS)), "Reject").click()
+    checked(app)
+    (mine,) = saved.listing("genes")
+    deletion.delete_dataset("genes")
+    app = opened("rank")
+    assert "genes (deleted)" in app.selectbox[0].options
+    app.selectbox[0].select("genes")
+    assert [block.value for block in checked(app).code] == [" ".join(SYMBOLS), *mine.decisions]
+    button(app, "Yes, delete").click()
+    assert "genes (deleted)" not in checked(app).selectbox[0].options and not app.warning
+    assert saved.listing("genes") == []
 
 
 def test_lists_that_are_empty_short_or_random_get_a_clear_answer(genes):

@@ -48,6 +48,15 @@ def test_ambiguous_texts_are_reported_and_never_guessed():
     assert match_nodes([], IDS, Names()).unknown == []
 
 
+def test_an_accession_matches_whatever_its_version_but_other_dotted_ids_do_not():
+    ids = pd.Index(["ENSG00000000011", "ENSG00000000022.4", "9606.ENSP00000000033", "NM_000546", "Y110A7A"])
+    texts = ["ENSG00000000011.12", "ENSG00000000022", "ENSG00000000022.5", "ENSP00000000033.1", "NM_000546.6"]
+    assert match_nodes([*texts, "Y110A7A.1"], ids, Names()).nodes.tolist() == [0, 1, 1, 2, 3, -1]
+    versions = pd.Index(["ENST00000000011.1", "ENST00000000011.2"])
+    found = match_nodes(["ENST00000000011.2", "ENST00000000011"], versions, Names())
+    assert (found.nodes.tolist(), found.ambiguous) == ([1, -1], {"ENST00000000011": [0, 1]})
+
+
 def test_search_finds_names_and_aliases():
     graph = replace(GRAPH, names=NAMES)
     found = [graph.search(text, 9) for text in ("rad14", "RAD", "shared", "ng na", "4932", "nothing")]

@@ -62,6 +62,38 @@ def test_a_gmt_gives_a_ranking_for_each_set_that_can_be_ranked(folder, tmp_path)
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        "--out hits.csv",
+        "--out sub/../hits.csv",
+        "--out hard.csv",
+        "--negatives not.csv --out not.csv",
+        "--negatives not.svg --figure not.svg",
+    ],
+)
+def test_no_output_overwrites_an_input(folder, tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    given = {"hits.csv": TEN, "not.csv": "id50", "not.svg": "id50"}
+    for name, text in given.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "hard.csv").hardlink_to("hits.csv")
+    done = CliRunner().invoke(app, ["rank", "groups", "--list", "hits.csv", *options.split()])
+    assert "would overwrite" in str(done.exception)
+    assert {name: (tmp_path / name).read_text() for name in given} == given
+
+
+def test_no_output_overwrites_the_dataset(folder, tmp_path):
+    (tmp_path / "hits.txt").write_text(TEN)
+    stored = next(folder.glob("*.parquet"))
+    before = stored.read_bytes()
+    done = CliRunner().invoke(
+        app, ["rank", "groups", "--list", str(tmp_path / "hits.txt"), "--out", str(stored)]
+    )
+    assert "stored datasets" in str(done.exception) and stored.read_bytes() == before
+
+
+@pytest.mark.parametrize(
     "file", ["position.factor.npy", "links.indices.npy", "arrays.json", "checksums.json"]
 )
 @pytest.mark.parametrize("harm", ["deleted", "changed"])
@@ -128,6 +160,6 @@ def test_a_label_with_only_positives_leads_to_rank(tmp_path):
     assert "gibcore rank" in str(gibcore.import_graph("chain", edges, tmp_path / "hits.csv"))
     with pytest.raises(gibcore.GibError, match="gibcore rank"):
         gibcore.train("chain")
-    with pytest.warns(UserWarning, match="Not in the graph: node"):
+    with pytest.warns(UserWarning, match="the column “node”"):
         ranking = gibcore.examine_list("chain", str(tmp_path / "hits.csv"))
     assert ranking.candidates()["node"].iloc[0] in ("n10", "n11")

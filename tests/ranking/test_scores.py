@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 import gibcore
+from gibcore.data import store
 from gibcore.graph.graph import Graph
 from gibcore.ranking import cache, entries, trust
 from gibcore.ranking.channels import Links
@@ -75,7 +76,7 @@ def test_arrows_signs_and_missing_features_do_not_stop_a_ranking(groups):
     features = sp.csr_array(np.random.default_rng(0).random((362, 4), np.float32) * described[:, None])
     for graph in (
         directed(groups.edges, groups.labels),
-        with_networks(groups, up=(groups.edges[::2], 2), down=(groups.edges[1::2], -1)),
+        with_networks(groups, up=(groups.edges, 2), down=(groups.edges[1::2], -1)),
         replace(groups, features=features, featureless=~described),
     ):
         assert (gibcore.examine_list(graph, graph.node_ids[:10]).top(15) < 30).all()
@@ -95,6 +96,38 @@ def test_negatives_leave_the_candidates_and_push_their_own_group_down(groups):
     change = after.scores - before.scores
     assert change[73:90].mean() < min(change[10:30].mean(), 0) - 0.05
     assert {70, 71, 72} <= set(before.top(40)) and not {70, 71, 72} & set(after.top(None))
+
+
+def test_a_negative_comes_last_in_the_table(groups):
+    table = gibcore.rank(groups, TEN)
+    best = table.loc[~table["in_list"], "node"].iloc[0]
+    ranking = gibcore.examine_list(groups, TEN, negatives=[best])
+    for table in (ranking.table(), gibcore.rank(groups, TEN, negatives=[best])):
+        assert table["node"].iloc[-1] == best and table["score"].is_monotonic_decreasing
+        assert ranking.explain(best)["contribution"].sum() == pytest.approx(table["score"].iloc[-1], abs=1e-4)
+
+
+def test_edges_of_negative_weight_are_no_support(groups):
+    opposed = np.array([(member, node) for member in range(10) for node in (100, 360)])
+    pairs = np.vstack([groups.edges, opposed])
+    weights = np.r_[np.ones(len(groups.edges)), -np.ones(len(opposed))]
+    signed = with_networks(groups, r=(pairs, weights))
+    store.register("signed", signed)
+    expected = gibcore.rank(with_networks(groups, r=(groups.edges, 1)), TEN).set_index("node")["score"]
+    for dataset in (signed, "signed"):
+        ranking = gibcore.examine_list(dataset, TEN)
+        assert set(ranking.candidates(20)["node"]) == REST
+        np.testing.assert_allclose(ranking.scores, expected[groups.node_ids], atol=0.05)
+    with pytest.raises(gibcore.GibError, match="negative weight"):
+        gibcore.rank(with_networks(groups, r=(groups.edges, -1)), TEN)
+
+
+def test_tied_parts_keep_the_order_of_the_nodes():
+    pairs = np.array([(end, middle) for middle in range(2, 90) for end in (0, 1)])
+    graph = with_networks(Graph.build(range(90), pairs), w=(pairs, 1 + pairs[:, 1] % 2))
+    parts = gibcore.examine_list(graph, [1]).explain(0).query("part == 'neighbour'")
+    tied = [group.astype(int) for _, group in parts.groupby("contribution")["source"] if len(group) > 20]
+    assert tied and all(group.is_monotonic_increasing for group in tied)
 
 
 def test_a_group_is_predictable_and_random_lists_seldom_are(groups):
