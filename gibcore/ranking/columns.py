@@ -31,6 +31,8 @@ def table_in(graph: Graph, text: str, expected: bool) -> Table | None:
     If a table is `expected`, any text that breaks into columns is one.
     """
     text = _as_delimited(text)
+    if re.match(r"\s*(?:[\[{]|c?\()", text) and not expected:  # a list copied from a program
+        return None
     lines = [line.strip() for line in text.split("\n") if line.strip() and line[0] != "#"][:_SAMPLE]
     widths = np.array([len(typed.WORD.findall(line)) for line in lines])
     several = [line for line, width in zip(lines, widths, strict=True) if width > 1]
@@ -42,8 +44,8 @@ def table_in(graph: Graph, text: str, expected: bool) -> Table | None:
     ):
         return None
     grid = _grid(text)
-    table = header.table_of(grid, "nodes", None, Report(), lambda texts: _no_titles(graph, texts))
-    if table.headed and _no_titles(graph, _with_nodes(graph, table), Way.NAME):
+    table = header.table_of(grid, "nodes", None, Report(), lambda texts: typed.surely_nodes(graph, texts))
+    if table.headed and typed.surely_nodes(graph, _with_nodes(graph, table), Way.NAME):
         table = header.table_of(grid, "nodes", "no", Report(), lambda _: set())
     if table.frame.empty or (not expected and _is_typed(graph, table, grid.separator, lines)):
         return None
@@ -133,9 +135,15 @@ def _is_typed(graph: Graph, table: Table, separator: str, lines: list[str]) -> b
         return not table.headed and bool(ragged or in_prose or len(numeric) >= _WIDE)
     if any((table.text(column) != "").mean() > 0.5 for column in numeric):
         return False
-    if table.headed and separator != " " and table.overflow is None:
+    titled = separator != " " or words.says(table.columns[0], typed.ID_TITLE)
+    if table.headed and titled and table.overflow is None:
         return False
-    found = [set(_nodes(graph, table.head(column, _SAMPLE))) - {-1} for column in table.frame]
+    matches = [
+        match_nodes(table.head(column, _SAMPLE), graph.node_ids, graph.names) for column in table.frame
+    ]
+    # A word such as “up” is some gene in another case, which counts only if the first column needs that too.
+    loosest = Way.CASE if (matches[0].ways == Way.CASE).any() else Way.VERSION
+    found = [set(each.nodes[each.ways <= loosest]) for each in matches]
     own = max(found, key=len) if separator == "\t" else found[0]
     return not own or len(set().union(*found) - own) > len(own) / 10
 
@@ -159,13 +167,3 @@ def _with_nodes(graph: Graph, table: Table) -> list[str]:
 
 def _nodes(graph: Graph, texts: pd.Series) -> np.ndarray:
     return match_nodes(cells.without_point(texts), graph.node_ids, graph.names).nodes
-
-
-def _no_titles(graph: Graph, texts: list[str], loosest: Way = Way.CASE) -> set[str]:
-    """The texts that mean nodes, and so head no column. “ID” is a title though it is some gene's alias."""
-    ways = match_nodes(texts, graph.node_ids, graph.names).ways
-    return {
-        text
-        for text, way in zip(texts, ways, strict=True)
-        if way <= (Way.NAME if words.says(text, typed.ID_TITLE) else loosest)
-    }

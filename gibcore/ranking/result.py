@@ -107,7 +107,9 @@ class Ranking:
         if len(rejected := np.intersect1d(nodes, self.negatives)):
             drop = self.scores[rejected] - self._scored.scores[0, rejected]
             found.append(_frame(rejected, "rejected", -1, drop))
-        return pd.concat(found).sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
+        return pd.concat(found).sort_values(
+            ["contribution", "source"], ascending=[False, True], ignore_index=True
+        )
 
     @property
     def trust(self) -> trust.Trust | None:

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -35,7 +36,7 @@ class SavedList(BaseModel, frozen=True):
 
     def ranking(self, graph: Graph, prepared: Prepared) -> Ranking:
         """A decision on a node that the graph no longer has is kept, but has no effect."""
-        texts, reading = entries.split(graph, self.text, self.selection)
+        texts, reading = _split(graph, self.text, self.selection)
         given = replace(entries.match(graph, [self.meanings.get(t, t) for t in texts]), reading=reading)
         negatives = entries.match_negatives(graph, self.negatives).nodes.tolist()
         typed = {*given.nodes.tolist(), *negatives}
@@ -85,6 +86,9 @@ def listing(dataset: str | None = None) -> list[SavedList]:
         with suppress(GibError, FileNotFoundError):
             found.append((storage.age(path), load(path.stem)))
     return [each for _, each in sorted(found, key=lambda pair: pair[0]) if dataset in (None, each.home)]
+
+
+_split = lru_cache(maxsize=2)(entries.split)  # so that a click does not read the list again
 
 
 def _path(list_id: str) -> Path:

@@ -22,6 +22,8 @@ _NUMBERING = r"(?:\(?\d+\)|\[\d+\])\s*|\d+\.\s+"
 _DOT = r"(?:[-–—*+>]\s+|[•·◦▪●○■‣\uf0b7]\s*)(?:\[[ x]\]\s*)?|[-–—](?=[^\W\d])"  # with any tick box
 _BULLET = re.compile(rf"^\s*(?:{_DOT}|[a-z][.)]\s+|{_NUMBERING})(?=\S)")
 _NEXT_NUMBER = re.compile(rf"(?<=\s)(?:{_NUMBERING})(?=\S)")
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
+_SCORE = re.compile(rf":\s*{_NUMBER.pattern}$")
 _R_VECTOR = re.compile(r"^\s*c\(")
 _WRAPPING = '"“”„«»[](){}.*`\ufeff\u200b\u2060'
 _PRIMES = str.maketrans("‘’′", "'''")
@@ -64,11 +66,19 @@ def without_bullet(line: str) -> str:
     return _NEXT_NUMBER.sub("", bare) if numbered else bare
 
 
+def surely_nodes(graph: Graph, texts: list[str], loosest: Way = Way.CASE) -> set[str]:
+    """Those that mean a node, and so head no column. “ID” is a title though it is some gene's alias."""
+    ways = match_nodes(texts, graph.node_ids, graph.names).ways
+    return {
+        text
+        for text, way in zip(texts, ways, strict=True)
+        if way <= (Way.NAME if words.says(text, f"{words.NODE}|x") else loosest)
+    }
+
+
 def _is_title(graph: Graph, line: str) -> bool:
-    """Whether the line names a single column. It may do so though it is an alias, as “ID” is."""
-    if not words.says(line, f"{ID_TITLE}|x") or (line.isupper() and not words.says(line, words.NODE)):
-        return False  # BID ends in ID, but is a gene
-    return len(WORD.findall(line)) < 3 and match_nodes([line], graph.node_ids, graph.names).ways[0] > Way.NAME
+    """Whether the line names a single column. R calls one x."""
+    return words.says(line, f"{ID_TITLE}|x") and not surely_nodes(graph, [line, *WORD.findall(line)])
 
 
 def _without_headings(graph: Graph, lines: list[str]) -> tuple[list[str], list[str]]:
@@ -78,9 +88,11 @@ def _without_headings(graph: Graph, lines: list[str]) -> tuple[list[str], list[s
     headed = [line for line in headed if line not in names and not names.intersection(_spellings_in(line))]
     headings = [heading.strip() for line in headed for heading in HEADING.findall(line)]
     rests = {line: HEADING.sub("", line).strip() for line in headed}
-    after = known(graph, _entries(graph, rests.values()))
-    if any(rests.values()) and len(known(graph, headings)) > len(after):
-        rests, headings = {line: HEADING.sub(r"\1;", line) for line in headed}, []
+    after = known(graph, _entries(graph, (rest for rest in rests.values() if not _NUMBER.fullmatch(rest))))
+    numbering = cells.is_counter(pd.Series(headings, dtype="str"))
+    if any(rests.values()) and not numbering and len(known(graph, headings)) > len(after):
+        rests = {line: HEADING.sub(r"\1;", _SCORE.sub(":", line)) for line in headed}
+        headings = []
     return [rest for line in lines if (rest := rests.get(line, line))], headings
 
 

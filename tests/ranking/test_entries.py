@@ -39,6 +39,8 @@ from gibcore.ranking import entries
         "•\tGEN5\n•GEN6\n* **GEN7**",
         "a) GEN5\nb) GEN6\nc) GEN7",
         "GEN5, GEN6 and GEN7",
+        "GEN5: 0.5\nGEN6: 2\nGEN7: 1e-5",
+        "GEN5 set\nGEN6 down\nGEN7 set",
         "Gene symbol\nGEN5\nGEN6\nGEN7",
         "‘GEN5’, ‘GEN6’, “GEN7”",
         "GEN5 GEN6\nGEN7 GEN5\nGEN6 GEN5",
@@ -84,6 +86,12 @@ def test_a_node_before_a_colon_is_an_entry_and_a_skipped_heading_is_named(groups
         gibcore.rank(groups, "SET: GEN5, GEN6")
 
 
+def test_a_first_entry_that_ends_in_id_is_no_title():
+    graph = Graph.build(["BID", "BAX"], np.array([[0, 1]]))
+    for text in ("Bid\nBax", "Bid 0.1\nBax 0.2", "Bax, Bid\nBax"):
+        assert entries.match(graph, text).nodes.tolist() == [0, 1]
+
+
 def test_a_name_may_look_like_a_heading_or_a_bullet():
     names = ["Alien: Resurrection", "GO:0006281", "2. Akt", "up:P04637", "Apollo 13", "Rocky 2"]
     graph = Graph.build([*names, "Resurrection", "Akt", "Apollo", "Rocky"], np.array([[0, 1]]))
@@ -108,6 +116,9 @@ def test_a_prime_is_part_of_a_name(groups, text):
         "1. 11\n2. 12\n3. 13\n4. 14\n5. 15",
         "11, 12,\n13, 14,\n15",
         "11 12 13\n14 15",
+        "[11, 12, 13,\n 14, 15]",
+        "11: 3\n12: 7\n13: 1\n14: 2\n15: 9",
+        "1: 11\n2: 12\n3: 13\n4: 14\n5: 15",
         "Group 1: 11, 12, 13\nGroup 2: 14, 15",
         "entrez\n11.0\n12.0\n\n13.0\n14.0\n15.0",
     ],
