@@ -93,7 +93,7 @@ def split(graph: Graph, given: Given, selection: Selection = DEFAULT) -> tuple[l
         cells, reading = selection.take(graph, table)
         return list(dict.fromkeys(typed.in_cells(graph, cells))), reading
     if chooses_column:
-        raise GibError("The list is no table, so it has no column to choose or to cut by.")
+        raise GibError("The list is no table with rows, so it has no column to choose or to cut by.")
     texts, headings = typed.split(graph, given) if isinstance(given, str) else (list(_texts(given)), [])
     reading = f"Skipped as headings: {_some(list(dict.fromkeys(headings)))}." if headings else ""
     return list(dict.fromkeys(texts))[: selection.top], reading
