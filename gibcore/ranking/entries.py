@@ -123,7 +123,7 @@ def read(path: Path) -> dict[str, Given]:
     return {files.stem(path): files.text(path, Options(), Report()) if path.stat().st_size else ""}
 
 
-def _texts(given: Iterable[object]) -> Iterator[str]:
+def _texts(given: object) -> Iterator[str]:
     for value in given if isinstance(given, Iterable) else [given]:
         if isinstance(value, float | np.floating) and value.is_integer():  # a column of ids with a gap
             value = int(value)
