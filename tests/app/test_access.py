@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from gibcore.cli import app as commands
 from gibcore.ui import accounts
-from tests.app.driver import BROWSER, Server, chromium, new_page, settle
+from tests.app.driver import BROWSER, Server, chromium, go, new_page, settle
 from tests.helpers import ROOT
 
 NOBODY = 65534
@@ -88,11 +88,35 @@ def test_another_account_cannot_pass_for_a_connection_of_the_owner(server):
 
 @needs_root
 def test_the_printed_link_lets_another_account_in(server):
-    status, _, headers = ask(server, f"/runs?tab=a&{urlsplit(server.link).query}", NOBODY)
+    link = urlsplit(server.link)
+    status, _, headers = ask(server, f"/runs?tab=a&{link.query}", NOBODY)
+    assert (status, "Set-Cookie" in headers) == (303, False)
+    assert f"/{headers['Location']}" == f"{link.path}runs?tab=a&{link.query}"
+    status, _, headers = ask(server, f"/{headers['Location']}", NOBODY)
     assert (status, headers["Location"]) == (303, "?tab=a")
     cookie = headers["Set-Cookie"].split(";")[0]
     assert ask(server, "/runs", NOBODY, Cookie=cookie)[0] == 200
     assert websocket_opens(server, NOBODY, Cookie=cookie)
+
+
+def test_the_cookie_is_not_the_secret(server):
+    link, guest = urlsplit(server.link), {"X-Forwarded-For": "127.0.0.2"}
+    name, value = ask(server, f"{link.path}?{link.query}")[2]["Set-Cookie"].split(";")[0].split("=")
+    assert ask(server, link.path, Cookie=f"{name}={value}", **guest)[0] == 200
+    assert ask(server, f"{link.path}?token={value}", **guest)[0] == 403
+    assert ask(server, link.path, Cookie=f"{name}={link.query.removeprefix('token=')}", **guest)[0] == 403
+
+
+@pytest.mark.parametrize("path", ["/", "/runs", "/media/0123.csv", "/_stcore/health"])
+def test_every_route_refuses_another_sites_host_name(server, path):
+    assert ask(server, path, Host=f"elsewhere.example:{server.port}")[0] == 400
+    assert ask(server, path, Host="localhost:8600")[0] in (200, 404)  # a tunnel may change the port
+
+
+@pytest.mark.parametrize("headers", [{}, {"X-Forwarded-For": "127.0.0.2"}], ids=["admitted", "refused"])
+def test_no_page_may_be_framed(server, headers):
+    reply = ask(server, "/runs", **headers)[2]
+    assert (reply["Content-Security-Policy"], reply["X-Frame-Options"]) == ("frame-ancestors 'none'", "DENY")
 
 
 def test_a_page_from_another_port_cannot_use_the_owners_browser(server):
@@ -108,6 +132,16 @@ def test_a_browser_behind_a_proxy_is_told_of_the_link_and_gets_in_with_it(server
         page.goto(server.link)
         settle(page)
         assert "token" not in page.url
+        go(page, "Datasets")
+        page.goto(f"{page.url.partition('?')[0]}?tab=upload")
+        page.locator(".st-key-upload_edges input").set_input_files(ROOT / "assets/samples/edges.csv")
+        page.get_by_role("tab", name="Edges preview").wait_for()
+
+        def is_sent_to(address):
+            return any(cookie["name"].startswith("gibcore") for cookie in page.context.cookies(address))
+
+        assert is_sent_to(page.url)
+        assert not is_sent_to(f"http://127.0.0.1:{server.port + 1}/")
 
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
