@@ -16,7 +16,7 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.methods import outside
 from gibcore.methods.registry import BUILT_IN, METHODS, changed, not_installed, settings_for
-from gibcore.runs import code, queue, records, sharing
+from gibcore.runs import code, queue, records, sharing, stopping
 from gibcore.runs.records import Record, Spec
 from gibcore.training import capacity
 
@@ -113,6 +113,9 @@ def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iter
 
     A run that other code began is left as it is, and a new one takes its place.
     """
+    if isinstance(run, Record) and stopping.under_way(run):
+        wait_for_stop(run)
+        run = records.read(run.id)
     if isinstance(run, Record) and run.status in records.RESUMABLE and run.spec.outdated:
         name = name or (run.name and f"{run.name} (again)")
         run = again(run)
@@ -127,7 +130,7 @@ def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iter
         elif records.read_stored(run_id).status == "finished":
             raise GibError(f"Run {run_id} has finished. Repeat it to train again.")
         else:
-            for left_over in ("stop", sharing.FILE):
+            for left_over in (stopping.FILE, sharing.FILE):
                 (run.folder / left_over).unlink(missing_ok=True)
             records.read_stored(run_id).save(status=status, error="", queued_at=time.time())
         yield records.read_stored(run_id)
@@ -159,10 +162,21 @@ def stop(*runs: Record) -> None:
     for record in sorted(runs, key=lambda record: record.status == "running"):
         if record.status in records.ACTIVE:
             with suppress(FileNotFoundError):  # deleted meanwhile
-                (record.folder / "stop").touch()
+                with suppress(FileExistsError):  # a second stop must not give it more time
+                    (record.folder / stopping.FILE).touch(exist_ok=False)
                 with suppress(Timeout), storage.lock(record.id).acquire(timeout=0.1):
                     if (current := records.read_stored(record.id)).status == "queued":
                         current.save(status="stopped")
+    if any(record.spec.method not in BUILT_IN for record in runs if record.status == "running"):
+        queue.wake()  # the dispatcher ends a method that hangs
+
+
+def wait_for_stop(record: Record) -> None:
+    """Return once a run that was asked to stop has ended, since only then can it be resumed."""
+    with suppress(GibError):  # deleted meanwhile
+        while stopping.under_way(record := records.read(record.id)):
+            stop(record)
+            time.sleep(0.1)
 
 
 def rename(record: Record, name: str) -> None:

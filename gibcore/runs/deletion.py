@@ -6,13 +6,15 @@ from pathlib import Path
 from gibcore import storage
 from gibcore.data import dataset_index, store
 from gibcore.errors import GibError
-from gibcore.runs import records
+from gibcore.runs import records, stopping
 
 
 def delete(*runs: str) -> None:
     """By id, so that unreadable runs can go too. A worker that finds its folder gone moves on."""
     for folder in storage.folder("runs").glob("*/"):
         if folder.name in runs and _is_run(folder):
+            with suppress(GibError):  # an unreadable run
+                stopping.end_outside_method(folder.name)  # one that hangs would never see its folder go
             storage.discard(folder)
     _drop_unused_graphs()
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from gibcore import storage
@@ -15,15 +16,22 @@ def launch(module: str, *arguments: str, stdin: int = subprocess.DEVNULL) -> sub
     """Run `python -m module` on this workspace, detached, with its output in the workspace's log."""
     log().touch(0o600)
     with log().open("ab") as output:
-        return subprocess.Popen(
+        start = partial(
+            subprocess.Popen,
             [sys.executable, "-P", "-m", module, *arguments],
             env=environment(),
             stdin=stdin,
             stdout=output,
             stderr=output,
             bufsize=0,
-            start_new_session=True,
         )
+        if sys.platform == "win32":
+            # With a hidden console of its own, it gets neither the terminal's Ctrl-C nor its closing.
+            flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+            with suppress(PermissionError):  # SSH and editors end their whole job, and not all let one leave
+                return start(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+            return start(creationflags=flags)
+        return start(start_new_session=True)
 
 
 def log() -> Path:

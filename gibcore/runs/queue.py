@@ -1,7 +1,8 @@
 """The queue is the runs whose status is `queued`, oldest first. A detached dispatcher works it off.
 
-The dispatcher only keeps enough workers alive, so when one is killed the queue moves on. Workers claim their
-runs themselves. None of them belongs to the server or the shell that started them.
+The dispatcher keeps enough workers alive, so when one is killed the queue moves on, and it ends one that
+ignores a stop. Workers claim their runs themselves. None of them belongs to the server or the shell that
+started them.
 """
 
 import secrets
@@ -14,7 +15,7 @@ from filelock import Timeout
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.runs import processes, records, sharing, standby
+from gibcore.runs import processes, records, sharing, standby, stopping
 from gibcore.runs.records import Record
 from gibcore.training import threads
 
@@ -27,6 +28,7 @@ class Watch:
     def __init__(self, gpus: tuple[int, ...] | None = None) -> None:
         self.cores, self.gpus, self.finished = threads.cores(), gpus, set[str]()
         self.waiting, self.taken = list[Record](), list[sharing.Share]()
+        self.stopping = list[Record]()
 
     def look(self) -> bool:
         """Whether the queue has anything waiting or under way."""
@@ -34,6 +36,7 @@ class Watch:
         self.finished |= {record.id for record in found if record.status == "finished"}
         self.waiting = [record for record in found if record.status == "queued"]
         self.taken = sharing.taken(found)
+        self.stopping = list(filter(stopping.under_way, found))
         return bool(self.waiting or self.taken)
 
     def turns(self, first_gpu: int | None = None) -> list[sharing.Turn]:
@@ -64,6 +67,8 @@ def _keep_workers(watch: Watch, warm: tuple[str, ...]) -> None:
         started = time.process_time()
         if not watch.look():
             return
+        for record in watch.stopping:
+            stopping.enforce(record)
         turns, busy = watch.turns(), {share.worker for share in watch.taken}
         stuck = bool(turns) and turns[0].record.id == first
         false_starts = false_starts + any(ended) if stuck else 0

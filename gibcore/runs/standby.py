@@ -4,7 +4,7 @@ That worker waits on a pipe from the app. So it takes no CPU time, ends when the
 runs that other programs queue to workers with their own environment.
 """
 
-import os
+import secrets
 import subprocess
 import threading
 from contextlib import suppress
@@ -14,7 +14,7 @@ from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.runs import processes
 
-_NAME = f"warm-{os.getpid()}"
+_NAME = f"warm-{secrets.token_hex(4)}"
 _allowed = False
 _keeping = threading.Lock()
 _worker: subprocess.Popen[bytes] | None = None

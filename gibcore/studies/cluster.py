@@ -22,7 +22,7 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
-from gibcore.runs import abilities, control, processes, queue
+from gibcore.runs import abilities, control, processes, queue, stopping
 from gibcore.runs.records import Record, Spec
 from gibcore.studies import studies
 
@@ -167,7 +167,7 @@ def _train_all(held: list[Claim], on_tick: Callable[[], None]) -> None:
     while pending:
         done, _ = ray.wait(list(pending), timeout=0.5)
         for job, (record, claim) in list(pending.items()):
-            if job in done or (record.folder / "stop").exists() or not record.folder.exists():
+            if job in done or (record.folder / stopping.FILE).exists() or not record.folder.exists():
                 del pending[job]
                 with claim, suppress(GibError, FileNotFoundError):  # it may have been deleted meanwhile
                     _settle(record, job, job in done)

@@ -17,7 +17,7 @@ from gibcore import storage
 from gibcore.data import download, store
 from gibcore.errors import GibError, unknown
 from gibcore.methods.registry import method_named, settings_for
-from gibcore.runs import code, control, queue, records, schema
+from gibcore.runs import code, control, queue, records, schema, stopping
 from gibcore.runs.records import Record, Spec
 from gibcore.training.capacity import TooLarge
 
@@ -214,7 +214,13 @@ def continued(study: Study) -> Study:
 
 
 def begin(study: Study) -> Study:
-    """As `continued`, and mark that study as going, so that stopping another leaves its runs alone."""
+    """As `continued`, and mark that study as going, so that stopping another leaves its runs alone.
+
+    Runs that are still stopping end first. They would else pass for under way, and nothing would resume them.
+    """
+    for run in study.runs():
+        if run and stopping.under_way(run):
+            control.wait_for_stop(run)
     study = continued(study)
     storage.write_json(_going_mark(study), {})
     return study

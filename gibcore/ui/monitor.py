@@ -9,7 +9,7 @@ import streamlit as st
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.evaluation.glossary import CURVES
-from gibcore.runs import abilities, control, queue, records
+from gibcore.runs import abilities, control, queue, records, stopping
 from gibcore.runs.records import Record, Spec
 from gibcore.runs.results import Run
 from gibcore.ui import charts, shell, url
@@ -138,6 +138,8 @@ def _live(run: str, columns: int) -> None:
         )
     elif history:
         share = 1.0
+    if stopping.under_way(record):
+        text = "Stopping…"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(share, text)
         st.button(

@@ -24,8 +24,10 @@ def show(study: Study, bar: DeltaGenerator) -> None:
         if any(status not in ("finished", *records.ACTIVE) for status in statuses):
             address = study_form.ray_address()
             if monitor.resume_pressed(study.outdated, "study"):
+                with st.spinner("Resuming…"):
+                    resumed = cluster.start(study, address)
                 url.forget("study")
-                url.put(study=cluster.start(study, address).id)
+                url.put(study=resumed.id)
                 st.rerun()
         if any(runs):
             shell.link("runs", "Its runs", study=study.id)
@@ -45,8 +47,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
         monitor.rerun_on_change(lambda: _statuses(study.runs()), statuses)
     if "queued" in statuses:
         queue.wake()
-    for message in {run.error for run in runs if run and run.error}:
-        st.error(plain(f"A run failed: {message}"))
+    for message in dict.fromkeys(run.error for run in runs if run and run.error):
+        st.error(plain(f"A run did not finish: {message}"))
 
     for message in study_tables.refusals(study):
         st.info(plain(message))
