@@ -53,24 +53,14 @@ def row(record: records.Record) -> dict[str, object]:
 
 
 shown = ["started", "name", "status", "dataset", "method", "seed", "macro_auc", "macro_ap", "accuracy"]
-table = pd.DataFrame(map(row, found), columns=[*shown, "seconds", "changes", "run"])
+table = pd.DataFrame(map(row, found), [r.id for r in found], [*shown, "seconds", "changes", "run"])
 table = table.loc[:, table.replace("", None).notna().any()]
 table.columns = [METRICS[name].title if name in METRICS else name.capitalize() for name in table]
 started = st.column_config.DatetimeColumn(format="D MMM YYYY, HH:mm", timezone=st.context.timezone)
 columns = widgets.narrowed(table, widest=2000) | widgets.score_columns(table) | {"Started": started}
-ids, current = [record.id for record in found], pickers.remembered()
-# A selection is row numbers, so it must not outlive the list that it was made in.
-key = f"runs_{hash(tuple(ids))}"
-ticked = st.dataframe(
-    table,
-    hide_index=True,
-    key=key,
-    on_select="rerun",
-    placeholder="–",
-    column_config=columns,
-    height=widgets.height(len(table), 15),
-)["selection"]["rows"]
-chosen = [found[index] for index in ticked]
+current = pickers.remembered()
+ticked = widgets.ticked(table, "ticked_runs", columns, most=15)
+chosen = [record for record in found if record.id in ticked]
 one = chosen[0] if len(chosen) == 1 else None
 active, resumable = (
     [r for r in chosen if r.status in kinds] for kinds in (records.ACTIVE, records.RESUMABLE)
@@ -87,6 +77,8 @@ def rename(record: records.Record) -> None:
 
 
 with actions:
+    title, wanted = ("Untick all", []) if ticked else ("Tick all", table.index.tolist())
+    st.button(title, disabled=not found, on_click=widgets.tick, args=("ticked_runs", wanted), width=100)
     if st.button("Open", type="primary", disabled=not one) and one:
         shell.go("results", run=one.id)
     results = [record.id for record in chosen if record.has_result]
@@ -105,7 +97,10 @@ with actions:
             control.submit(record)
         st.rerun()
     question = "Delete these for good?\n" + "".join(f"\n- {plain(pickers.describe(r))}" for r in chosen)
-    if widgets.confirmed("Delete", question, key, disabled=not chosen):
+    # The answer counts only for the runs that the question named.
+    if widgets.confirmed(
+        "Delete", question, widgets.key_for("runs", table.loc[ticked, []]), disabled=not chosen
+    ):
         deletion.delete(*(record.id for record in chosen))
         if current in {record.id for record in chosen}:
             pickers.forget()

@@ -61,6 +61,13 @@ def above(subgraph: Subgraph, lift: float) -> pd.DataFrame:
     return edges[edges["target"].isin(reached)]
 
 
+def hop_of(subgraph: Subgraph, source: int, target: int) -> int | None:
+    """The ring in which an edge is drawn, if it is."""
+    edges = subgraph.edges
+    hops = edges.loc[(edges["source"] == source) & (edges["target"] == target), "hop"]
+    return int(hops.iloc[0]) if len(hops) else None
+
+
 def radial_layout(subgraph: Subgraph) -> pd.DataFrame:
     """`x` and `y`: a ring for each hop, with each node's own sources in an equal wedge behind it."""
     nodes = subgraph.nodes

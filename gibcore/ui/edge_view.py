@@ -30,8 +30,15 @@ def select(graph: Graph, source: int, target: int) -> None:
 
 @st.dialog("One edge", width="medium", position="right", on_dismiss=lambda: url.put(source=None, target=None))
 def show(
-    run: Run, centre: int, source: int, target: int, label: int | None, why: "Explanation | None"
+    run: Run,
+    centre: int,
+    source: int,
+    target: int,
+    hop: int | None,
+    label: int | None,
+    why: "Explanation | None",
 ) -> None:
+    """`hop` is the edge's ring in the picture, if it is drawn."""
     with shell.faults_shown():
         graph = run.graph
         position = graph.position(source, target)
@@ -47,14 +54,19 @@ def show(
             st.warning("This edge was added at random, as a test. The model was not told so.")
         if given := sources(graph, np.array([position]))[0]:
             st.markdown(f"**In the data:** {plain(given)}")
-        if why and source != target:
-            explanation_view.message(why, source, target)
+        hop, traced = 1 if target == centre else hop, None
+        if why and hop and source != target:
+            traced = explanation_view.message(why, source, target, hop)
         if graph.num_labels:
             _labels(graph, source, target, label)
         if not run.has("probability"):
             st.info("This method learns no weight for the edge.")
             return
-        _probabilities(run, source, target)
+        if traced is not None and target != centre:
+            # The stored values come from the pass that predicts its target, which hides other labels.
+            _probabilities(run, traced, f"When it predicts {plain(graph.titles[centre])}, as in the picture.")
+        else:
+            _probabilities(run, _stored(run, source, target), "In each layer and direction.")
         if run.lacks("model"):
             monitor.offer_again(run.record, "It cannot be run again without this edge.", "edge")
         elif source != target:
@@ -99,13 +111,17 @@ def _labels(graph: Graph, source: int, target: int, label: int | None) -> None:
     )
 
 
-def _probabilities(run: Run, source: int, target: int) -> None:
+def _stored(run: Run, source: int, target: int) -> pd.DataFrame:
     graph, values = run.graph, run.edge_values
     positions = np.array(
         list(dict.fromkeys([graph.position(source, target), graph.position(target, source)]))
     )
-    table = titled(graph, pd.concat([values.at(positions, layer) for layer in range(1, values.layers + 1)]))
-    charts.heading("How likely the model is to select it", "In each layer and direction.")
+    return pd.concat([values.at(positions, layer) for layer in range(1, values.layers + 1)])
+
+
+def _probabilities(run: Run, edges: pd.DataFrame, about: str) -> None:
+    table = titled(run.graph, edges)
+    charts.heading("How likely the model is to select it", about)
     columns = {"layer": "Layer", **edge_columns(run)}
     widgets.table(table.assign(lift=table["probability"] / table["uniform"]), columns, "edge_probabilities")
 

@@ -96,7 +96,7 @@ def show(
 def _layers(values: pd.Series, size: float) -> list[Layer]:
     marker, missing = {"size": size, "opacity": 0.8}, values.isna().to_numpy()
     if not isinstance(values.dtype, pd.CategoricalDtype):
-        rows = np.argsort(values.to_numpy())[: (~missing).sum()]  # the highest end up on top
+        rows = np.argsort(values.to_numpy(), kind="stable")[: (~missing).sum()]  # the highest end up on top
         bar = {"title": {"text": in_chart(shortened(str(values.name), 60)), "side": "right"}, "thickness": 12}
         scale = {"color": values.to_numpy()[rows], "colorscale": VIRIDIS, "colorbar": bar}
         blank = {

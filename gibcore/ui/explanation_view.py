@@ -69,16 +69,14 @@ def total(why: "Explanation") -> None:
     )
 
 
-def message(why: "Explanation", source: int, target: int) -> None:
-    """One edge's contribution by origin, and then the sender's own sources."""
-    graph, hop = why.run.graph, 1 if target == why.node else 2
-    near = hop == 1 or target in why.edges["source"].to_numpy()
-    if not near:
-        return
+def message(why: "Explanation", source: int, target: int, hop: int) -> pd.DataFrame | None:
+    """One edge's contribution by origin, and then the sender's own sources. Returns the edge, if traced."""
+    graph = why.run.graph
     if (edges := why.into(target, hop)) is None:
         st.info(f"This edge is context: it carries nothing to {plain(graph.titles[why.node])}'s prediction.")
-        return
-    edge = edges[edges["source"] == source].iloc[0]
+        return None
+    edges = edges[edges["source"] == source]
+    edge = edges.iloc[0]
     seen = why.run.visible(np.array([source]), why.node)[0]
     titles = ORIGINS if seen else ORIGINS | {"belief": "What it believes its labels to be"}
     origins = [origin for origin in titles if edge[origin]]
@@ -96,6 +94,7 @@ def message(why: "Explanation", source: int, target: int) -> None:
         },
     )
     _behind(why, source, hop + 1)
+    return edges
 
 
 def _behind(why: "Explanation", node: int, hop: int) -> None:
@@ -109,7 +108,8 @@ def _behind(why: "Explanation", node: int, hop: int) -> None:
             f"were seen to have the label**{listed}"
         )
         return
-    edges = edges[edges["source"] != node].sort_values("contribution", key=np.abs, ascending=False)
+    edges = edges[edges["source"] != node]
+    edges = edges.sort_values("contribution", key=np.abs, ascending=False, kind="stable")
     sources = edges["source"].to_numpy()
     charts.heading(f"What reached {name}", "What its own neighbours added to its logit, one layer earlier.")
     table = edges.assign(name=graph.titles[sources], member=_is_member(why, sources))

@@ -13,6 +13,8 @@ RADIUS = 200  # about its size on screen: ECharts snaps upright lines to whole u
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
 NAME_ROOM = 11  # along a ring, at `RADIUS`
+CLEARANCE = 50  # how far from the centre an edge between two other nodes passes, at `RADIUS`
+BOW = 0.12  # the curveness that parts an edge from its reverse
 LEGEND, LETTER = 46, 6  # pixels
 _FORMS = {"contribution": "{:+.3f}", "probability": "{:.3g}", "variance": "{:.3g}"}
 _BOXED = {"color": "#222", "backgroundColor": "#f2f3f5", "padding": [1, 3], "borderRadius": 3}
@@ -58,6 +60,7 @@ def option(
         for side in (-1, 1)
     ]
     pairs = set(zip(edges["source"], edges["target"], strict=True))
+    points = {node: np.array([data[row]["x"], data[row]["y"]]) for node, row in row_of.items()}
     links = []
     for edge in edges.itertuples():
         source, target = nodes["name"][edge.source], nodes["name"][edge.target]
@@ -74,7 +77,9 @@ def option(
             if pd.notna(v := getattr(edge, name, None))
         ]
         context = bool(pd.isna(value) and pd.notna(largest))
+        ends = f"{in_tooltip(source)} → {in_tooltip(target)}" + f", in layer {edge.layer}" * bool(values)
         figures = ", ".join(values) or "It carries nothing here." * context
+        reversed_too = (edge.target, edge.source) in pairs
         links.append(
             {
                 "source": row_of[edge.source],
@@ -86,9 +91,9 @@ def option(
                     "color": colour,
                     "opacity": 0.9 if edge.hop == 1 else 0.55,
                     "type": "dashed" if edge.random else "dotted" if context else "solid",
-                    "curveness": 0.12 * ((edge.target, edge.source) in pairs),
+                    "curveness": _curveness(points[edge.source], points[edge.target], reversed_too),
                 },
-                "tooltip": {"formatter": f"{in_tooltip(source)} → {in_tooltip(target)}<br>{figures}"},
+                "tooltip": {"formatter": f"{ends}<br>{figures}"},
             }
         )
     series = {
@@ -114,6 +119,22 @@ def option(
     return {"animation": False, "tooltip": {"confine": True}, "series": [series], "graphic": legend}
 
 
+def _curveness(start: np.ndarray, end: np.ndarray, reversed_too: bool) -> float:
+    """Bend an edge around the centre, where it would lie on the arrows that lead there.
+
+    ECharts moves the middle of an edge to its left, by half of its curveness times its length.
+    """
+    along = end - start
+    length = np.hypot(*along)
+    left_of_centre = (start[0] * along[1] - start[1] * along[0]) / length
+    passes_centre = start @ along < 0 < end @ along
+    if not passes_centre or abs(left_of_centre) >= CLEARANCE:
+        return BOW * (reversed_too or not start.any())
+    if left_of_centre >= 0:
+        return float(2 * (CLEARANCE - left_of_centre) / length + BOW * reversed_too)
+    return float(-2 * (CLEARANCE + left_of_centre) / length)
+
+
 def _crowded(nodes: pd.DataFrame) -> bool:
     return bool(len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1)
 
@@ -121,7 +142,7 @@ def _crowded(nodes: pd.DataFrame) -> bool:
 def _named(nodes: pd.DataFrame) -> pd.Series:
     """Whether each name has room on its ring. The others show under the pointer."""
     named = pd.Series(False, nodes.index)
-    for _, ring in nodes[nodes["drawn"]].sort_values("angle").groupby("hop"):
+    for _, ring in nodes[nodes["drawn"]].sort_values("angle", kind="stable").groupby("hop"):
         taken: list[float] = []
         for node, along in (ring["angle"] * ring["reach"]).items():
             around = 2 * np.pi * ring["reach"].iloc[0]

@@ -35,7 +35,7 @@ def show(run: Run) -> None:
             ],
             "edges": [np.count_nonzero(weight) for weight in weights.values()],
         }
-    ).sort_values("share", ascending=False)
+    ).sort_values("share", ascending=False, kind="stable")
     overall["verdict"] = np.select(
         [overall["share"] >= LITTLE, overall["trust"] > LEAST_TRUST], ["helps", "adds little"], "useless"
     )

@@ -42,7 +42,7 @@ def show(run: Run, state: states.Edges, node: int) -> states.Edges:
         with st.container(horizontal=True):
             kinds = [name for name in LISTS if name in lists]
             listed = lists[url.choice(st.selectbox, "Nodes worth a look", "list", kinds, help=about)].tolist()
-            widgets.jump("Go to one", dict(zip(listed, graph.titles[listed], strict=True)), move)
+            widgets.jump("Go to one", pickers.node_titles(graph, listed), move)
     return state
 
 

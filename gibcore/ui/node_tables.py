@@ -11,7 +11,7 @@ from gibcore.evaluation.labels import label_lists
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
-from gibcore.ui import edge_view, explanation_view, widgets
+from gibcore.ui import edge_view, explanation_view, pickers, widgets
 from gibcore.ui.text import clipped, plain
 from gibcore.ui.widgets import number
 
@@ -81,7 +81,8 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
         visible=run.visible(source, node),
         sources=edge_view.sources(graph, table.index.to_numpy()),
     )
-    columns: dict[str, object] = {"go": widgets.buttons("neighbour_go"), "name": "Neighbour"}
+    go = widgets.key_for("neighbour_go", table[["source"]])
+    columns: dict[str, object] = {"go": widgets.buttons(go), "name": "Neighbour"}
     if "contribution" in table:
         columns["contribution"] = number(
             "Adds", "Its contribution to the logit of the chosen label.", "%+.2f"
@@ -106,10 +107,10 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
     if (row := widgets.table(table, columns, "neighbours", "Edge", most=7)) is not None:
         edge_view.select(graph, source[row], node)
         st.rerun()
-    if (row := widgets.clicked("neighbour_go")) is not None:
+    if (row := widgets.clicked(go)) is not None:
         edge_view.move(graph, source[row], label)
         st.rerun()
-    if others := {int(other): graph.titles[other] for other in source if other != node}:
+    if others := pickers.node_titles(graph, source[source != node].tolist()):
         with st.container(horizontal=True):
             widgets.jump("Go to a neighbour", others, partial(edge_view.move, graph, label=label))
             widgets.jump("Open the edge from", others, partial(edge_view.select, graph, target=node))

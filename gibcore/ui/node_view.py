@@ -22,6 +22,7 @@ from gibcore.ui import (
     node_tables,
     pickers,
     states,
+    widgets,
 )
 
 FURTHER_EDGES = 60  # beyond the first ring; about as many as can be named
@@ -60,7 +61,8 @@ def show(run: Run) -> None:
         node_tables.labels(run, node, label)
     source, target = (pickers.node_named(graph, state, end) for end in ("source", "target"))
     if source is not None and target is not None:
-        edge_view.show(run, node, source, target, label, why)
+        hop = sampling.hop_of(subgraph, source, target)
+        edge_view.show(run, node, source, target, hop, label, why)
 
 
 def _first_node(graph: Graph, random: np.ndarray) -> int:
@@ -86,6 +88,8 @@ def _picture(
     run: Run, subgraph: sampling.Subgraph, edges: pd.DataFrame, state: states.Edges, label: int | None
 ) -> None:
     graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
+    # Later edges lie on top and take the click, so the arrows into the centre come last.
+    edges = edges.sort_values("hop", ascending=False, kind="stable")
     kind, colours = _kinds(graph, nodes, label)
     table = sampling.radial_layout(subgraph).assign(
         hop=subgraph.nodes["hop"],
@@ -101,6 +105,7 @@ def _picture(
     )
     # A fresh widget after each click, so that the same edge can be clicked again.
     key = f"network_{st.session_state.setdefault('network_clicks', 0)}"
+    key = widgets.key_for(widgets.key_for(key, table[["name"]]), edges[["source", "target"]])
 
     def clicked() -> None:
         st.session_state["network_clicks"] += 1

@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.data import catalogue
 from gibcore.graph.graph import Graph
+from gibcore.graph.matching import match_nodes
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run
@@ -107,18 +108,32 @@ def node_named(graph: Graph, state: url.State, name: str = "node") -> int | None
     return node
 
 
+def node_titles(graph: Graph, nodes: list[int]) -> dict[int, str]:
+    """With the id where two share a name, since a select box tells its options apart by their text."""
+    titles = graph.titles[nodes]
+    shared = titles.duplicated(keep=False)
+    return {
+        node: f"{title} ({graph.node_ids[node]})" if is_shared else title
+        for node, title, is_shared in zip(nodes, titles, shared, strict=True)
+    }
+
+
 def node_search(
     graph: Graph, box: DeltaGenerator, results: DeltaGenerator, move: Callable[[int], None]
 ) -> None:
-    """A search box. One match moves there at once; several are offered in `results`."""
+    """A search box. An id, name or alias moves there at once. Partial matches are offered in `results`."""
 
     def choose(node: int) -> None:
         st.session_state["node_search"] = ""
         move(node)
 
     def search() -> None:
-        if len(found := graph.search(st.session_state["node_search"], 2)) == 1:
-            choose(found[0])
+        asked = st.session_state["node_search"].replace("\u2060", "").strip()  # as pasted from a heading
+        if (node := _node_meant(graph, asked)) is None:
+            return
+        if asked.lower() not in (graph.titles[node].lower(), graph.node_ids[node].lower()):
+            st.toast(plain(f"“{asked}” is another name of {graph.titles[node]}."))
+        choose(node)
 
     text = box.text_input(
         "Find a node", key="node_search", placeholder="Its name or id, or a part", on_change=search
@@ -126,18 +141,27 @@ def node_search(
     if text.strip():
         found = graph.search(text, MATCHES + 1)
         with results.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                f"The first {MATCHES} matches:" if len(found) > MATCHES else f"{len(found)} matches.",
-                width="content",
-            )
-            for node in found[:MATCHES]:
+            st.caption(plain(_about_matches(graph, text.strip(), len(found))), width="content")
+            for node, title in node_titles(graph, found[:MATCHES]).items():
                 st.button(
-                    plain(graph.titles[node]),
+                    plain(title),
                     help=plain(graph.node_ids[node]),
                     key=f"match_{node}",
                     on_click=choose,
                     args=(node,),
                 )
+
+
+def _node_meant(graph: Graph, text: str) -> int | None:
+    node = match_nodes([text], graph.node_ids, graph.names).nodes[0]
+    return int(node) if node >= 0 else None
+
+
+def _about_matches(graph: Graph, text: str, count: int) -> str:
+    some = f" (the first {MATCHES})" * (count > MATCHES)
+    if match_nodes([text], graph.node_ids, graph.names).ambiguous:
+        return f"Several nodes are called “{text}”{some}:"
+    return f"No node is called “{text}”." + f" It is part of a name or id of these{some}:" * bool(count)
 
 
 def clusters(run: Run, state: url.State) -> int:

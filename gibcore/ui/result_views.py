@@ -24,7 +24,7 @@ VOTE = "The share of a node's neighbours that carry the label in training: what 
 
 
 def labels(run: Run) -> None:
-    table = run.label_scores().sort_values("auc_low", ascending=False, ignore_index=True)
+    table = run.label_scores().sort_values("auc_low", ascending=False, kind="stable", ignore_index=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         if table["auc"].notna().any():
             st.markdown(

@@ -99,7 +99,7 @@ def _nearest(run: Run, selection: Selection) -> None:
     charts.heading(
         "Nearest nodes", "Ringed in the picture, but found by cosine similarity in the full embedding."
     )
-    table = _members(graph, nodes).assign(similarity=selection.similarity)
+    table = _members(graph, nodes).assign(similarity=selection.similarity).set_axis(nodes)
     columns = {"name" if "name" in table else "node": "Node", "similarity": number("Similarity")} | (
         {"labels": "Labels"} if graph.num_labels else {}
     )

@@ -1,5 +1,6 @@
 """Small pieces that several pages use: scores, tables and downloads."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -89,9 +90,11 @@ def table(
         name: narrow[name] | {"label": given} if name in narrow and isinstance(given, str) else given
         for name, given in columns.items()
     }
+    clicks = key
     if action:
+        clicks = key_for(key, shown)
         shown = shown.assign(action=action)
-        columns["action"] = buttons(key)
+        columns["action"] = buttons(clicks)
     st.container(key=key).dataframe(
         shown,
         hide_index=True,
@@ -100,11 +103,57 @@ def table(
         placeholder="–",
         height=height(len(rows), most),
     )
-    return clicked(key)
+    return clicked(clicks)
+
+
+def key_for(name: str, rows: pd.DataFrame) -> str:
+    """A widget's key that holds only for these rows, with this index, in this order.
+
+    A click comes as a row number, and may come after the rows have changed. Under this key it is then
+    dropped, and never acts on the row that has taken its place.
+    """
+    hashes = pd.util.hash_pandas_object(rows).to_numpy()
+    return f"{name}_{hashlib.sha256(hashes.tobytes()).hexdigest()[:16]}"
+
+
+def ticked(rows: pd.DataFrame, name: str, columns: Mapping[str, Any], most: int) -> list[str]:
+    """A table with a box in each row. Returns the ids of the ticked rows, which are its index.
+
+    The boxes are a column, and so move with their rows. Streamlit's own selection stays at its place on
+    screen when the rows of a sorted table change.
+    """
+    session, ids = st.session_state, rows.index
+    earlier_key, at_first = session.get(f"{name}_widget", (None, []))
+    if earlier_key not in session:  # the page was left, and its widgets forgotten
+        session[name] = []
+    # Other rows or columns make a new widget. It starts from the ticks so far, and keeps later clicks itself.
+    shape = hash((tuple(ids), str(rows.dtypes), session.get(f"{name}_version")))
+    if (key := f"{name}_{shape}") not in session:
+        at_first = session[name]
+    session[f"{name}_widget"] = key, at_first
+    boxes = pd.DataFrame({"tick": ids.isin(at_first)}, ids)
+    edited = st.data_editor(
+        boxes.join(rows).reset_index(drop=True),
+        hide_index=True,
+        column_config={**columns, "tick": st.column_config.CheckboxColumn("", width=36, pinned=True)},
+        disabled=list(rows),
+        key=key,
+        placeholder="–",
+        height=height(len(rows), most),
+    )
+    session[name] = ids[edited["tick"].eq(True).to_numpy()].tolist()
+    return session[name]
+
+
+def tick(name: str, ids: list[str]) -> None:
+    """Tick just these rows of a `ticked` table."""
+    st.session_state[name] = ids
+    # A new widget, since the old one would lay the user's earlier clicks over these.
+    st.session_state[f"{name}_version"] = st.session_state.get(f"{name}_version", 0) + 1
 
 
 def buttons(key: str) -> Any:
-    """The settings of a table's column of buttons."""
+    """The settings of a table's column of buttons. Its key should come from `key_for`."""
     return st.column_config.ButtonColumn("", type="secondary", pinned=True, key=f"{key}_click")
 
 

@@ -157,9 +157,7 @@ def test_a_damaged_run_gives_one_message_and_the_rest_opens(filled):
 
 
 def ticked(app, *runs):
-    table = app.dataframe[0]
-    rows = [table.value["Run"].tolist().index(run) for run in runs]
-    app.session_state[table.key] = {"selection": {"rows": rows}}
+    app.session_state["ticked_runs"], app.session_state["ticked_runs_version"] = list(runs), object()
     return checked(app)
 
 
@@ -176,6 +174,17 @@ def test_only_ticked_runs_are_renamed_and_deleted(filled):
     assert records.read(run).name == "from elsewhere"
     ticked(app, run)
     assert before - {record.id for record in records.listing()[0]} == {run}
+
+
+def test_ticks_outlast_a_new_run_and_leave_out_what_the_filter_hides(filled):
+    app = opened("runs", find="sgib applied")
+    button(app, "Tick all").click()
+    (run,) = checked(app).dataframe[0].value.query("tick and Name == 'sgib applied'")["Run"]
+    new = control.submit(control.specify("classes", "vote"), "sgib applied later", wake=False)
+    control.stop(new)
+    assert checked(app).dataframe[0].value.set_index("Run")["tick"].to_dict() == {new.id: False, run: True}
+    checked(app.text_input("url_find").set_value("later").run())
+    assert button(app, "Yes, delete").disabled
 
 
 def test_train_does_not_fall_back_on_another_dataset(filled):

@@ -1,10 +1,10 @@
-"""Renaming in a real browser, whose popovers send their fields again when they close."""
+"""Ticking and renaming in a real browser, which sorts tables itself and sends closed fields again."""
 
 import shutil
 
 import pytest
 
-from gibcore.runs import records
+from gibcore.runs import control, deletion, records
 from tests.app.driver import BROWSER, Server, chromium, new_page, settle
 from tests.app.test_pages import opened
 from tests.helpers import ROOT, until
@@ -19,14 +19,47 @@ def names():
     return [record.name for record in records.listing()[0]]
 
 
+def click_in_table(page, x, row):
+    table, place = page.locator(".dvn-scroller"), {"x": x, "y": 33 * row + 50}
+    table.hover(position=place)
+    settle(page)  # the table takes a click only where the pointer has come to rest
+    table.click(position=place, delay=60)
+    settle(page)
+
+
+@pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
+def test_a_tick_stays_with_its_run_when_a_sorted_table_changes():
+    def column(number):
+        """From the table that the canvas keeps for screen readers."""
+        return page.locator(f"canvas tbody td:nth-child({number})").all_text_contents()
+
+    deletion.delete(*(record.id for record in records.listing()[0][3:]))
+    for record, name in zip(records.listing()[0], "cab", strict=True):
+        control.rename(record, name)
+    with Server() as server, chromium() as browser:
+        page = new_page(browser)
+        page.goto(f"{server.url}/runs")
+        settle(page)
+        click_in_table(page, 155, -1)  # the heading Name
+        until(lambda: column(3) == ["a", "b", "c"], 10)
+        click_in_table(page, 16, 0)
+        page.get_by_role("button", name="Rename").click()
+        page.get_by_role("textbox", name="Name").fill("z")
+        page.get_by_role("button", name="Save").click()
+        until(lambda: column(3) == ["b", "c", "z"], 10)
+        settle(page)
+        assert column(1) == ["false", "false", "true"]
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Delete").click()
+        page.get_by_role("button", name="Yes, delete").click()
+        until(lambda: len(names()) < 3)
+    assert names() == ["c", "b"]
+
+
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
 def test_rename_changes_only_the_ticked_run_and_only_when_asked():
     def tick(row):
-        table, box = page.locator(".dvn-scroller"), {"x": 16, "y": 33 * row + 50}
-        table.hover(position=box)
-        settle(page)  # the table takes a click only where the pointer has come to rest
-        table.click(position=box, delay=60)
-        settle(page)
+        click_in_table(page, 16, row)
 
     def field():
         page.get_by_role("button", name="Rename").click()
