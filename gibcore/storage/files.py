@@ -6,6 +6,7 @@ import platform
 import re
 import secrets
 import shutil
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -29,6 +30,14 @@ T = TypeVar("T")
 
 def age(path: Path) -> float:
     return time.time() - path.stat().st_mtime
+
+
+def may_map() -> bool:
+    """Whether stored files may be mapped into memory, and not read whole.
+
+    Windows neither deletes nor replaces a folder while any process has one of its files mapped.
+    """
+    return sys.platform != "win32"
 
 
 @contextmanager
