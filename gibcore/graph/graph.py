@@ -13,6 +13,7 @@ from gibcore.errors import GibError
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
+from gibcore.graph.ontology import Ontology
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -37,6 +38,7 @@ class Graph:
     edge_attributes: EdgeAttributes = field(default_factory=EdgeAttributes)
     featureless: np.ndarray | None = None  # (N,) bool: nodes whose row of `features` is only a filler
     names: Names = field(default_factory=Names)
+    ontology: Ontology | None = None  # if there is one, `labels` have been passed up it
 
     @classmethod
     def build(

@@ -17,7 +17,7 @@ from gibcore.graph.graph import Graph
 from gibcore.models import capacity
 from gibcore.models.extensions import outside
 from gibcore.models.registry import BUILT_IN, METHODS, changed, not_installed, settings_for
-from gibcore.runs import code, queue, records, sharing
+from gibcore.runs import code, queue, records, sharing, stopping
 from gibcore.runs.records import Record, Spec
 
 if TYPE_CHECKING:
@@ -116,6 +116,9 @@ def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iter
 
     A run that other code began is left as it is, and a new one takes its place.
     """
+    if isinstance(run, Record) and stopping.under_way(run):
+        wait_for_stop(run)
+        run = records.read(run.id)
     if isinstance(run, Record) and run.status in records.RESUMABLE and run.spec.outdated:
         name = name or (run.name and f"{run.name} (again)")
         run = again(run)
@@ -130,7 +133,7 @@ def claimed(run: Spec | Record, status: str = "running", name: str = "") -> Iter
         elif records.read_stored(run_id).status == "finished":
             raise GibError(f"Run {run_id} has finished. Repeat it to train again.")
         else:
-            for left_over in ("stop", sharing.FILE):
+            for left_over in (stopping.FILE, sharing.FILE):
                 (run.folder / left_over).unlink(missing_ok=True)
             records.read_stored(run_id).save(status=status, error="", queued_at=time.time())
         yield records.read_stored(run_id)
@@ -162,10 +165,21 @@ def stop(*runs: Record) -> None:
     for record in sorted(runs, key=lambda record: record.status == "running"):
         if record.status in records.ACTIVE:
             with suppress(FileNotFoundError):  # deleted meanwhile
-                (record.folder / "stop").touch()
+                with suppress(FileExistsError):  # a second stop must not give it more time
+                    (record.folder / stopping.FILE).touch(exist_ok=False)
                 with suppress(Timeout), storage.lock(record.id).acquire(timeout=0.1):
                     if (current := records.read_stored(record.id)).status == "queued":
                         current.save(status="stopped")
+    if any(record.spec.method not in BUILT_IN for record in runs if record.status == "running"):
+        queue.wake()  # the dispatcher ends a method that hangs
+
+
+def wait_for_stop(record: Record) -> None:
+    """Return once a run that was asked to stop has ended, since only then can it be resumed."""
+    with suppress(GibError):  # deleted meanwhile
+        while stopping.under_way(record := records.read(record.id)):
+            stop(record)
+            time.sleep(0.1)
 
 
 def rename(record: Record, name: str) -> None:
