@@ -36,6 +36,11 @@ class Options:
         "The column of edge types, which give a network each, or none.", "edges"
     )
     directed: str | None = _option("Whether edges run from the source to the target.", "edges", _YES_NO)
+    end_kinds: str | None = _option(
+        "Whether the two ends are the same kind of node, or different kinds that each have their own ids.",
+        "edges",
+        ("same", "different"),
+    )
     repeats: str | None = _option(
         "The weight of an edge with several rows; by default the strongest.",
         "edges",
@@ -80,6 +85,11 @@ class Options:
 
     feature_node_column: str | None = _option("The column of node ids in the features.", "features")
     feature_columns: str | None = _option("The columns or attributes to use, joined by commas.", "features")
+    feature_lists: str | None = _option(
+        "Whether a list holds a node's values, or the indices of its features that are 1.",
+        "features",
+        ("values", "indices"),
+    )
     features_header: str | None = _option(
         "Whether the first row of features names columns.", "features", _YES_NO
     )
@@ -95,6 +105,8 @@ class Options:
         default=0.5,
     )
     first_id: str | None = _option("The node in the first row of a matrix without ids.", "files", ("0", "1"))
+    id_kind: str | None = _option("The kind of node that a table means, if its ids fit several.", "files")
+    taxon: str | None = _option("The species to keep, as taxon numbers joined by commas.", "files")
     separator: str | None = _option("What stands between the cells of a line.", "files", tuple(SEPARATORS))
     decimal: str | None = _option("The decimal mark in numbers.", "files", ("point", "comma"))
     encoding: str | None = _option("The encoding of text files, such as cp1251 or shift_jis.", "files")

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gibcore.errors import GibError, unknown
 from gibcore.importer import limits, sources
-from gibcore.importer.join import features, labels, leaks, names
-from gibcore.importer.join.edges import EdgeRows, read_edges
+from gibcore.importer.join import features, kinds, labels, leaks, names
+from gibcore.importer.join.edges import EdgeRows, find_ends, read_edges
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.join.split import read_split
 from gibcore.importer.options import NONE, Options
@@ -22,6 +22,7 @@ from gibcore.importer.read.table import Table
 from gibcore.importer.report import Question, Report, quoted
 from gibcore.importer.suggest import words
 from gibcore.importer.suggest.labels import label_columns
+from gibcore.importer.suggest.lists import settle_lists
 
 _COLUMN_OPTIONS = ("source_column", "target_column", "weight_column", "distance_column", "type_column")
 _SHARED = 0.1  # of min_matched: networks may cover different nodes, but then again they may use other ids
@@ -41,6 +42,11 @@ class Parts:
         opened = self._open(sources.named_networks(edges))
         titles = {name: network.edges.name for name, network in opened.items()}
         own_options = {name: self._options_for(name, opened) for name in opened}
+        for name in titles:
+            with self._reading(name, len(titles)):
+                find_ends(opened[name], own_options[name], report)
+        with self._reading(name, len(titles)):
+            kinds.separate(opened, own_options, report)
         entries, members = None, {}
         for name in titles:
             with self._reading(name, len(titles)):
@@ -101,6 +107,7 @@ class Parts:
             columns = [column for column in columns if column not in leaked]
         if table is self.attributes and not columns:
             return None
+        settle_lists(table, columns, self.options.feature_lists)
         return features.from_table(table, rows, key, columns, self.options, self.report)
 
     def split(self, labelled: np.ndarray) -> np.ndarray | None:
@@ -131,6 +138,7 @@ class Parts:
         try:
             yield
         except Question as question:
+            name = question.network or name
             if count > 1:
                 option = next(iter(next(iter(question.answers.values()))))
                 remedy = f"{question.remedy} For this file alone, write it as {name}.{option}."
@@ -183,6 +191,7 @@ class Parts:
     def _check_shared(self, members: dict[str, np.ndarray], titles: dict[str, str]) -> None:
         if len(members) == 1:
             return
+        self.report.part = ""  # no one file is at fault
         networks = np.bincount(np.concatenate([np.unique(own) for own in members.values()]))
         for name, own in reversed(members.items()):
             alone = own[networks[own] == 1]

@@ -1,6 +1,8 @@
 """From what the user gave, a path or an object, to the reader for it."""
 
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,7 +16,7 @@ from gibcore.importer.read.network import Network
 from gibcore.importer.read.objects import read_object
 from gibcore.importer.read.table import Table, from_frame
 from gibcore.importer.report import Report
-from gibcore.importer.suggest import forms, header, sets, words
+from gibcore.importer.suggest import forms, header, sets, species, words
 
 _JSON = ("json", "jsonl", "ndjson")
 _ANNOTATIONS = {"gmt": records.gene_sets, "gaf": records.annotations}
@@ -46,7 +48,9 @@ def open_network(source: Any, name: str, options: Options, report: Report) -> Ne
         raise GibError(
             f"The edges cannot be a {type(source).__name__}. Give a path, a data frame or a graph."
         )
-    if (kind := files.kind(path)) in files.GRAPHS:
+    if (kind := files.kind(path)) in files.GRAPHS and not (
+        kind == "sif" and _has_header(path, options, report)
+    ):
         return graphs.read_graph_file(path, options, report)
     if kind in files.PARQUET:
         return forms.from_data_frame(path.name, records.parquet(path), options, report)
@@ -85,17 +89,24 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
     elif kind in (*files.ARRAYS, *files.GRAPHS, *_ANNOTATIONS):
         raise GibError(f"{path.name} cannot give the {role}. Give a table, such as a CSV file.")
     else:
-        grid = grids.read_grid(path, role, options, report)
+        grid = grids.read_grid(path, role, options, report, nodes.recognised)
         forced = getattr(options, f"{role}_header", None)
         table = header.table_of(grid, role, forced, report, nodes.recognised)
     report.previews[role] = table.preview()
     table.check_width()
+    species.keep(table, options.taxon, report)
     if table.frame.empty:
         raise GibError(f"{table.name} has no rows of data. Add some, or leave the {role} out.")
     if role == "split" or (role == "labels" and not options.label_node_column):
         form = options.label_form if role == "labels" else None
         return sets.by_node(table, role, form, lambda texts: nodes.match(texts).nodes)
     return table
+
+
+def _has_header(path: Path, options: Options, report: Report) -> bool:
+    """A SIF file that names its columns is a table like any other."""
+    row = re.split(r"[\s,;]+", files.text(path, options, report).lstrip().partition("\n")[0])
+    return words.names_ends(row) or bool(words.names_twins(row) and words.matching(row[1:2], ".+type"))
 
 
 def _from_json(name: str, value: Any) -> Table:

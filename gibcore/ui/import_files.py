@@ -4,6 +4,7 @@ Streamlit empties an uploader that a rerun does not draw, as when another tab is
 only takes a file in, and the form holds it from then on.
 """
 
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,16 +17,16 @@ from uuid import uuid4
 import streamlit as st
 
 from gibcore.errors import GibError
-from gibcore.importer import Imported, Options, Report, named_networks, options_from
+from gibcore.importer import Imported, Options, Question, Report, named_networks, options_from
 from gibcore.ui.text import clipped, plain
 
 ROLES = {
     "edges": "A row for each edge, with any weights: CSV or other text (also .gz), Excel or Parquet. Or a "
-    "matrix, SIF, GraphML, GEXF, GML or Pajek. Each file is a network on the same nodes.",
+    "matrix, SIF, GraphML, GEXF, GML, Pajek or CX. Each file is a network on the same nodes.",
     "nodes": "Optional. The nodes' ids with their names, aliases and descriptions. The other files may then "
     "use any of these.",
     "labels": "Optional. A row for each node and label, a list in a cell, a column for each label, one class "
-    "column, or a GMT, GAF or JSON file. Nodes with no entry are unlabelled, and get predictions.",
+    "column, or a GMT, GMX, GAF or JSON file. Nodes with no entry are unlabelled, and get predictions.",
     "features": "Optional. A table of numbers with a column of node ids, or a .npy or .npz file.",
     "split": "Optional. The columns node and split, with train, val or test.",
     "label descriptions": "Optional. A column of labels and one of descriptions.",
@@ -45,11 +46,12 @@ class Attempt:
 class Form:
     key: str
     files: dict[str, list[Any]] = field(default_factory=dict)  # by role; only the edges may have several
-    # By role, or by an edge file's position, so that they pass to a corrected file.
+    # By role, or by an edge file's position, so that they pass to a corrected file of the same name.
     chosen: dict[str | int, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     # By role. A new value empties that uploader, and leaves an upload under way in another alone.
     intake: dict[str, str] = field(default_factory=lambda: defaultdict(lambda: uuid4().hex))
     attempt: Attempt | None = None
+    replaced: str = ""  # says which edge file the last upload took the place of
 
     @classmethod
     def of_session(cls, key: str) -> "Form":
@@ -97,6 +99,8 @@ class Form:
                     on_click=self._remove,
                     args=(role, position),
                 )
+            if role == "edges" and self.replaced:
+                st.caption(plain(self.replaced))
 
     @contextmanager
     def paths(self) -> Iterator[dict[str, Any]]:
@@ -111,17 +115,45 @@ class Form:
     def _take(self, role: str, widget: str) -> None:
         if not (given := st.session_state[widget]):
             return
-        files = [*self.files.get(role, ()), *given] if role == "edges" else [given]
-        self.files[role] = list({file.name: file for file in files}.values())  # the same name replaces
         del self.intake[role]
+        given = given if role == "edges" else [given]
+        held = [file.name for file in self.files.get(role, ())]
+        if held and not set(held) & {file.name for file in given}:
+            position = self._corrected(given[0].name) if role == "edges" else 0
+            if position is not None:
+                self._remove(role, position)
+                if role == "edges":
+                    self.replaced = f"{given[0].name} took the place of {held[position]}."
+        files = [*self.files.get(role, ()), *given]
+        self.files[role] = list({file.name: file for file in files}.values())  # the same name replaces
+
+    def _corrected(self, name: str) -> int | None:
+        """The position of the edge file that a new one corrects, while the import is refused."""
+        if self.attempt is None or not isinstance(error := self.attempt.outcome, GibError):
+            return None
+        for position, network in enumerate(self.networks):
+            # A file that is only asked about, or whose ids the labels lack, may be sound.
+            broken = self.attempt.report.part == f"edges:{network}" and not isinstance(error, Question)
+            if broken or re.match(rf"{re.escape(network)}[\W_]", name):
+                return position
+        return None
 
     def _remove(self, role: str, position: int) -> None:
+        """The file's options go with it, and so do those of the format, which may have been set for it."""
+        part = f"edges:{self.networks[position]}" if role == "edges" else role
+        if self.attempt:
+            self.attempt.report.previews.pop(part, None)
+        self.replaced = ""
+        self.chosen.pop("files", None)
         del self.files[role][position]
-        if not self.files[role]:
-            del self.files[role]
-        elif role == "edges":
+        if role == "edges":
             for later in range(position, len(self.files[role]) + 1):
                 self.chosen[later] = self.chosen.pop(later + 1, {})
+        # Without a file of their own, labels and features come from the attributes of a graph file.
+        for other in ROLES if role == "edges" else [role]:
+            if not self.files.get(other):
+                self.files.pop(other, None)
+                self.chosen.pop(other, None)
 
 
 def _stored(file: Any, folder: Path) -> Path:

@@ -45,6 +45,7 @@ def cases_in(folder):
 
 CASES = cases_in(Path(__file__).parent / "cases")
 HARDER = cases_in(Path(__file__).parent / "cases" / "harder")
+TOOLS = cases_in(Path(__file__).parent / "cases" / "tools")
 # Where a case allows a refusal as well as a reading, only this one is refused.
 ASKED = ("first-row-is-data",)
 
@@ -67,9 +68,9 @@ def assert_same(graph, other):
         assert set(graph.labels_of(node)) == set(other.labels_of(node))
 
 
-@pytest.mark.parametrize("name", CASES | HARDER)
+@pytest.mark.parametrize("name", CASES | HARDER | TOOLS)
 def test_the_case(name):
-    case = (CASES | HARDER)[name]
+    case = (CASES | HARDER | TOOLS)[name]
     if name in ASKED or not case.keys() & {"expect", "mention"}:
         with pytest.raises(GibError) as refusal:
             read_graph(**case["files"])

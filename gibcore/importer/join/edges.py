@@ -11,7 +11,7 @@ from gibcore.importer import limits
 from gibcore.importer.join.ids import missing, read_ids
 from gibcore.importer.options import NONE, Options
 from gibcore.importer.read import cells
-from gibcore.importer.read.network import ENDS, Network
+from gibcore.importer.read.network import Network
 from gibcore.importer.read.numbers import read_numbers
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, quoted
@@ -36,7 +36,7 @@ class EdgeRows:
 def read_edges(network: Network, options: Options, report: Report, alone: bool) -> EdgeRows:
     """`alone` says that there is no other edge file."""
     table = network.edges
-    source, target = _ends(network, options, report)
+    source, target = network.ends
     ids, pairs = _pairs(table, source, target, network.nodes, report)
     others = [column for column in table.columns if column not in (source, target, *network.values)]
     said = suggest.direction(table, others)
@@ -78,21 +78,20 @@ def read_edges(network: Network, options: Options, report: Report, alone: bool) 
     return EdgeRows(ids, pairs[kept], networks, one_way[kept], values, repeats)
 
 
-def _ends(network: Network, options: Options, report: Report) -> tuple[str, str]:
+def find_ends(network: Network, options: Options, report: Report) -> None:
     table = network.edges
     described = "edge_form" in report.found.get(report.part, {})
     if network.nodes is not None:
         if not described:
             report.use(f"Edges: {table.name}.")
-        return ENDS
+        return
     unpack(table)
     table.check_width(", or set edge_form to adjacency if a line lists a node's neighbours")
-    source, target = ends(table, options)
+    source, target = network.ends = ends(table, options)
     if not described:
         report.use(
             f"Edges: “{source}” and “{target}” of {table.name}.", source_column=source, target_column=target
         )
-    return source, target
 
 
 def _pairs(

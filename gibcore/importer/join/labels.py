@@ -17,7 +17,7 @@ from gibcore.importer.read.numbers import is_vector, read_vectors, stacked
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, quoted
 from gibcore.importer.suggest import labels as suggest
-from gibcore.importer.suggest import words
+from gibcore.importer.suggest import species, words
 
 RARE = 5  # with fewer positives, a 60/20/20 split cannot put one in every part
 _BRACKETED = r"\[.*\]|\{.*\}"
@@ -78,6 +78,13 @@ def from_table(
         denied = table.text(column).str.contains(r"(?i)^NOT\b|^NOT_").to_numpy()
         report.tally("denied", denied.sum(), "row", f"Left out {{}} of {table.name} with the qualifier NOT")
         rows = np.where(denied, -1, rows)
+    for column in words.matching(others, "(?:go)?evidence(?:code)?"):
+        unknown = (table.text(column) == "ND").to_numpy()
+        sentence = f"Left out {{}} of {table.name} whose evidence code ND says that nothing is known"
+        report.tally("no_data", unknown.sum(), "row", sentence)
+        rows = np.where(unknown, -1, rows)
+    if not options.taxon:
+        species.check_one(table, others, rows)
     distinct = pd.DataFrame({"node": rows, "cell": table.text(columns[0]).array})[rows >= 0].drop_duplicates()
     rows_a_node = len(distinct) / max(distinct["node"].nunique(), 1)
     if suggest.is_wide(table, columns, rows_a_node > 1, options):

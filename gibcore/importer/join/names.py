@@ -63,6 +63,7 @@ def from_table(table: Table, nodes: Nodes) -> np.ndarray:
             f"{quoted(table.columns, 10)}. Add one, or set name_column."
         )
     _report_columns(table, chosen, f", by “{key}”", nodes.report)
+    nodes.qualify(table, key)
     ids = cells.without_point(_filled(table, key))
     entries = _one_row_each(_entries(table, chosen, nodes.report).set_axis(ids)[(ids != "").to_numpy()])
 

@@ -9,6 +9,7 @@ from gibcore.errors import GibError
 from gibcore.graph.matching import Matches, Way, match_nodes
 from gibcore.graph.names import COLUMNS, Names
 from gibcore.importer import limits
+from gibcore.importer.join import kinds
 from gibcore.importer.join.ids import missing, read_ids
 from gibcore.importer.options import Options
 from gibcore.importer.read import cells
@@ -55,11 +56,21 @@ class Nodes:
     def match(self, texts: pd.Series) -> Matches:
         whole = cells.without_point(texts)  # 3.0 is node 3, unless there is a node that is really called 3.0
         spelt = texts if whole is texts else whole.mask(self.ids.get_indexer(texts) >= 0, texts)
+        if shares := kinds.prefix_shares(spelt, self.ids, self._spellings):
+            spelt = max(shares, key=shares.__getitem__) + spelt  # enough to tell which column holds ids
         return match_nodes(spelt, self.ids, self.names)
+
+    def qualify(self, table: Table, column: str) -> None:
+        """Where nodes are of several kinds, settle which kind the column's ids mean."""
+        table.frame[column] = kinds.qualified(table, column, self.ids, self._spellings, self.options)
+
+    @property
+    def _spellings(self) -> pd.Index:
+        return self.ids.append([pd.Index(self.names.column("name")), pd.Index(self.names.aliases)])
 
     def recognised(self, texts: list[str]) -> set[str]:
         """Those that mean a node. A header word does so only as an id: “ID” may be some gene's alias."""
-        ways = match_nodes(texts, self.ids, self.names).ways
+        ways = self.match(pd.Series(texts, dtype="str")).ways
         return {
             text
             for text, way in zip(texts, ways, strict=True)
@@ -87,14 +98,12 @@ class Nodes:
         if self._ends_in_totals(table, key):
             self.report.note(f"Skipped the row of totals at the end of {table.name}.")
             table.frame = table.frame.iloc[:-1]
-        codes, ids = read_ids(table, key, self.report)
-        return self._by_id(ids, table.name, role)[codes], key
+        return self._of_column(table, key, role), key
 
     def of_matrix(self, matrix: Matrix, role: str) -> np.ndarray:
         if matrix.ids is None:
             return self._by_position(matrix.values.shape[0], matrix.name)
-        codes, ids = pd.factorize(matrix.ids)
-        return self._by_id(pd.Series(ids), matrix.name, role)[codes]
+        return self._of_column(Table(matrix.name, matrix.ids.to_frame("node")), "node", role)
 
     def of_network(self, ids: pd.Index, name: str) -> np.ndarray:
         """The node of each id of a further network. An ambiguous id stays a node of its own."""
@@ -124,6 +133,11 @@ class Nodes:
             f"{share} in {self.source}: the first has {quoted(ids)}; the second has {quoted(self.ids)}. "
             f"{', or '.join(hints)}. To go on as it is, set min_matched to 0."
         )
+
+    def _of_column(self, table: Table, column: str, role: str) -> np.ndarray:
+        self.qualify(table, column)
+        codes, ids = read_ids(table, column, self.report)
+        return self._by_id(ids, table.name, role)[codes]
 
     def _resolve(self, ids: pd.Series, name: str, merge: bool) -> tuple[np.ndarray, np.ndarray]:
         """The node of each distinct id or -1, and which ids are ambiguous.

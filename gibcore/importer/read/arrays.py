@@ -86,12 +86,16 @@ def _load(path: Path) -> Matrix:
             return _checked(path.name, sp.load_npz(path))
         keys = [key for key in loaded.files if re.fullmatch(_IDS, cells.simplified(key))][:1]
         others = [key for key in loaded.files if key not in keys]
+        ids = cells.text(pd.Series(loaded[keys[0]].astype(str))) if keys else None
+        if ids is not None and set(others) - {"data"} == {"indices", "indptr"}:  # as PecanPy saves a graph
+            data = loaded["data"] if "data" in others else np.ones(len(loaded["indices"]))
+            matrix = sp.csr_array((data, loaded["indices"], loaded["indptr"]), shape=(len(ids), len(ids)))
+            return _checked(path.name, matrix, ids)
         if len(others) != 1:
             raise GibError(
                 f"{path.name} holds the arrays {quoted(loaded.files, 10)}. Save one matrix in it, and "
                 "at most its ids as “nodes”."
             )
-        ids = cells.text(pd.Series(loaded[keys[0]].astype(str))) if keys else None
         return _checked(path.name, loaded[others[0]], ids)
 
 

@@ -125,4 +125,4 @@ def folded(values: pd.Series | pd.Index) -> Any:
 
 def order(values: pd.Index) -> np.ndarray:
     """The sorting that puts whole numbers by value, and anything else by text."""
-    return (values.astype(np.int64) if all_match(values, WHOLE) else values).argsort()
+    return (values.astype(np.int64) if all_match(values, WHOLE) else values).argsort(kind="stable")

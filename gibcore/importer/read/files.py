@@ -15,22 +15,24 @@ import chardet
 from gibcore.errors import GibError
 from gibcore.importer import limits
 from gibcore.importer.options import Options
-from gibcore.importer.report import Report, quoted
+from gibcore.importer.report import Question, Report, quoted
 
 WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
 PARQUET = ("parquet", "pq")
 ARRAYS = ("npy", "npz", "mtx")
-GRAPHS = ("graphml", "gexf", "xml", "gml", "net", "paj", "sif", "adjlist", "cyjs")
+GRAPHS = ("graphml", "gexf", "xml", "gml", "net", "paj", "sif", "adjlist", "cyjs", "cx", "cx2")
 _PICKLES = ("pkl", "pickle", "pt", "pth", "gpickle", "joblib")
-_OTHERS = ("cx", "cx2", "dot", "xgmml", "cys", "gephi", "zip", "tar", "mat", "h5", "h5ad", "rds", "rdata")
+_ARCHIVES = ("zip", "tar", "tgz", "7z", "bz2", "xz")
+_OTHERS = ("dot", "xgmml", "cys", "gephi", "mat", "h5", "h5ad", "rds", "rdata")
 # Formats that announce themselves, whatever the file is called.
 _SIGNATURES = {
     "mtx": rb"%+MatrixMarket",
     "gaf": rb"!gaf-version",
-    "net": rb"(?:%.*\s*)*\*(?:vertices|network)\s",
+    "net": rb"(?:(?s:.*)[\r\n][ \t]*)?\*(?:vertices +\d|network\s)",
     "html": rb"(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html[\s>]|head>)",
     "lfs": rb"version https://git-lfs",
 }
+_WESTERN = "Windows-1252"
 _NOT_DATA = {
     "html": "is a web page (HTML), not the data. Fetch the file behind its “Raw” or “Download” link.",
     "lfs": "is a Git LFS pointer, not the data. Download the file itself, with `git lfs pull`.",
@@ -56,8 +58,9 @@ def kind(path: Path) -> str:
             f"{path.name} is a pickle, which can run code and is never opened. Save it as CSV, Parquet or "
             "NumPy, or load it yourself and pass the object in Python."
         )
-    if ending in _OTHERS:
-        raise GibError(f"{path.name}: .{ending} files are not read. Unpack it, or save it as CSV or GraphML.")
+    if ending in _ARCHIVES + _OTHERS:
+        remedy = "Unpack it" if ending in _ARCHIVES else "Export it as CSV or GraphML"
+        raise GibError(f"{path.name}: .{ending} files are not read. {remedy}.")
     with parsing(path, "a file"), _opened(path) as file:
         start = file.read(4096)
     signed = (name for name, sign in _SIGNATURES.items() if re.match(rb"(?i)[\s\x80-\xff]*" + sign, start))
@@ -106,19 +109,39 @@ def check_archive(path: Path, limit: str) -> None:
 
 
 def text(path: Path, options: Options, report: Report, limit: str = "bytes of text") -> str:
-    """The file's text, with \\n line ends."""
+    """The file's text, with \\n line ends. The option `encoding` is for files that are not Unicode."""
     raw = content(path, limit)
     era = chardet.EncodingEra.MODERN_WEB  # a few accents fit the code pages of DOS as well as any
-    encoding = options.encoding or chardet.detect(raw, encoding_era=era, max_bytes=len(raw) + 1)["encoding"]
-    if not encoding:
+    guesses = chardet.detect_all(raw, ignore_threshold=True, encoding_era=era, max_bytes=len(raw) + 1)
+    likeliest = guesses[0]["encoding"] or ""
+    is_unicode = likeliest.lower().startswith("utf")
+    if not (encoding := likeliest if is_unicode else options.encoding or likeliest):
         raise GibError(f"{path.name} is not text, or holds control characters. Save it as CSV in UTF-8.")
     with parsing(path, f"{encoding} text"):
         decoded = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
-    if not options.encoding and not decoded.isascii() and not encoding.lower().startswith("utf"):
-        report.guessed_encodings[path.name] = encoding
-        words = (found[0] for found in re.finditer(r"[A-Za-z]{0,20}[^\x00-\x7f]\w*", decoded))
-        sentence = (
-            f"{path.name} was read as {encoding}. If {quoted(words, 2)} should look otherwise, set encoding."
-        )
-        report.note(sentence, warn=True)
+    if is_unicode or options.encoding or decoded.isascii():
+        return decoded
+    words = _accented_words(decoded)
+    # A few Western names fit other code pages about as well: Søren is Sřren in the Czech one.
+    if any(g["encoding"] == _WESTERN and 2 * g["confidence"] > guesses[0]["confidence"] for g in guesses[1:]):
+        western = {word: word.encode(encoding).decode(_WESTERN, "replace") for word in words}
+        for word in (word for word in words if western[word] != word):
+            raise Question(
+                f"{path.name} has “{western[word]}” in {_WESTERN}, and “{word}” in {encoding}.",
+                "Set encoding to the right one.",
+                {western[word]: {"encoding": _WESTERN}, word: {"encoding": encoding}},
+            )
+    report.guessed_encodings[path.name] = encoding
+    sentence = (
+        f"{path.name} was read as {encoding}. If {quoted(words, 20)} should look otherwise, set encoding."
+    )
+    report.note(sentence, warn=True)
     return decoded
+
+
+def _accented_words(text: str) -> list[str]:
+    """A word for each letter beyond ASCII, since a wrong code page may get all but one of them right."""
+    places = sorted(text.index(letter) for letter in set(text) if not letter.isascii())
+    before = (re.split(r"\W", text[max(at - 20, 0) : at])[-1] for at in places)
+    after = (text[at] + re.split(r"\W", text[at + 1 : at + 20])[0] for at in places)
+    return list(dict.fromkeys(map(str.__add__, before, after)))

@@ -1,7 +1,8 @@
-"""Graph files: SIF, adjacency lists, GraphML, GEXF, GML, Pajek, and node-link or Cytoscape JSON."""
+"""Graph files: SIF, adjacency lists, GraphML, GEXF, GML, Pajek, and node-link, Cytoscape or CX JSON."""
 
 import io
 import re
+from collections import defaultdict
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from gibcore.importer.options import Options
 from gibcore.importer.read import cells, files, grids, records
 from gibcore.importer.read.network import Network, from_lists
 from gibcore.importer.read.objects import from_networkx
+from gibcore.importer.read.pajek import read_pajek
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report
 
@@ -22,24 +24,28 @@ _XML = {
     "graphml": ("http://graphml.graphdrawing.org/xmlns", "edgedefault", "directed"),
     "gexf": ("http://www.gexf.net/1.2draft", "defaultedgetype", "type"),
 }
+_CX = {"@id": "id", "id": "id", "n": "name", "r": "alias", "s": "source", "t": "target", "i": "interaction"}
 
 
 def read_graph_file(path: Path, options: Options, report: Report) -> Network:
     kind = files.kind(path)
     if kind in ("sif", "adjlist"):
         return _lists(path, kind == "sif", options, report)
-    if kind == "cyjs":
+    if kind in ("cyjs", "cx", "cx2"):
         return from_json_graph(path, records.json_value(path, options, report), options, report)
     if kind == "gml":
         graph = _gml(path, files.text(path, options, report, "bytes of markup"))
     elif kind in ("net", "paj"):
-        graph = _pajek(path, files.text(path, options, report, "bytes of markup"))
+        with files.parsing(path, "Pajek"):
+            graph = read_pajek(path, files.text(path, options, report, "bytes of markup"))
     else:
         graph = _xml(path, "GEXF" if kind == "gexf" else "GraphML")
     return from_networkx(graph, path.name, options, report, key="label" if kind == "gml" else "")
 
 
 def is_json_graph(value: Any) -> bool:
+    if isinstance(value, list):  # CX, a list of aspects
+        return any(isinstance(aspect, dict) and "metaData" in aspect for aspect in value[:3])
     return isinstance(value, dict) and ("elements" in value or ("nodes" in value and len(value) < 10))
 
 
@@ -47,7 +53,9 @@ def from_json_graph(path: Path, value: Any, options: Options, report: Report) ->
     import networkx as nx
 
     with files.parsing(path, "a graph in JSON"):
-        if "elements" in value:  # Cytoscape wraps the same records in "data"
+        if is_cx := isinstance(value, list):
+            value = _from_cx(value)
+        elif "elements" in value:  # Cytoscape wraps the same records in "data"
             parts = {
                 part: [item["data"] for item in value["elements"].get(part, [])]
                 for part in ("nodes", "edges")
@@ -58,7 +66,29 @@ def from_json_graph(path: Path, value: Any, options: Options, report: Report) ->
         by_name = any(isinstance(link["source"], str) for link in value[edges][:1])
         key = "name" if by_name and not all("id" in node for node in value["nodes"]) else "id"
         graph = nx.node_link_graph(value | {"multigraph": True, "graph": {}}, name=key, edges=edges)
-    return from_networkx(graph, path.name, options, report)
+    return from_networkx(graph, path.name, options, report, key="name" * is_cx)
+
+
+def _from_cx(fragments: list[dict[str, Any]]) -> dict[str, Any]:
+    """NDEx's CX or CX2 as node-link data. An aspect, such as the nodes, may come in several fragments."""
+    aspects = defaultdict(list)
+    for fragment in fragments:
+        for aspect, items in fragment.items():
+            aspects[aspect] += items if isinstance(items, list) else []
+    graph = {}
+    for part in ("nodes", "edges"):
+        declared = {k: d for each in aspects["attributeDeclarations"] for k, d in each.get(part, {}).items()}
+        defaults = {title: about["v"] for title, about in declared.items() if "v" in about}
+        titles = {about["a"]: title for title, about in declared.items() if "a" in about}
+        found = {}
+        for item in aspects[part]:
+            own = {_CX[key]: cell for key, cell in item.items() if key in _CX}
+            given = {titles.get(key, key): cell for key, cell in item.get("v", {}).items()}
+            found[own.get("id", len(found))] = defaults | given | own
+        for attribute in aspects[f"{part[:-1]}Attributes"]:  # the first version keeps them apart
+            found[attribute["po"]].setdefault(attribute["n"], attribute.get("v"))
+        graph[part] = list(found.values())
+    return graph
 
 
 def _lists(path: Path, related: bool, options: Options, report: Report) -> Network:
@@ -70,9 +100,9 @@ def _lists(path: Path, related: bool, options: Options, report: Report) -> Netwo
     lines = lines.set_axis(lines.index + 1)[
         ((lines != "") & (related | ~lines.str.startswith("#"))).to_numpy()
     ]
-    separator = (
-        "\t" if "\t" in text else None if related else r"[\s,;]+"
-    )  # the first two are Cytoscape's rule
+    marks = [mark for mark in ",;" if (lines.str.count(mark) > 1).mean() >= 0.5]
+    usual = marks[0] if marks else None  # any white space
+    separator = "\t" if "\t" in text else usual if related else r"[\s,;]+"  # a tab first, as in Cytoscape
     words = cells.text(lines.str.split(separator).explode())
     place = words.groupby(level=0).cumcount().to_numpy()
     network = from_lists(path.name, words[place == 0], words[place > related])
@@ -95,39 +125,9 @@ def _gml(path: Path, text: str) -> Any:
         # Other programs repeat edges without saying "multigraph", which NetworkX refuses.
         if not re.search(r"\bmultigraph\s", text):
             text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+        # NetworkX takes 1e-05 for the number 1 and then a key, unless it has a point.
+        text = re.sub(r'"[^"]*"|(?<![\w.])(\d+)(?=[eE][-+]?\d)', lambda m: m[0] + ".0" * bool(m[1]), text)
         return nx.parse_gml(text, label=None)
-
-
-def _pajek(path: Path, text: str) -> Any:
-    """NetworkX reads only one section of edges, and only after a line for every vertex."""
-    import networkx as nx
-
-    with files.parsing(path, "Pajek"):
-        _, *sections = re.split(r"(?m)^\s*\*", re.sub(r"(?m)^%.*", "", text))
-        vertices: list[str] = []
-        graphs = []
-        for section in sections:
-            title, *lines = filter(None, map(str.strip, section.split("\n")))
-            kind, *numbers = title.lower().split()
-            if kind == "vertices" and not vertices:
-                limits.check(path.name, "nodes", count := int(numbers[0]))
-                given = {line.split()[0]: line for line in lines if len(line.split()) > 1}
-                vertices = [
-                    f"*vertices {count}",
-                    *(given.get(str(i), f"{i} {i}") for i in range(1, count + 1)),
-                ]
-            elif kind in ("edgeslist", "arcslist"):
-                lines = [f"{first} {other}" for first, *others in map(str.split, lines) for other in others]
-            if lines and kind.startswith(("edges", "arcs", "matrix")):
-                graphs.append(nx.parse_pajek([*vertices, f"*{kind}", *lines]))
-        directed = any(graph.is_directed() for graph in graphs)
-        graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
-        for part in [nx.parse_pajek(vertices), *graphs]:
-            graph.add_nodes_from(part)
-            graph.add_edges_from((part.to_directed() if directed else part).edges(data=True))
-        if len(graph) != len(vertices) - 1:
-            raise ValueError("two vertices share a name, or an edge names a vertex that is not listed")
-        return graph
 
 
 def _xml(path: Path, form: str) -> Any:
@@ -143,6 +143,8 @@ def _xml(path: Path, form: str) -> Any:
         namespace, default, flag = _XML[kind]
         for element in root.iter():
             element.tag = re.sub(rf"^(?:{re.escape(own)}}}|(?!{{))", f"{{{namespace}}}", element.tag, count=1)
+            element.text = element.text and element.text.strip()
+        root[:0] = top.findall("{*}key")
         for inner in top.findall(".//{*}graph"):
             top.extend([*inner.findall("{*}node"), *inner.findall("{*}edge")])
         for holder in top.findall(".//{*}graph/.."):
@@ -156,7 +158,7 @@ def _one_direction(graph: ElementTree.Element, default: str, flag: str) -> None:
     """If any edge is directed, so is the graph, and its other edges run both ways."""
     holder = next(iter(graph.findall("{*}edges")), graph)
     edges = holder.findall("{*}edge")
-    directed = [edge.attrib.pop(flag, graph.get(default)) in ("directed", "true") for edge in edges]
+    directed = [edge.attrib.pop(flag, graph.get(default)) in ("directed", "true", "1") for edge in edges]
     graph.set(default, "directed" if any(directed) else "undirected")
     for edge, one_way in zip(edges, directed, strict=True):
         edge.attrib.pop("id", None)  # repeated ids would overwrite each other

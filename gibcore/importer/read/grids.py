@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from clevercsv import Detector
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from gibcore.errors import GibError
 from gibcore.importer import limits
@@ -20,6 +21,9 @@ from gibcore.importer.report import Report, quoted
 # Comments above the table. "#tag" may be an id, so a comment needs a space or a second mark.
 _PREAMBLE = re.compile(r"(?:(?:[#%](?:[#% \t].*)?|```\w*|sep=.|[ \t]*)\n)*+")
 _LONG_ROW = 1000  # cells, beyond which a file of a few lines is kept on its side
+_WIDE = 32  # cells; in a file of short lines, those beyond share the last column
+_NOTES = r"about|readme|notes?|legend|info(?:rmation)?|contents|description|cover|title(?:page)?|metadata"
+Recognised = Callable[[list[str]], set[str]]  # picks the nodes out of some cells
 
 
 @dataclass
@@ -41,9 +45,11 @@ class Grid:
         self.cells = (text if rows.all() else text[rows]).loc[:, filled.any()]
 
 
-def read_grid(path: Path, role: str, options: Options, report: Report) -> Grid:
+def read_grid(
+    path: Path, role: str, options: Options, report: Report, recognised: Recognised | None = None
+) -> Grid:
     if files.kind(path) in files.WORKBOOKS:
-        return Grid(path.name, _sheet(path, role, report), "row")
+        return Grid(path.name, _sheet(path, role, report, recognised), "row")
     return _delimited(path, role, options, report)
 
 
@@ -75,7 +81,9 @@ def _delimited(path: Path, role: str, options: Options, report: Report) -> Grid:
     body, comments = without_preamble(path, options, report)
     head = [line for line in body[: 2**22].split("\n", 500)[:500] if line.strip()] or [""]
     with files.parsing(path, "a table"):
-        separator = SEPARATORS[options.separator] if options.separator else _separator(head)
+        # The option holds for all files of an import, and some may not have that separator at all.
+        chosen = SEPARATORS.get(options.separator or "")
+        separator = chosen if chosen and any(chosen in line for line in head) else _separator(head)
         # Further down, "# 1" can be an id, so a comment must not have the cells of a row.
         rest = ".*" if separator == " " else f"[^{separator}\\n]*"
         body, count = re.subn(rf"\n(?:#+ {rest}|```)(?![^\n])", "\n", body)
@@ -88,7 +96,7 @@ def _delimited(path: Path, role: str, options: Options, report: Report) -> Grid:
             _check_last_line(path.name, lines + 1, [*head[1:-1], body[body.rfind("\n") + 1 :]], separator)
         content = body.encode()
         del body
-        grid = _parse(path.name, content, separator, lines, width)
+        grid = _parse(path.name, content, separator, lines, width, fold=role == "edges")
     grid.index = pd.RangeIndex(1, len(grid) + 1)
     if len(grid) < lines + open_ended:  # quoted cells span lines
         breaks = sum(grid[column].str.count("\n").to_numpy() for column in grid)
@@ -103,9 +111,11 @@ def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _parse(name: str, content: bytes, separator: str, lines: int, width: int) -> pd.DataFrame:
+def _parse(name: str, content: bytes, separator: str, lines: int, width: int, fold: bool) -> pd.DataFrame:
     """Every cell, in as many columns as the longest row needs. `width` is a first guess at that."""
     while True:
+        if fold and width > _WIDE and lines * width > 3 * len(content):  # far more cells than it can fill
+            return _folded(content.decode(), separator)
         limits.check_shape(name, lines, width)
         try:
             chunks = pd.read_csv(
@@ -132,6 +142,13 @@ def _parse(name: str, content: bytes, separator: str, lines: int, width: int) ->
             width = max(int(long[1]), 2 * width)
 
 
+def _folded(text: str, separator: str) -> pd.DataFrame:
+    """A hub in an adjacency list would make every row as long as its own. Its cells go on lines of one."""
+    rows = [split_line(line, separator) for line in text.split("\n")]
+    most = max(_WIDE, 2 * int(np.median([len(row) for row in rows if any(row)])))
+    return pd.DataFrame([[*row[:most], "\n".join(row[most:])] for row in rows], dtype="str").fillna("")
+
+
 def _check_last_line(name: str, number: int, lines: list[str], separator: str) -> None:
     """`lines` holds some rows and then the last, which has no line end."""
     *widths, last = (len(split_line(line, separator)) for line in lines)
@@ -150,7 +167,7 @@ def _separator(lines: list[str]) -> str:
     def usual(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line[:2000])) for line in lines) >= len(lines)
 
-    if usual(r"(?:^|[^,;])\t") and not usual(r"^[\d.]+ [\d.\s]+$"):
+    if usual(r"(?:^|[^,;])\t") and not usual(r"^[\d.]+ (?:\S+\t)?[\d.\s]+$"):
         return "\t"  # unlike the others, a tab is no part of a cell
     marks = [mark for mark in ";," if usual(mark)]
     if usual(r"^[^,;]*[^,;\s]\s+[^,;\s]") and not usual(r"^[^,;\s]*\s*[,;]"):
@@ -162,24 +179,35 @@ def _separator(lines: list[str]) -> str:
     return (dialect and dialect.delimiter) or next(iter(marks), ",")
 
 
-def _sheet(path: Path, role: str, report: Report) -> pd.DataFrame:
-    """The visible sheet that is named after `role`, or else the first with a table."""
+def _sheet(path: Path, role: str, report: Report, recognised: Recognised | None) -> pd.DataFrame:
+    """The visible sheet that is named after `role`, or else the first table that is not a page of notes."""
+
+    def rank(sheet: CalamineSheet) -> tuple[bool, ...]:
+        title = cells.simplified(sheet.name)
+        top = pd.DataFrame(sheet.to_python(nrows=100), dtype=object).iloc[:, :40]
+        nodes = recognised(cells.text(top.stack()).tolist()) if recognised else ()
+        return title != cells.simplified(role), bool(re.fullmatch(_NOTES, title)), len(nodes) < len(top) / 3
+
     with files.parsing(path, "a workbook"):
         files.check_archive(path, "bytes of markup")
         with CalamineWorkbook.from_path(path) as book:
             names = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             ]
-            names.sort(key=lambda name: cells.simplified(name) != cells.simplified(role))
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            found = next((candidate for candidate in sheets if candidate.width > 1), None)
+            merged = files.kind(path) != "ods"  # calamine knows merged cells only in Excel's formats
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=merged) for name in names)
+            found = min((sheet for sheet in sheets if sheet.width > 1), key=rank, default=None)
             if found is None:
                 raise GibError(f"{path.name} has no sheet with two or more columns. Add the {role} to it.")
             limits.check_shape(path.name, found.total_height, found.total_width)
             rows = found.to_python(skip_empty_area=False)
     if len(names) > 1:
         report.note(
-            f"The {role} came from the sheet {quoted([found.name])} of {path.name}. A sheet named "
-            f"“{role}” is preferred to the first."
+            f"The {role} came from the sheet {quoted([found.name])} of {path.name}. To use another sheet, "
+            f"name it “{role}”."
         )
-    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
+    frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
+    for (first, column), (last, right) in (found.merged_cell_ranges or ()) if merged else ():
+        if right == column < frame.shape[1] and first < len(frame):  # merged across, a cell is a title
+            frame.iloc[first : last + 1, column] = frame.iat[first, column]
+    return frame

@@ -17,12 +17,14 @@ ENDS = ("source", "target")
 @dataclass
 class Network:
     edges: Table
-    nodes: pd.Series | None = None  # set by a format that lists its nodes; the ends are then `ENDS`
+    nodes: pd.Series | None = None  # set by a format that lists its nodes
     directed: bool = False  # whether the input says so
     attributes: Table | None = None  # a row for each of `nodes`
     parts: dict[str, Any] = field(default_factory=dict)  # labels, features and split that came with it
     values: list[str] = field(default_factory=list)  # columns to keep as they are, such as PyG's edge_attr
     numbered: bool = False  # the nodes have no ids, only positions
+    two_mode: bool = False  # the input says that sources and targets are numbered apart
+    ends: tuple[str, str] = ENDS
 
 
 def from_matrix(name: str, values: Any, rows: pd.Series, columns: pd.Series) -> Network:

@@ -1,12 +1,13 @@
 """Formats that name their own columns: Parquet, gene sets (GMT), GO annotations (GAF) and JSON."""
 
-import csv
-import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gibcore.errors import GibError
@@ -16,7 +17,7 @@ from gibcore.importer.read import files, grids
 from gibcore.importer.read.table import Table, from_frame
 from gibcore.importer.report import Report
 
-_GAF = {1: "id", 2: "symbol", 3: "qualifier", 4: "term", 10: "synonym"}
+_GAF = {1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "evidence", 10: "synonym", 12: "taxon"}
 
 
 def parquet(path: Path) -> pd.DataFrame:
@@ -32,9 +33,11 @@ def parquet(path: Path) -> pd.DataFrame:
 def gene_sets(path: Path, options: Options, report: Report) -> Table:
     """A GMT line holds a label, its description, and then its nodes. A list keeps each label's name whole."""
     text, _ = grids.without_preamble(path, options, report)
-    with files.parsing(path, "gene sets"):
-        lines = enumerate((grids.split_line(line, "\t") for line in text.split("\n")), 1)
-        rows = [(n, node, [line[0]], line[1]) for n, line in lines for node in line[2:] if node.strip()]
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        # A quote never spans cells here, though a spreadsheet puts a pair around a cell with a comma.
+        parts = [re.sub(r'^"(.*)"$', lambda cell: cell[1].replace('""', '"'), p) for p in line.split("\t")]
+        rows += [(number, node.strip('" '), [parts[0]], parts[1]) for node in parts[2:] if node.strip('" ')]
     if not rows:
         raise GibError(
             f"{path.name} holds no set. Write a label, a description and nodes, with tabs between."
@@ -47,18 +50,15 @@ def annotations(path: Path, options: Options, report: Report) -> Table:
     """The columns of a GAF file that name a gene, and its term."""
     lines = pd.Series(files.text(path, options, report).split("\n"), dtype="str")
     lines = lines.set_axis(lines.index + 1)[~lines.str.fullmatch(r"!.*|\s*").to_numpy()]
-    if (short := lines.str.count("\t") < max(_GAF)).any():
+    if (short := lines.str.count("\t") < 10).any():
         raise GibError(
             f"{path.name}, line {short.idxmax()} is cut short, or is no GAF line. Download it again."
         )
-    with files.parsing(path, "GAF"):
-        content = io.StringIO("\n".join(lines))
-        settings: dict[str, Any] = {"dtype": "str", "na_filter": False, "quoting": csv.QUOTE_NONE}
-        frame = pd.read_csv(content, sep="\t", header=None, usecols=list(_GAF), **settings).rename(
-            columns=_GAF
-        )
+    parts = pc.split_pattern(pa.array(lines + "\t\t"), "\t")  # the last two columns may be left off
+    columns = {title: pc.list_element(parts, at).to_pandas() for at, title in _GAF.items()}
+    frame = pd.DataFrame(columns).set_axis(lines.index)
     frame["synonym"] = frame["synonym"].str.replace(r"\|.*", "", regex=True)  # often the systematic name
-    return Table(path.name, frame.set_axis(lines.index), "line")
+    return Table(path.name, frame, "line")
 
 
 def json_value(path: Path, options: Options, report: Report) -> Any:

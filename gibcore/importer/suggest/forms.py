@@ -1,6 +1,7 @@
 """Whether cells hold a row for each edge, an adjacency list, an adjacency matrix or an edge index."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,18 +35,23 @@ def from_grid(grid: Grid, options: Options, report: Report) -> Network:
     if form == "matrix":
         return matrices.from_cells(Table(name, rows, grid.unit, trimmed=True), options, report)
     if form == "adjacency":
-        return network.from_lists(name, _nodes(rows), rows.iloc[:, 1:].stack().droplevel(1), grid.unit)
+        neighbours = rows.iloc[:, 1:].stack().droplevel(1)
+        neighbours = neighbours[neighbours != ""].str.split("\n").explode()  # a long line is folded
+        return network.from_lists(name, _nodes(rows), cells.text(neighbours), grid.unit)
     grid = turned_grid(name, rows.to_numpy().tolist()) if form == "index" and not grid.turned else grid
     table = header.table_of(grid, "edges", options.edges_header, report, lambda _: set())
     if grid.open_ended:
         _check_last_id(table)
     found = from_table(table)
     found.directed = any(re.search(_DECLARED, line) for line in grid.comments)
+    found.two_mode = any(re.match(r"% *bip\b", line) for line in grid.comments)  # KONECT
     return found
 
 
 def from_table(table: Table) -> Network:
     """A table of edges, unless its second column lists each node's neighbours."""
+    if {"_id", "_start", "_end"} <= set(table.columns):
+        return _from_neo4j(table)
     if len(table.columns) != 2 or table.frame.empty or not table.head(table.columns[0]).is_unique:
         return Network(table)
     nodes, lists = table.text(table.columns[0]), table.frame[table.columns[1]]
@@ -59,6 +65,16 @@ def from_table(table: Table) -> Network:
         else:
             return Network(table)
     return network.from_lists(table.name, nodes, cells.text(lists.explode()), table.unit)
+
+
+def _from_neo4j(table: Table) -> Network:
+    """APOC puts the nodes and the edges in one table, each with the other's cells empty."""
+    is_edge = (table.text("_start") != "").to_numpy()
+    nodes, edges = (rows.loc[:, (rows != "").any()] for rows in (table.frame[~is_edge], table.frame[is_edge]))
+    edges = edges.assign(source=table.text("_start"), target=table.text("_end"))
+    edges = replace(table, frame=edges.drop(columns=["_start", "_end"], errors="ignore"))
+    attributes = Table(table.name, nodes.drop(columns="_id", errors="ignore"), "node")
+    return Network(edges, table.text("_id")[~is_edge], True, attributes)
 
 
 def from_data_frame(name: str, frame: pd.DataFrame, options: Options, report: Report) -> Network:
@@ -110,6 +126,8 @@ def _plausible(rows: pd.DataFrame) -> list[str]:
     lengths, filled = (head != "").sum(axis=1), head.stack().astype("str")
     filled = filled[filled != ""]
     numbers = cells.all_match(filled, cells.NUMBER)
+    if count in (width, width + 1) and _may_be_edges(rows.iloc[count - width :]):  # square by chance
+        return ["list"] if words.matching(top, words.STRENGTH) else ["list", "matrix"]
     if matrices.has_ids(rows):
         return ["matrix"]
     if count in (2, 3) and width > 3 and lengths.min() >= width - 1 and _are_ends(rows.iloc[:, 1:]):
@@ -145,6 +163,16 @@ def _nodes(rows: pd.DataFrame) -> pd.Series:
 def _is_small_matrix(values: np.ndarray, zero: Any = 0) -> bool:
     """Whether a square too small to tell by its shape is a matrix, and not a few weighted edges."""
     return bool((values == values.T).all() or (values.diagonal() == zero).all())
+
+
+def _may_be_edges(square: pd.DataFrame) -> bool:
+    """Whether a square of numbers starts with distinct pairs of nodes, and is unlike a graph's matrix."""
+    ends = square.iloc[:, :2]
+    first, second = ends.iloc[:, 0], ends.iloc[:, 1]
+    paired = (first != second).all() and first.isin(second).any() and not ends.duplicated().any()
+    if len(square) < 5 or not paired or not cells.all_match(ends.stack(), r"\d+"):
+        return False
+    return cells.all_match(square.stack(), cells.NUMBER) and not _is_small_matrix(square.to_numpy(), "0")
 
 
 def _are_ends(rows: pd.DataFrame) -> bool:

@@ -1,14 +1,13 @@
 """Where a table starts in a grid of cells, and whether that row names the columns."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from gibcore.errors import GibError
 from gibcore.importer.read import cells
-from gibcore.importer.read.grids import Grid, split_line
+from gibcore.importer.read.grids import Grid, Recognised, split_line
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Question, Report
 from gibcore.importer.suggest import words
@@ -20,9 +19,7 @@ _TITLES = "|".join((words.LABEL, words.SPLIT, words.NAME, "description|alias(?:e
 _TOP = 30  # rows among which the header is looked for
 
 
-def table_of(
-    grid: Grid, role: str, forced: str | None, report: Report, recognised: Callable[[list[str]], set[str]]
-) -> Table:
+def table_of(grid: Grid, role: str, forced: str | None, report: Report, recognised: Recognised) -> Table:
     """Cut a grid down to its table. `recognised` picks the nodes out of some cells; they are no header."""
     rows = _without_counts(grid, role, report)
     corner = rows.iloc[:_TOP, [*range(rows.shape[1])[:3], -1]]
@@ -30,7 +27,8 @@ def table_of(
     start, headed = (0, False) if forced == "no" else _locate(rows, grid.name, role, known, forced == "yes")
     report.tally("title_rows", start, "row", f"Skipped {{}} above the table in {grid.name}")
     rows = rows.iloc[start:]
-    rows = rows.loc[:, (rows != "").any()] if start else rows
+    rows = _without_remarks(rows, grid.name, report) if headed else rows
+    rows = rows.loc[:, (rows != "").any()] if len(rows) < len(grid.cells) else rows
     top = rows.iloc[0].tolist()
     width = max(position for position, cell in enumerate(top, 1) if cell)
     if headed:
@@ -82,6 +80,16 @@ def _commented_header(grid: Grid, width: int) -> list[str] | None:
     ]
     known = words.names_ends(titles) or words.names_twins(titles) or words.matching(titles[:1], words.NODE)
     return titles if len(titles) == width and known and not re.search(r"[:=]", "".join(titles)) else None
+
+
+def _without_remarks(rows: pd.DataFrame, name: str, report: Report) -> pd.DataFrame:
+    """Below a header that starts with #, the next lines that do are comments, unless later ids do too."""
+    marked = rows.iloc[:_TOP, 0].str.startswith("#").to_numpy()
+    count = int(marked.argmin())
+    if count < 2 or marked[count:].any() or rows.iloc[1:_TOP, 1:2].stack().str.startswith("#").any():
+        return rows
+    report.tally("comment_lines", count - 1, "comment line", f"Skipped {{}} in {name}")
+    return rows.drop(rows.index[1:count])
 
 
 def _without_repeats(rows: pd.DataFrame, top: list[str], name: str, report: Report) -> pd.DataFrame:

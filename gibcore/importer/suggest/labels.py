@@ -11,7 +11,7 @@ from gibcore.importer.report import Question, quoted
 from gibcore.importer.suggest import words
 from gibcore.importer.suggest.evidence import choose
 
-_MARKS = r"[;|\[]"
+_MARKS = r"[;|\[\n]"
 
 
 def label_columns(table: Table, columns: list[str], options: Options) -> list[str]:
@@ -24,7 +24,10 @@ def label_columns(table: Table, columns: list[str], options: Options) -> list[st
     worded = {_stem(column) for column in words.matching(columns, words.LABEL) if column not in flagged}
     flagged = [column for column in flagged if _stem(column) not in worded]  # label1 is a list's if label2 is
     details = set(words.matching(columns, words.LABEL_DETAIL)) - set(flagged)
+    sources = words.matching(columns, "source")
     columns = [column for column in columns if column not in details]
+    if sources and all(cells.share(table.head(c), cells.FRACTION) > 0.5 for c in columns):
+        columns = sources  # a pathway or regulator as the source, and its gene as the target
     if options.label_form == "wide" or (len(columns) == 1 and table.unit != "node"):
         return flagged if options.label_form == "wide" and flagged else columns
     ragged = _is_ragged(table, columns)
@@ -122,7 +125,8 @@ def _are_alike(table: Table, columns: list[str]) -> bool:
     """Whether the later columns hold more of what the first does, and not remarks on it."""
     first, later = table.text(columns[0]), pd.concat([table.text(column) for column in columns[1:]])
     later = later[later != ""]
-    return (_is_number(first) and _is_number(later)) or bool(later.isin(first).any())
+    stems = pd.concat([first, later]).str.replace(r"\d+$", "0", regex=True)  # K1 and K5, or two GO ids
+    return (_is_number(first) and _is_number(later)) or stems.nunique() == 1 or bool(later.isin(first).any())
 
 
 def is_wide(table: Table, columns: list[str], repeats: bool, options: Options) -> bool:
@@ -154,8 +158,8 @@ def check_one_label_a_cell(table: Table, column: str) -> None:
     else:
         return
     raise GibError(
-        f"{table.name}: the column “{column}” looks like {kind}. Give it as {role}, or set label_form to "
-        "class if its values are labels."
+        f"{table.name}: the column “{column}” looks like {kind}. Set label_columns to another "
+        f"column, give the file as {role}, or set label_form to class if its values are labels."
     )
 
 
@@ -163,7 +167,7 @@ def separator(table: Table, column: str, rows_a_node: float, form: str | None) -
     """What parts the labels in a cell. Commas and spaces are often part of a name, and need evidence."""
     values = table.text(column)
     distinct = values.drop_duplicates()
-    for mark in ";|, ":
+    for mark in "\n;|, ":
         joined = distinct[distinct.str.contains(mark, regex=False)]
         if joined.empty:
             continue
@@ -172,7 +176,7 @@ def separator(table: Table, column: str, rows_a_node: float, form: str | None) -
         alone = pieces.isin(distinct).mean()
         recurring = (pieces.isin(distinct) | pieces.duplicated(keep=False)).mean()
         long = rows_a_node > 1.2  # a row for each label leaves no need for lists
-        if form == "list" or (mark in ";|" and (not long or alone > 0)):
+        if form == "list" or mark == "\n" or (mark in ";|" and (not long or alone > 0)):
             return mark
         if mark == " " and not long and (alone >= 0.8 or cells.all_match(pieces, r"\d*|[A-Z]+:\d+")):
             return mark

@@ -43,8 +43,8 @@ def from_cells(table: Table, options: Options, report: Report) -> Network:
         values = read_numbers(table, table.columns, options.decimal)
         return network.from_array(table.name, values, int(options.first_id or 0), ids)
 
-    spelling = dict(zip(down.str.lower(), down, strict=True))  # a header may be retyped in capitals
-    across = across.where(across.isin(down), across.str.lower().map(spelling)).fillna(across)
+    spelling = dict(zip(_plain(down), down, strict=True))
+    across = across.where(across.isin(down), _plain(across).map(spelling)).fillna(across)
     worded = np.array([not is_numeric(table, c) and (table.text(c) != "").any() for c in table.columns])
     margin_rows, margin_columns = _margins(down, across, False), _margins(across, down, worded)
     skipped = [*down[margin_rows], *across[margin_columns]]
@@ -54,6 +54,13 @@ def from_cells(table: Table, options: Options, report: Report) -> Network:
     table.frame = table.frame.loc[~margin_rows, ~margin_columns]
     values = read_numbers(table, table.columns, options.decimal)
     return network.from_matrix(table.name, values, down[~margin_rows], across[~margin_columns])
+
+
+def _plain(ids: pd.Series) -> pd.Series:
+    """Without what a header may have lost. R turns HLA-A into HLA.A and 7SK into X7SK."""
+    return (
+        ids.str.lower().str.replace(r"[^\pL\pN_]", ".", regex=True).str.replace(r"^x(\d)", r"\1", regex=True)
+    )
 
 
 def _margins(ids: pd.Series, others: pd.Series, worded: np.ndarray | bool) -> np.ndarray:
@@ -76,7 +83,7 @@ def _row_of_ids(rows: pd.DataFrame) -> int | None:
         down, corner = body.iloc[:, 0], across.iloc[0]
         # In an adjacency list the corner is a node. R leaves the corner out, and starts with the first id.
         is_corner = not corner.isdecimal() or (across.iloc[-1] == "" and corner == down.iloc[0])
-        repeated = down.is_unique and down.str.lower().isin(across.str.lower()).mean() > 0.7
+        repeated = down.is_unique and _plain(down).isin(_plain(across)).mean() > 0.7
         if is_corner and repeated and _are_entries(body.iloc[:20, 1:-1].iloc[:, :20].stack()):
             return position
     return None

@@ -1,4 +1,4 @@
-"""Tables with a row for each label or part of the split, which lists its nodes."""
+"""Tables with a row or a column for each label or part of the split, which lists its nodes."""
 
 from collections.abc import Callable
 
@@ -8,29 +8,75 @@ import pandas as pd
 from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Question
+from gibcore.importer.suggest import words
 
 Find = Callable[[pd.Series], np.ndarray]  # the node of each text, or -1
+Members = tuple[pd.Series, pd.Series, pd.Series | None]  # each one's node, set and set's description
+_WIDEST = 30  # columns that are looked at
+_MEMBERS = r".*(?:gene|protein|subunit|member|node|coreenrichment|leadingedge).*"
+_SET = r"(?:complex|pathway|set|term|module).*"
 
 
 def by_node(table: Table, role: str, form: str | None, find: Find) -> Table:
     """The table with a row for each node and set. Any other table stays as it is."""
     if len(table.columns) < 2 or form not in (None, "sets"):
         return table
+    if (found := _in_columns(table, find) or _in_rows(table, form, find)) is None:
+        return table
+    members, titles, descriptions = found
+    if role == "labels":
+        titles = titles.astype(object).map(lambda title: [title])  # never split again
+    frame = pd.DataFrame({"node": members, role: titles.array})
+    if descriptions is not None and role == "labels":
+        frame["description"] = descriptions.array
+    return Table(table.name, frame, table.unit)
+
+
+def _in_rows(table: Table, form: str | None, find: Find) -> Members | None:
     first, *rest = table.columns
-    named = _share_of_nodes(table.head(first, 1000), find) < 0.5
-    members = _listed_members(table, rest, find) if named and len(rest) <= 3 else None
+    named = words.says(first, _SET) or _share_of_nodes(table.head(first, 1000), find) < 0.5
+    members = _listed_members(table, rest[:_WIDEST], find) if named else None
     if members is None and (form or not table.headed):
         members = _spread_members(table, named, form, find)
     if members is None:
-        return table
-    titles = (
-        table.text(first) if named else pd.Series(table.frame.index, table.frame.index).map("Set {}".format)
-    )
-    titles = titles.loc[members.index]
-    whole = (
-        titles.astype(object).map(lambda title: [title]) if role == "labels" else titles
-    )  # never split again
-    return Table(table.name, pd.DataFrame({"node": members, role: whole.array}), table.unit)
+        return None
+    if not named:
+        return members, pd.Series(members.index).map("Set {}".format), None
+    if cells.share(table.text(first), r"\d+") == 1:  # a set's name says more than its number
+        first = next((c for c in words.matching(rest[:1], ".*name") if table.text(c).is_unique), first)
+    about = [table.text(column).loc[members.index] for column in words.matching(rest, words.DESCRIPTION)]
+    return members, table.text(first).loc[members.index], about[0] if about else None
+
+
+def _in_columns(table: Table, find: Find) -> Members | None:
+    """Each column has a set's name, perhaps its description, and then its nodes, as in GSEA's GMX."""
+    for column in table.columns[:_WIDEST]:
+        filled = (values := table.head(column)).iloc[2:][lambda cell: cell != ""]
+        if words.says(column, words.NODE) or not filled.is_unique:
+            return None
+        if len(filled) and _share_of_nodes(values, find) < 0.3:
+            return None
+    grid = pd.DataFrame({column: table.text(column) for column in table.columns})
+    if not table.headed:
+        grid = grid.iloc[1:].set_axis(grid.iloc[0].tolist(), axis=1)
+        if _share_of_nodes(pd.Series(grid.columns), find):
+            return None
+    if grid.empty or ((grid == "").astype(int).diff().iloc[2:] < 0).any(axis=None):  # a gap within a column
+        return None
+    described = not _share_of_nodes(grid.iloc[0], find)
+    members = grid.iloc[int(described) :].stack()[lambda cell: cell != ""]
+    # Two full columns of numbers may be nodes and their classes.
+    if _share_of_nodes(members, find) < 0.5 or not (described or _are_sets(grid, members)):
+        return None
+    titles = pd.Series(members.index.get_level_values(1))
+    return members.droplevel(1), titles, titles.map(grid.iloc[0]) if described else None
+
+
+def _are_sets(grid: pd.DataFrame, members: pd.Series) -> bool:
+    """Numbers equal numbered nodes by chance, and a column of labels says what it is."""
+    if words.matching(grid.columns, f"{words.LABEL}|{words.IDENTIFIER}"):
+        return False
+    return cells.share(members, cells.NUMBER) < 1 or bool((grid.iloc[-1] == "").any())
 
 
 def _share_of_nodes(texts: pd.Series, find: Find) -> float:
@@ -39,21 +85,23 @@ def _share_of_nodes(texts: pd.Series, find: Find) -> float:
 
 
 def _listed_members(table: Table, columns: list[str], find: Find) -> pd.Series | None:
-    """The nodes in a column whose cells list them."""
-    if any(_share_of_nodes(table.head(column, 1000), find) > 0.7 for column in columns):
-        return None
+    """The nodes in the column whose cells list the most of them."""
+    said = words.matching(columns, _MEMBERS)
+    found = []
     for column in columns:
-        lists = table.frame[column]
+        lists, head = table.frame[column], table.head(column, 1000)
+        # Numbers are as likely labels, features or counts, unless their column's name says otherwise.
+        numbers = cells.share(head, r"[\d\W]+") > 0.5 and column not in said
+        if not (numbers and said) and _share_of_nodes(head, find) > 0.7:
+            return None  # a row for each node
         if not (lists.dtype == object and lists.map(cells.is_list).all()):
-            head = table.head(column, 1000)
-            # Numbers in a list are as likely labels or features.
-            if head.str.contains("[;|, ]").mean() < 0.3 or cells.share(head, r"[\d\W]+") > 0.5:
+            if numbers or head.str.contains("[;|,/ \n]").mean() < 0.3:
                 continue
-            lists = table.text(column).str.split(r"\s*[;|,]\s*|\s+")
+            lists = table.text(column).str.split(r"\s*[;|,/]\s*|\s+")
         members = cells.text(lists.explode())
         if _share_of_nodes(members.head(5000), find) > 0.3 and members.nunique() > len(table.frame) / 2:
-            return members[members != ""]
-    return None
+            found.append(members[members != ""])
+    return max(found, key=lambda members: (find(members) >= 0).sum(), default=None)
 
 
 def _spread_members(table: Table, named: bool, form: str | None, find: Find) -> pd.Series | None:

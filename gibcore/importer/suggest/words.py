@@ -5,11 +5,13 @@ from collections.abc import Iterable
 
 from gibcore.importer.read.cells import simplified
 
-_THING = "node|vertex|gene|protein|prot|user|paper|author|item|sample|entity|interactor|uniprot|orf|locus"
+_ANY = "node|vertex|entity|interactor|participant"
+_GENE = "gene|protein|prot|uniprot|entrez|ensembl|orf|locus"
+_THING = f"{_ANY}|{_GENE}|user|paper|author|item|sample"
 _KEY = "id|idx|name|symbol|accession"
 
 NODE = rf"(?:{_THING})s?(?:{_KEY})?|{_KEY}|sharedname"
-ABOUT_NODES = rf".*(?:{_THING}|{_KEY}).*"
+ABOUT_NODES = rf".*(?:{_THING}|{_KEY}|index).*"
 IDENTIFIER = (
     r"(?!.*(?:[aeiou]id|acid|lipid|valid|grid|brid)$).*(?:id|ids|idx|accession)|(?:node)?index|key|unnamed\d+"
 )
@@ -31,7 +33,7 @@ CHANNEL = (  # STRING's
     r"|(?:automated)?textmining).*"
 )
 EDGE_TYPE = r"(?:edge|link|interaction|relation|relationship)?types?|etype|interaction|rel|relation(?:ship)?"
-EDGE_TYPE += r"|channel|network|layer"
+EDGE_TYPE += r"|channel|network|layer|metaedge"
 # Said of an edge, but neither an end nor a weight.
 EDGE_DETAIL = (
     r"id|(?:edge|interaction|link|row)id|.*interactionid|suid|key|index|selected|label|pmids?|pubmed.*|tax.*"
@@ -49,6 +51,7 @@ LABEL_DETAIL = (
     r".*(?:description|definition|evidence|pubmed).*|(?:weight|score|confidence|remark|note|comment|reference"
     r"|source|synonym)s?|alias(?:es)?|qualifier|pmids?|tax(?:on)?(?:id)?|aspect|namespace|ontology|date"
 )
+TAXON = r"(?:ncbi)?tax(?:on)?(?:id)?"
 FEATURES = r"x|feats?|features?|embeddings?"
 SPLIT = r"split|set|part|partition|subset"
 MASK = r"(?:is)?(?:train|training|val|valid|validation|test|testing)(?:mask)?"
@@ -59,6 +62,22 @@ NAME = (
 ALIAS = r".*(?:alias|synonym|prev|othername|altname|alternat).*"
 # What Gephi, Cytoscape, yEd and igraph attach to nodes for drawing them.
 DRAWING = r"suid|selected|viz|size|r|g|b|z|colou?r|shape.*|pos|position|graphics|id|pid|name|sharedname"
+
+NODE_KIND = rf"(?:{_ANY})?(?:type|kind)"
+# Words in the name of an end's column that do not say what its nodes are.
+_FILLER = (
+    rf"{_ANY}|{_KEY}|index|key|code|no|nr|num|number|numeric|new|column|col|row|unnamed|left|right|first|second"
+    r"|source|src|from|start|head|origin|tgt|dst|dest|destination|to|end|tail|bait|prey|citing|cited|in|out"
+    r"|subject|object|sender|receiver|recipient|target"
+)
+_GENE_ROLE = "tf|regulator|kinase|substrate|ligand|receptor"
+# Whatever the other end is, these are one too.
+_PEER = r"friend|follow.*|neighbou?r|parent|child|partner|contact|peer|reference|similar|related|trust.*"
+_PERSON = r"user|customer|person|member|author|actor|student|patient|reviewer|player|employee|buyer|voter"
+_OBJECT = (
+    r"gene|mirna|drug|compound|chemical|disease|phenotype|pathway|cell|sample|item|product|movie|film|book|song"
+    r"|track|artist|game|business|paper|article|document|word|tag|course|event|group|venue|company|recipe"
+)
 
 
 def says(column: str, pattern: str) -> bool:
@@ -80,6 +99,38 @@ def are_twins(first: str, second: str) -> bool:
     a, b = simplified(first), simplified(second)
     differences = [x + y for x, y in zip(a, b, strict=False) if x != y]
     return len(a) == len(b) and differences in (["12"], ["ab"], ["21"], ["ba"], ["xy"])
+
+
+def thing(column: str) -> str:
+    """What a column's nodes are, as movie for movieId and gene for Protein A. "" if it does not say."""
+    parts = [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", column)]
+    known = f"{_PERSON}|{_OBJECT}|{_GENE}|{_FILLER}"
+    parts = [re.sub(rf"^({known})(?:{_KEY})?s?$", r"\1", part) for part in parts]
+    parts = [part for part in parts if not says(part, f"(?:{_FILLER})+|[a-z]")]
+    parts = ["gene" if says(part, f"{_GENE}|{_GENE_ROLE}") else part for part in parts]
+    return (matching(parts, f"{_PERSON}|{_OBJECT}") or ["_".join(parts)])[-1]
+
+
+def things_at_ends(source: str, target: str) -> tuple[str, str]:
+    """What the nodes at the two ends are: the same word twice, unless the names suggest two things."""
+    first, second = thing(source), thing(target)
+    if says(first, _PEER) or says(second, _PEER) or are_twins(source, target):
+        return (own := second if says(first, _PEER) else first), own
+    if first and second and (first in second or second in first):  # a site, and a linked site
+        return (own := min(first, second, key=len)), own
+    return (first or "source", second or "target") if first or second else ("", "")
+
+
+def are_different_things(kinds: list[str]) -> bool:
+    """Whether no node can be two of these. A user may be an author."""
+    return len(matching(kinds, _OBJECT)) + bool(matching(kinds, _PERSON)) == len(kinds)
+
+
+def kind_columns(ends: tuple[str, str], columns: list[str]) -> list[str]:
+    """The columns that give each end's kind, as x_type and y_type do for x_id and y_id; or none."""
+    stems = [re.sub(rf"(?:{_KEY}|index)(?=[12ab]?$)", "", simplified(end)) for end in ends]
+    kinds = {re.sub("type|kind", "", simplified(c)): c for c in matching(columns, ".*(?:type|kind).*")}
+    return [kinds[stem] for stem in stems] if len(kinds.keys() & stems) == 2 else []
 
 
 def names_ends(row: list[str]) -> bool:
