@@ -46,7 +46,7 @@ class Parts:
             with self._reading(name, len(titles)):
                 find_ends(opened[name], own_options[name], report)
         with self._reading(name, len(titles)):
-            kinds.separate(opened, own_options, report)
+            self._bare = kinds.separate(opened, own_options, report)
         entries, members = None, {}
         for name in titles:
             with self._reading(name, len(titles)):
@@ -179,6 +179,7 @@ class Parts:
         else:
             source = network.edges.name if count == 1 else "the networks"
             self.nodes, members = Nodes(rows.ids, source, self.options, self.report), np.arange(len(rows.ids))
+            self.nodes.bare = self._bare
             self.nodes.numbered = network.numbered and not options.first_id
         self.edges[name] = rows
         if network.nodes is not None and not len(self.nodes.listed):

@@ -13,10 +13,12 @@ from gibcore.errors import GibError
 class Question(GibError):
     """Several readings are plausible. `answers` maps a few words on each to the options that choose it."""
 
-    def __init__(self, doubt: str, remedy: str, answers: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(
+        self, doubt: str, remedy: str, answers: Mapping[str, Mapping[str, str]], network: str | None = None
+    ) -> None:
         super().__init__(f"{doubt} {remedy}")
         self.doubt, self.remedy, self.answers = doubt, remedy, answers
-        self.network: str | None = None  # the edge file that it is about, if any
+        self.network = network  # the edge file that it is about, if any
 
 
 @dataclass

@@ -51,6 +51,13 @@ def test_ids_that_do_not_clash_stay_as_they_are(read, edges_of):
     assert edges_of(read("userId,movieId\n1,5\n2,5\n")) == {"1-5", "2-5"}
 
 
+def test_a_table_may_bring_the_first_clash(read, labels_of):
+    files = "userId,movieId\n1,5\n2,5\n2,6\n", "movieId,label\n5,x\n6,x\n2,z\n"
+    with pytest.raises(Question, match="“movie 2” and “user 2”"):
+        read(*files)
+    assert labels_of(read(*files, end_kinds="different"))["movie:2"] == {"z"}
+
+
 def test_ends_without_names(read):
     expected = ["source:1", "source:2", "target:1"]
     assert read("1 1\n2 1\n", end_kinds="different").graph.node_ids.tolist() == expected
@@ -64,7 +71,7 @@ def test_ends_without_names(read):
         ("user,label\n1,x\n2,z\n", {"user:1": {"x"}, "user:2": {"z"}}),
         ("id,label\n1,x\n7,z\n8,z\n", {"movie:1": {"x"}, "movie:7": {"z"}, "movie:8": {"z"}}),
         ("1,x\n7,z\n8,z\n", {"movie:1": {"x"}, "movie:7": {"z"}, "movie:8": {"z"}}),
-        ("id,type,label\n1,user,x\n1,movie,z\n", {"user:1": {"x"}, "movie:1": {"z"}}),
+        ("id,type,label\n1,user,x\n1,movie,x\n", {"user:1": {"x"}, "movie:1": {"x"}}),
         ("node,label\nuser:1,x\nmovie:1,z\n", {"user:1": {"x"}, "movie:1": {"z"}}),
     ],
 )

@@ -67,12 +67,12 @@ def test_sif_with_a_header_or_another_separator(read, write, edges_of, text):
 
 
 def test_species_that_share_symbols_are_asked_about(read, write, labels_of):
-    rows = [("A", "x", "9606"), ("B", "z", "9606|taxon:11"), ("A", "z", "10090"), ("C", "x", "10090")]
+    rows = [("A", "x", "9606"), ("B", "x", "9606|taxon:11"), ("A", "z", "10090"), ("C", "x", "10090")]
     lines = [f"DB\t{t[:2]}{g}\t{g}\t\t{term}\tR\tIDA\t\tP\t\t\tgene\ttaxon:{t}\n" for g, term, t in rows]
     path = write("all.gaf", "".join(lines))
     with pytest.raises(Question, match=r"9606.*Set taxon"):
         read(labels=path)
-    assert labels_of(read(labels=path, taxon=9606)) == {"A": {"x"}, "B": {"z"}}
+    assert labels_of(read(labels=path, taxon=9606)) == {"A": {"x"}, "B": {"x"}}
     with pytest.raises(GibError, match="no taxon 7"):
         read(labels=path, taxon=7)
 

@@ -5,8 +5,11 @@ graph are read from its ids.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gibcore.errors import unknown
 from gibcore.importer.join.ids import missing
@@ -21,13 +24,32 @@ from gibcore.importer.suggest.evidence import MARGIN
 _MOST = 32  # prefixes; more are a part of the ids, not kinds
 
 
-def separate(networks: Mapping[str, Network], options: Mapping[str, Options], report: Report) -> None:
-    """Prefix the ends in all edge tables, if any id would otherwise stand for nodes of two kinds."""
+@dataclass(frozen=True)
+class Bare:
+    """Kinds whose ids do not clash in the edges. Another table may still have a movie with a user's number."""
+
+    network: str
+    kinds: pd.Series  # by id
+
+    def check(self, table: Table, column: str) -> None:
+        ids = cells.without_point(table.text(column))
+        if (own := words.thing(column)) in self.kinds.unique():
+            found = ids.map(self.kinds).fillna(own)
+            if (other := (found != own).to_numpy()).any():
+                id_, kind = ids[other].iloc[0], found[other].iloc[0]
+                raise _one_or_two(table.name, f"{own} {id_}", f"{kind} {id_}", self.network)
+
+
+def separate(networks: Mapping[str, Network], options: Mapping[str, Options], report: Report) -> Bare | None:
+    """Prefix the ends in all edge tables, if any id would otherwise stand for nodes of two kinds.
+
+    If there are kinds but no id is shared, the ids stay bare and are returned with their kinds.
+    """
     tables = {name: network for name, network in networks.items() if network.nodes is None}
     said = {name: _kinds_of_ends(network, options[name]) for name, network in tables.items()}
     mixed = [name for name, kinds in said.items() if kinds and not kinds[0].equals(kinds[1])]
     if not mixed:
-        return
+        return None
     ends = [
         pd.DataFrame({"id": cells.without_point(tables[name].edges.text(column)), "kind": kind})
         for name, kinds in said.items()
@@ -37,7 +59,7 @@ def separate(networks: Mapping[str, Network], options: Mapping[str, Options], re
     nodes = nodes[(nodes["id"] != "") & ~missing(pd.Index(nodes["id"]))]
     clashing = nodes[nodes["id"].duplicated(keep=False)]
     if not _are_apart(clashing, mixed[0], tables[mixed[0]], options[mixed[0]]):
-        return
+        return Bare(mixed[0], nodes.set_index("id")["kind"]) if clashing.empty else None
     ids = pd.Index(nodes["kind"] + ":" + nodes["id"])
     for name, network in tables.items():
         table = network.edges
@@ -54,6 +76,7 @@ def separate(networks: Mapping[str, Network], options: Mapping[str, Options], re
         "(end_kinds changes that).",
         end_kinds="different",
     )
+    return None
 
 
 def qualified(table: Table, column: str, ids: pd.Index, plain: pd.Index, options: Options) -> pd.Series:
@@ -69,9 +92,8 @@ def qualified(table: Table, column: str, ids: pd.Index, plain: pd.Index, options
     for other in words.matching(table.columns, words.NODE_KIND):
         if (typed := table.text(other).map(prefixes)).notna().mean() > 0.5:
             return _prefixed(typed.fillna(table.text(other) + ":"), texts)
-    if named := [
-        prefix for kind, prefix in prefixes.items() if words.thing(kind) == words.thing(column) != ""
-    ]:
+    named = [prefix for kind, prefix in prefixes.items() if words.thing(kind) == words.thing(column) != ""]
+    if len(named) == 1:
         return _prefixed(named[0], texts)
     if options.id_kind and options.id_kind not in prefixes:
         raise unknown("id_kind", options.id_kind, prefixes)
@@ -92,8 +114,13 @@ def prefix_shares(texts: pd.Series, ids: pd.Index, plain: pd.Index) -> dict[str,
         return {}
     prefixes = ids.str.replace(r"^([^:]+:+)?.*", r"\1", regex=True).unique().drop("", errors="ignore")
     distinct = cells.without_point(texts).drop_duplicates()
-    shares = {prefix: (prefix + distinct).isin(ids).mean() for prefix in prefixes if len(prefixes) <= _MOST}
-    return shares if max(shares.values(), default=0) > distinct.isin(plain).mean() else {}
+    shares = {prefix: _share_among(prefix + distinct, ids) for prefix in prefixes if len(prefixes) <= _MOST}
+    return shares if max(shares.values(), default=0) > _share_among(distinct, plain) else {}
+
+
+def _share_among(texts: pd.Series, ids: pd.Index) -> float:
+    found = pc.is_in(pa.array(texts, pa.large_string()), pa.array(ids, pa.large_string()))  # pandas is slower
+    return pc.mean(found).as_py() or 0.0
 
 
 def _prefixed(prefix: pd.Series | str, texts: pd.Series) -> pd.Series:
@@ -128,10 +155,13 @@ def _are_apart(clashing: pd.DataFrame, name: str, network: Network, options: Opt
         return False
     example = clashing[clashing["id"] == clashing["id"].iloc[0]]
     first, second = (f"{kind} {id_}" for id_, kind in example.head(2).itertuples(index=False))
-    question = Question(
-        f"In {network.edges.name}, {quoted([first])} and {quoted([second])} may be one node or two.",
+    raise _one_or_two(network.edges.name, first, second, name)
+
+
+def _one_or_two(file: str, first: str, second: str, network: str) -> Question:
+    return Question(
+        f"{file}: {quoted([first])} and {quoted([second])} may be one node or two.",
         "Set end_kinds to same or different.",
         {"One node": {"end_kinds": "same"}, "Two nodes": {"end_kinds": "different"}},
+        network,
     )
-    question.network = name
-    raise question

@@ -38,6 +38,7 @@ class Nodes:
         self.source, self.options, self.report = source, options, report  # `source` names the edges
         self.listed = np.zeros(0, int)  # the nodes in the order of a graph file or object, if there is one
         self.numbered = False  # the ids are only positions in a matrix
+        self.bare: kinds.Bare | None = None
 
     def add(self, ids: pd.Index, name: str, used: bool = True) -> np.ndarray:
         """Append new ids, and return their positions."""
@@ -62,6 +63,8 @@ class Nodes:
 
     def qualify(self, table: Table, column: str) -> None:
         """Where nodes are of several kinds, settle which kind the column's ids mean."""
+        if self.bare:
+            self.bare.check(table, column)
         table.frame[column] = kinds.qualified(table, column, self.ids, self._spellings, self.options)
 
     @property
@@ -107,6 +110,8 @@ class Nodes:
 
     def of_network(self, ids: pd.Index, name: str) -> np.ndarray:
         """The node of each id of a further network. An ambiguous id stays a node of its own."""
+        self.qualify(table := Table(name, ids.to_frame(False, "node")), "node")
+        ids = pd.Index(table.frame["node"])
         nodes, _ = self._resolve(pd.Series(ids), name, merge=True)
         nodes[nodes < 0] = self.add(ids[nodes < 0], name)
         self.used[nodes] = True

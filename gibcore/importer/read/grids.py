@@ -143,10 +143,11 @@ def _parse(name: str, content: bytes, separator: str, lines: int, width: int, fo
 
 
 def _folded(text: str, separator: str) -> pd.DataFrame:
-    """A hub in an adjacency list would make every row as long as its own. Its cells go on lines of one."""
+    """A hub in an adjacency list would make every row as long as its own. So its last cells share one, a line each."""
     rows = [split_line(line, separator) for line in text.split("\n")]
     most = max(_WIDE, 2 * int(np.median([len(row) for row in rows if any(row)])))
-    return pd.DataFrame([[*row[:most], "\n".join(row[most:])] for row in rows], dtype="str").fillna("")
+    folded = [[*row[:most], *[""] * (most - len(row)), "\n".join(row[most:])] for row in rows]
+    return pd.DataFrame(folded, dtype="str")
 
 
 def _check_last_line(name: str, number: int, lines: list[str], separator: str) -> None:

@@ -50,12 +50,13 @@ def _in_rows(table: Table, form: str | None, find: Find) -> Members | None:
 
 def _in_columns(table: Table, find: Find) -> Members | None:
     """Each column has a set's name, perhaps its description, and then its nodes, as in GSEA's GMX."""
-    for column in table.columns[:_WIDEST]:
-        filled = (values := table.head(column)).iloc[2:][lambda cell: cell != ""]
-        if words.says(column, words.NODE) or not filled.is_unique:
-            return None
-        if len(filled) and _share_of_nodes(values, find) < 0.3:
-            return None
+    heads = [table.head(column) for column in table.columns[:_WIDEST]]
+    if words.matching(table.columns, f"{words.NODE}|{words.LABEL}|{words.IDENTIFIER}"):
+        return None
+    if not all(head.iloc[2:][lambda cell: cell != ""].is_unique for head in heads):
+        return None
+    if np.mean([_share_of_nodes(head, find) > 0 for head in heads]) < 0.8:
+        return None
     grid = pd.DataFrame({column: table.text(column) for column in table.columns})
     if not table.headed:
         grid = grid.iloc[1:].set_axis(grid.iloc[0].tolist(), axis=1)
@@ -65,18 +66,12 @@ def _in_columns(table: Table, find: Find) -> Members | None:
         return None
     described = not _share_of_nodes(grid.iloc[0], find)
     members = grid.iloc[int(described) :].stack()[lambda cell: cell != ""]
-    # Two full columns of numbers may be nodes and their classes.
-    if _share_of_nodes(members, find) < 0.5 or not (described or _are_sets(grid, members)):
+    # Full columns of numbers may be nodes and their classes.
+    full = not described and cells.share(members, cells.NUMBER) == 1 and (grid.iloc[-1] != "").all()
+    if full or _share_of_nodes(members, find) < 0.5:
         return None
     titles = pd.Series(members.index.get_level_values(1))
     return members.droplevel(1), titles, titles.map(grid.iloc[0]) if described else None
-
-
-def _are_sets(grid: pd.DataFrame, members: pd.Series) -> bool:
-    """Numbers equal numbered nodes by chance, and a column of labels says what it is."""
-    if words.matching(grid.columns, f"{words.LABEL}|{words.IDENTIFIER}"):
-        return False
-    return cells.share(members, cells.NUMBER) < 1 or bool((grid.iloc[-1] == "").any())
 
 
 def _share_of_nodes(texts: pd.Series, find: Find) -> float:
