@@ -131,6 +131,8 @@ def test_the_warning_about_a_code_page_shows_every_accent(read):
 def test_a_separator_spares_the_files_that_lack_it(read, labels_of):
     found = labels_of(read("source|target\nA|B\n", "node,label\nA,x\nB,z\n", separator="pipe"))
     assert found == {"A": {"x"}, "B": {"z"}}
+    found = labels_of(read("A B\nB C\n", "node,label\nA,T cell\nB,B cell\n", separator="space"))
+    assert found == {"A": {"T cell"}, "B": {"B cell"}}
 
 
 def test_only_an_archive_is_to_be_unpacked(read, write):

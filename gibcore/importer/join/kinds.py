@@ -26,7 +26,7 @@ _MOST = 32  # prefixes; more are a part of the ids, not kinds
 
 @dataclass(frozen=True)
 class Bare:
-    """Kinds whose ids do not clash in the edges. Another table may still have a movie with a user's number."""
+    """Kinds whose ids do not clash in the edges. A table may still bring a movie with a user's number."""
 
     network: str
     kinds: pd.Series  # by id
@@ -72,7 +72,7 @@ def separate(networks: Mapping[str, Network], options: Mapping[str, Options], re
             )
     sizes = ", ".join(f"{quoted([kind])} ({size:,})" for kind, size in nodes.groupby("kind").size().items())
     report.use(
-        f"Kinds of node: {sizes}. Each has its own ids, so these start with the kind, as in {quoted(ids[:1])} "
+        f"Kinds of node: {sizes}. Each has its own ids, which start with the kind, as in {quoted(ids[:1])} "
         "(end_kinds changes that).",
         end_kinds="different",
     )

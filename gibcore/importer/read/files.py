@@ -128,7 +128,7 @@ def text(path: Path, options: Options, report: Report, limit: str = "bytes of te
         for word in (word for word in words if western[word] != word):
             raise Question(
                 f"{path.name} has “{western[word]}” in {_WESTERN}, and “{word}” in {encoding}.",
-                "Set encoding to the right one.",
+                "Save the file as UTF-8, or set encoding to the right one.",
                 {western[word]: {"encoding": _WESTERN}, word: {"encoding": encoding}},
             )
     report.guessed_encodings[path.name] = encoding
@@ -141,7 +141,11 @@ def text(path: Path, options: Options, report: Report, limit: str = "bytes of te
 
 def _accented_words(text: str) -> list[str]:
     """A word for each letter beyond ASCII, since a wrong code page may get all but one of them right."""
-    places = sorted(text.index(letter) for letter in set(text) if not letter.isascii())
-    before = (re.split(r"\W", text[max(at - 20, 0) : at])[-1] for at in places)
-    after = (text[at] + re.split(r"\W", text[at + 1 : at + 20])[0] for at in places)
-    return list(dict.fromkeys(map(str.__add__, before, after)))
+    letters = sorted(letter for letter in set(text) if not letter.isascii())[
+        :128
+    ]  # as many as a code page has
+    words = []
+    for at in sorted(map(text.index, letters)):
+        before, after = text[max(at - 20, 0) : at], text[at + 1 : at + 20]
+        words.append(re.split(r"\W", before)[-1] + text[at] + re.split(r"\W", after)[0])
+    return list(dict.fromkeys(words))

@@ -71,7 +71,7 @@ def from_json_graph(path: Path, value: Any, options: Options, report: Report) ->
 
 def _from_cx(fragments: list[dict[str, Any]]) -> dict[str, Any]:
     """NDEx's CX or CX2 as node-link data. An aspect, such as the nodes, may come in several fragments."""
-    aspects = defaultdict(list)
+    aspects: dict[str, list[Any]] = defaultdict(list)
     for fragment in fragments:
         for aspect, items in fragment.items():
             aspects[aspect] += items if isinstance(items, list) else []
@@ -80,7 +80,7 @@ def _from_cx(fragments: list[dict[str, Any]]) -> dict[str, Any]:
         declared = {k: d for each in aspects["attributeDeclarations"] for k, d in each.get(part, {}).items()}
         defaults = {title: about["v"] for title, about in declared.items() if "v" in about}
         titles = {about["a"]: title for title, about in declared.items() if "a" in about}
-        found = {}
+        found: dict[int, dict[str, Any]] = {}
         for item in aspects[part]:
             own = {_CX[key]: cell for key, cell in item.items() if key in _CX}
             given = {titles.get(key, key): cell for key, cell in item.get("v", {}).items()}

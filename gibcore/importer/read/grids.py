@@ -81,9 +81,7 @@ def _delimited(path: Path, role: str, options: Options, report: Report) -> Grid:
     body, comments = without_preamble(path, options, report)
     head = [line for line in body[: 2**22].split("\n", 500)[:500] if line.strip()] or [""]
     with files.parsing(path, "a table"):
-        # The option holds for all files of an import, and some may not have that separator at all.
-        chosen = SEPARATORS.get(options.separator or "")
-        separator = chosen if chosen and any(chosen in line for line in head) else _separator(head)
+        separator = _chosen_separator(head, options) or _separator(head)
         # Further down, "# 1" can be an id, so a comment must not have the cells of a row.
         rest = ".*" if separator == " " else f"[^{separator}\\n]*"
         body, count = re.subn(rf"\n(?:#+ {rest}|```)(?![^\n])", "\n", body)
@@ -143,7 +141,7 @@ def _parse(name: str, content: bytes, separator: str, lines: int, width: int, fo
 
 
 def _folded(text: str, separator: str) -> pd.DataFrame:
-    """A hub in an adjacency list would make every row as long as its own. So its last cells share one, a line each."""
+    """With the end of a long row in one cell, so that an adjacency list's hub does not widen every row."""
     rows = [split_line(line, separator) for line in text.split("\n")]
     most = max(_WIDE, 2 * int(np.median([len(row) for row in rows if any(row)])))
     folded = [[*row[:most], *[""] * (most - len(row)), "\n".join(row[most:])] for row in rows]
@@ -158,6 +156,13 @@ def _check_last_line(name: str, number: int, lines: list[str], separator: str) -
             f"{name}, line {number} is the last, and is cut short: it has {last} of {widths[0]} cells. "
             "Copy or download the file again, or delete that line."
         )
+
+
+def _chosen_separator(lines: list[str], options: Options) -> str | None:
+    """The option holds for all files of an import, and some may lack it or have spaces only within cells."""
+    chosen = SEPARATORS.get(options.separator or "")
+    enough = all if chosen == " " else any
+    return chosen if chosen and enough(chosen in line for line in lines) else None
 
 
 def _separator(lines: list[str]) -> str:

@@ -13,7 +13,8 @@ def read_pajek(path: Path, text: str) -> Any:
     import networkx as nx
 
     nodes: dict[str, None] = {}
-    edges, title, vertices, rows, skipped = [], path.stem, {}, 0, False
+    edges: list[tuple[str, str, dict[str, Any], bool]] = []  # the last says whether it runs one way
+    title, vertices, rows, skipped = path.stem, {}, 0, False
     for section in re.split(r"(?m)^\s*\*", re.sub(r"(?m)^%.*", "", text))[1:]:
         (kind, *header), *lines = (_words(line) for line in section.split("\n") if line.strip())
         kind = kind.lower()
