@@ -68,6 +68,7 @@ def test_ends_without_names(read):
     ("labels", "expected"),
     [
         ("movieId,genre\n1,x\n2,z\n", {"movie:1": {"x"}, "movie:2": {"z"}}),
+        ("genre,movieId\nx,1\nz,2\n", {"movie:1": {"x"}, "movie:2": {"z"}}),
         ("user,label\n1,x\n2,z\n", {"user:1": {"x"}, "user:2": {"z"}}),
         ("id,label\n1,x\n7,z\n8,z\n", {"movie:1": {"x"}, "movie:7": {"z"}, "movie:8": {"z"}}),
         ("1,x\n7,z\n8,z\n", {"movie:1": {"x"}, "movie:7": {"z"}, "movie:8": {"z"}}),

@@ -35,7 +35,7 @@ class Bare:
         ids = cells.without_point(table.text(column))
         if (own := words.thing(column)) in self.kinds.unique():
             found = ids.map(self.kinds).fillna(own)
-            if (other := (found != own).to_numpy()).any():
+            if (other := ((found != own) & ids.str.isdecimal()).to_numpy()).any():
                 id_, kind = ids[other].iloc[0], found[other].iloc[0]
                 raise _one_or_two(table.name, f"{own} {id_}", f"{kind} {id_}", self.network)
 

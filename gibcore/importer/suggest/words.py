@@ -8,12 +8,18 @@ from gibcore.importer.read.cells import simplified
 _ANY = "node|vertex|entity|interactor|participant"
 _GENE = "gene|protein|prot|uniprot|entrez|ensembl|orf|locus"
 _THING = f"{_ANY}|{_GENE}|user|paper|author|item|sample"
+_PERSON = r"user|customer|person|member|author|actor|student|patient|reviewer|player|employee|buyer|voter"
+_OBJECT = (
+    r"gene|mirna|drug|compound|chemical|disease|phenotype|pathway|cell|sample|item|product|movie|film|book"
+    r"|song|track|artist|game|business|paper|article|document|word|tag|course|event|group|venue|company|recipe"
+)
 _KEY = "id|idx|name|symbol|accession"
 
 NODE = rf"(?:{_THING})s?(?:{_KEY})?|{_KEY}|sharedname"
 ABOUT_NODES = rf".*(?:{_THING}|{_KEY}|index).*"
 IDENTIFIER = (
     r"(?!.*(?:[aeiou]id|acid|lipid|valid|grid|brid)$).*(?:id|ids|idx|accession)|(?:node)?index|key|unnamed\d+"
+    rf"|(?:{_PERSON}|{_OBJECT})id"
 )
 
 SOURCE = rf"(?:source|src|from|head|bait|citing|tf|regulator)(?:{_THING})?(?:{_KEY})?|start(?:{_THING}|id)+"
@@ -73,11 +79,6 @@ _FILLER = (
 _GENE_ROLE = "tf|regulator|kinase|substrate|ligand|receptor"
 # Whatever the other end is, these are one too.
 _PEER = r"friend|follow.*|neighbou?r|parent|child|partner|contact|peer|reference|similar|related|trust.*"
-_PERSON = r"user|customer|person|member|author|actor|student|patient|reviewer|player|employee|buyer|voter"
-_OBJECT = (
-    r"gene|mirna|drug|compound|chemical|disease|phenotype|pathway|cell|sample|item|product|movie|film|book|song"
-    r"|track|artist|game|business|paper|article|document|word|tag|course|event|group|venue|company|recipe"
-)
 
 
 def says(column: str, pattern: str) -> bool:
