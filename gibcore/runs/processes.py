@@ -6,8 +6,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gibcore import storage
 
@@ -15,16 +15,14 @@ from gibcore import storage
 def launch(module: str, *arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
     """Run `python -m module` on this workspace, detached, with its output in the workspace's log."""
     log().touch(0o600)
+    command = [sys.executable, "-P", "-m", module, *arguments]
     with log().open("ab") as output:
-        start = partial(
-            subprocess.Popen,
-            [sys.executable, "-P", "-m", module, *arguments],
-            env=environment(),
-            stdin=stdin,
-            stdout=output,
-            stderr=output,
-            bufsize=0,
-        )
+
+        def start(**detached: Any) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                command, env=environment(), stdin=stdin, stdout=output, stderr=output, bufsize=0, **detached
+            )
+
         if sys.platform == "win32":
             # With a hidden console of its own, it gets neither the terminal's Ctrl-C nor its closing.
             flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP

@@ -116,11 +116,12 @@ def test_a_resume_straight_after_a_stop_finishes_every_run(monkeypatch, what):
 def test_on_windows_a_worker_leaves_the_terminal(monkeypatch, may_leave_job):
     flags = {"CREATE_NO_WINDOW": 1, "CREATE_NEW_PROCESS_GROUP": 2, "CREATE_BREAKAWAY_FROM_JOB": 4}
 
-    def popen(*_, creationflags=0, **__):
-        if creationflags & 4 and not may_leave_job:
-            raise PermissionError
-        return creationflags
+    class Popen(subprocess.Popen):
+        def __init__(self, *_, creationflags=0, **__):
+            if creationflags & 4 and not may_leave_job:
+                raise PermissionError
+            self.flags = creationflags
 
     monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="win32", executable="python"))
-    monkeypatch.setattr(processes, "subprocess", SimpleNamespace(Popen=popen, **flags))
-    assert processes.launch("gibcore.runs.queue") == (7 if may_leave_job else 3)
+    monkeypatch.setattr(processes, "subprocess", SimpleNamespace(Popen=Popen, **flags))
+    assert processes.launch("gibcore.runs.queue").flags == (7 if may_leave_job else 3)
