@@ -20,6 +20,7 @@ class FinalPass(NamedTuple):
     logits: np.ndarray  # (N, C)
     fold: np.ndarray  # (N,)
     scored: np.ndarray  # (N,) bool: the labelled nodes whose logits cannot have been learned by heart
+    auc: np.ndarray | None = None  # (C,) if it had to be taken before the nodes' own labels entered
 
 
 def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
@@ -58,15 +59,20 @@ def per_label(
         }
     )
     if final is not None:
-        known = np.flatnonzero(final.scored)
-        known = known[sample_rows(len(known), MOST_CELLS // graph.num_labels)]
-        table["cv_auc"] = _auc_within_folds(graph.labels[known], final.logits[known], final.fold[known])
-        table["cv_positives"] = graph.labels[known].sum(axis=0)
+        table["cv_auc"] = cross_validated_auc(graph, final) if final.auc is None else final.auc
+        table["cv_positives"] = graph.labels[_cross_validated_nodes(graph, final)].sum(axis=0)
     return table
 
 
-def _auc_within_folds(truth: np.ndarray, score: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """Only nodes of one fold are compared: hiding a rare label's members lowers that fold's prior."""
+def _cross_validated_nodes(graph: Graph, final: FinalPass) -> np.ndarray:
+    known = np.flatnonzero(final.scored)
+    return known[sample_rows(len(known), MOST_CELLS // graph.num_labels)]
+
+
+def cross_validated_auc(graph: Graph, final: FinalPass) -> np.ndarray:
+    """(C,) only nodes of one fold are compared: hiding a rare label's members lowers that fold's prior."""
+    nodes = _cross_validated_nodes(graph, final)
+    truth, score, fold = graph.labels[nodes], final.logits[nodes], final.fold[nodes]
     wins, pairs = np.zeros((2, truth.shape[1]))
     for rows in (fold == k for k in np.unique(fold)):
         count = truth[rows].sum(axis=0) * (~truth[rows]).sum(axis=0)

@@ -27,6 +27,11 @@ class Ontology:
         return found
 
     @cached_property
+    def implied(self) -> sp.csr_array:
+        """(C, C) bool: a row marks that label and its ancestors."""
+        return self.ancestors + sp.eye_array(self.num_labels, dtype=bool, format="csr")
+
+    @cached_property
     def children_first(self) -> np.ndarray:
         """`links` in an order in which a label is a child only after each of its own children has been."""
         return self.links[np.argsort(-self.ancestors.sum(axis=1)[self.links[:, 0]], kind="stable")]

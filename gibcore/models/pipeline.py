@@ -112,6 +112,7 @@ def _require_complete(outcome: Outcome, graph: Graph, supervised: bool) -> None:
 
 
 def _require_finite(outcome: Outcome) -> None:
+    """Only a score of each label, named `label_…`, may be undefined."""
     for name, array in outcome.arrays.items():
-        if array.size and not np.isfinite([array.min(), array.max()]).all():
+        if array.size and not name.startswith("label_") and not np.isfinite([array.min(), array.max()]).all():
             raise GibError(f"Training diverged: the {name} are not finite numbers. Lower learning_rate.")

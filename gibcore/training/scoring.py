@@ -37,6 +37,7 @@ def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any
             scores[name] = scores.get(name, {}) | clusters.cluster_scores(classes[rows], found[rows])
     edges = outcome.held_out
     for name, rows in nodes.items():
+        scores[name] |= outcome.metrics.get(name, {})
         if "probability" in edges:
             scores[name] |= trust.edge_checks(graph, edges["probability"], rows)
         if "belief" in edges:

@@ -54,6 +54,9 @@ class Outcome:
     facts: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Tensor] = field(default_factory=dict)  # with the weights, they run the model again
     held_out: dict[str, np.ndarray] = field(default_factory=dict)  # edge values to score, but not to store
+    metrics: dict[str, dict[str, Any]] = field(
+        default_factory=dict
+    )  # scores of its own, for `val` and `test`
 
 
 class Task(ABC):

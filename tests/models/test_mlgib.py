@@ -9,7 +9,7 @@ from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
 from gibcore.models.mlgib.losses import Supervision
-from gibcore.models.mlgib.task import Step
+from gibcore.models.mlgib.training import Step
 from gibcore.training.classifier import inference, passes
 from tests.helpers import directed, make_graph, make_task, train
 from tests.oracles import mlgib as plain

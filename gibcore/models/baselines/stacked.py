@@ -154,13 +154,13 @@ class Stacked(ClassifierTask):
             nodes.append(computed.batch.targets.nodes.cpu().numpy())
             states.append(computed.output.state.cpu().numpy())
 
-        found = passes.outputs(self.held_out, not self.cross_fitting, keep_states)
+        found = passes.outputs(self.held_out, edges=True, watch=keep_states)
         state, predictions = (
             np.concatenate(states)[np.concatenate(nodes).argsort()],
             expit(found.pop("logits")),
         )
-        outcome = Outcome({"predictions": predictions, "embeddings": state, **found})
-        self.check_edges(outcome)
+        outcome = Outcome({"predictions": predictions, "embeddings": state})
+        self.check_edges(outcome, found)
         if self.cross_fitting:
             # The state only corrects the base predictor, and alone would miss much.
             outcome.arrays["embeddings"] = with_predictions(state, predictions)
@@ -169,6 +169,7 @@ class Stacked(ClassifierTask):
             self.add_final_pass(CrossFitted(self.predictor, self._rich_inputs(final), final.fold), outcome)
             outcome.facts["reads_nodes"] = True
         elif "probability" in found:
+            outcome.arrays |= found
             outcome.inputs = {name: values.clone() for name, values in self.held_out.tensors().items()}
         if outcome.inputs:
             outcome.inputs |= self.extras

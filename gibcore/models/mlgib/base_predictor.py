@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -150,7 +151,7 @@ class Ridge(NamedTuple):
     prior: Tensor  # (C,)
     positives: Tensor  # (C,)
 
-    def of(self, labels: slice) -> "Ridge":
+    def of(self, labels: slice | np.ndarray) -> "Ridge":
         return Ridge(*(part[..., labels] for part in self))
 
     def predict(

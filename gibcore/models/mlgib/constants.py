@@ -36,3 +36,15 @@ STANDARDISING_NODES = 1000  # whose edges give the mean and spread of each edge 
 
 # The final pass
 REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range
+
+# Missing labels
+HIDINGS = 5  # the mix is learned by hiding one in so many annotations, and assumes that as many are missing
+LABEL_PENALTY = 2.0  # of the regression on a node's other labels, beside a correlation matrix
+INPUT_LABELS = 2000  # the most that it reads, commonest first
+LABEL_SCALES = (4.0, 50.0)  # its output enters as asinh of each of these multiples, for strong and weak hints
+RELATED_LABELS = 8  # that share their evidence with a label
+WEAK_CORRELATION = 0.1  # related labels count half if their correlations add up to this
+MIN_VISIBLE_SHARE = 0.1  # of a node's selection, below which its neighbours' vote fades
+MIX_SPREAD = 0.5  # the prior's standard deviation for each weight of the mix
+ALIKE_ODDS = (0.6, 0.9)  # see `hiding.alike_share`
+MOSTLY_UNLABELLED = (0.6, 0.8)  # likewise

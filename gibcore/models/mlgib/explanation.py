@@ -1,66 +1,170 @@
-"""Splitting a logit of the default MLGIB into the prior, the node's own part, and each edge's contribution.
+"""Splitting a logit of the default MLGIB into the prior, the node's own part, its labels and its edges.
 
-The read-out multiplies the whole sum by some factor, state / total. Each term of the sum is scaled by that
-same factor, so the parts add up to the logit exactly.
+The read-out multiplies a layer's whole sum by some factor, state / total. Each term of the sum is scaled by
+that same factor, so the parts add up to the logit exactly. The final logit is then a weighted sum of such
+logits and of terms from the node's own labels, which split in the same way.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from gibcore.models.mlgib import missing_labels
+from gibcore.models.mlgib.constants import LABEL_SCALES
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.messages import CHANNELS, aggregate
+from gibcore.models.mlgib.missing_labels import TERMS, KnownLabels, count_basis
+from gibcore.ops.sparse import at_targets, sddmm
 from gibcore.training.classifier.cross_fitted import CrossFitted
+from gibcore.training.classifier.inference import Computed
+
+ORIGINS = (*dict.fromkeys(channel.origin for channel in CHANNELS.values()), "vote")
 
 
 @dataclass(frozen=True)
 class Parts:
-    """One label's logit for the T targets of one layer, over their E edges. All are node numbers."""
+    """One label's logit for the T targets of one layer, over their E edges. Nodes are given by number."""
 
     depth: int
-    targets: Tensor  # (T,)
-    prior: Tensor  # the logit of the label's frequency
-    own: Tensor  # (T,)
-    edge_source: Tensor  # (E,)
-    edge_target: Tensor  # (E,)
-    probability: Tensor  # (E,)
-    variance: Tensor | None  # (E,)
-    by_origin: dict[str, Tensor]  # (E,) what each edge adds to its target's logit, by `Channel.origin`
+    targets: np.ndarray  # (T,)
+    prior: np.ndarray  # (T,) how common the label is, among nodes with as many other labels
+    own: np.ndarray  # (T,) from the node's features and degree
+    own_labels: sp.coo_array  # (T, C) what each of its other labels adds
+    edge_source: np.ndarray  # (E,)
+    edge_target: np.ndarray  # (E,)
+    probability: np.ndarray  # (E,)
+    variance: np.ndarray  # (E,) NaN if the model has none
+    by_origin: dict[str, np.ndarray]  # (E,) what each edge adds to its target's logit, for each of `ORIGINS`
 
     @property
-    def contribution(self) -> Tensor:
-        return torch.stack(list(self.by_origin.values())).sum(dim=0)
+    def contribution(self) -> np.ndarray:
+        return np.sum(list(self.by_origin.values()), axis=0, dtype=np.float64)
 
 
-def explain(fitted: CrossFitted, k: int, nodes: Tensor, label: int) -> Iterator[Parts]:
-    """The parts of each batch of each layer that leads to `nodes` in pass k, first layer first."""
-    for depth, batch, out in fitted.run(k, nodes, detail=True, label=label):
-        assert isinstance(out, MLGIBOutput)
-        column, p = label - batch.targets.inputs.columns.start, out.weights.probability
-        block, scale = batch.block, _scale(out)[:, column]
-        by_origin = {channel.origin: torch.zeros_like(p) for channel in CHANNELS.values()}
-        for name, coefficient in out.weights.mix.items():
-            sent = out.values[name][..., column].expand(block.num_sources)[block.source]
-            by_origin[CHANNELS[name].origin] += scale[block.target] * p * coefficient * sent
-        yield Parts(
-            depth=depth,
-            targets=batch.targets.nodes,
-            prior=batch.base.prior_logit[column],
-            own=scale * out.own[:, column],
-            edge_source=batch.sources.nodes[block.source],
-            edge_target=batch.targets.nodes[block.target],
-            probability=p,
-            variance=out.variance,
-            by_origin=by_origin,
+@dataclass(frozen=True)
+class FinalModel:
+    """The model of a final pass, on the CPU."""
+
+    fitted: CrossFitted
+    known: KnownLabels
+    mix: np.ndarray | None  # that of `missing_labels`, if a node's own labels were used
+    logits: np.ndarray  # (N, C) as they were stored
+
+    def explain(self, label: int, node: int | None = None) -> Iterator[Parts]:
+        """The parts of each batch of each layer that leads to one node or to all, first layer first.
+
+        A parent label that was raised to a child's logit has that child's parts.
+        """
+        for k, nodes in self.fitted.passes() if node is None else [self.fitted.pass_of(node)]:
+            deciding = self.deciding_labels(nodes.numpy(), label)
+            for each in np.unique(deciding):
+                yield from self._parts(k, nodes[deciding == each], each)
+
+    def deciding_labels(self, nodes: np.ndarray, label: int) -> np.ndarray:
+        return missing_labels.deciding_labels(self.logits, nodes, label, self.known.ontology)
+
+    def without_edges(self, node: int, positions: Tensor) -> np.ndarray:
+        """(C,) the node's logits when the edges at these positions are left out of every layer."""
+        k, nodes = self.fitted.pass_of(node)
+        last = [c for c in self.fitted.run(k, nodes, positions) if c.depth == self.fitted.predictor.last]
+        logits = torch.cat([self.fitted.predictor.read(computed) for computed in last], dim=1).numpy()
+        if self.mix is not None:
+            fold_terms = missing_labels.FoldTerms(self.known.statistics(k))
+            terms = fold_terms.of(self.known.most_specific[[node]], logits, self._selection(last[0]))
+            logits = terms.logits(self.mix)
+        return missing_labels.raise_parents(logits, self.known.ontology)[0]
+
+    def _parts(self, k: int, nodes: Tensor, label: int) -> Iterator[Parts]:
+        itself, related = np.zeros((2, self.fitted.num_labels), np.float32)
+        itself[label] = 1
+        if self.mix is not None:
+            related = self.known.statistics(k).related(np.array([label])).toarray()[:, 0]
+        for computed in self.fitted.run(k, nodes, detail=True, labels=np.flatnonzero(itself + related)):
+            if self.mix is None or computed.depth < self.fitted.predictor.last:
+                yield network_parts(computed, itself[None])
+            else:
+                yield self._mixed_parts(computed, self.mix, k, itself, related)
+
+    def _mixed_parts(
+        self, computed: Computed, mix: np.ndarray, k: int, itself: np.ndarray, related: np.ndarray
+    ) -> Parts:
+        """`itself` and `related` (C,) say which of the network's logits make up those two terms."""
+        statistics, label = self.known.statistics(k), np.flatnonzero(itself)
+        implies_it = self.known.ontology.implied[:, label].toarray()[:, 0]
+        own = self.known.most_specific[computed.batch.targets.nodes.numpy()]
+        others = sp.csr_array(own * ~implies_it, dtype=np.float32)
+        others.eliminate_zeros()
+        count = others.sum(axis=1)
+        weight = dict(zip(TERMS, mix @ count_basis(count).T, strict=True))
+        parts = network_parts(
+            computed, np.outer(weight["network"], itself) + np.outer(weight["related"], related)
         )
+
+        inputs, regression = statistics.regression(label)
+        effect = np.zeros_like(itself)
+        effect[inputs] = regression[:, 0]
+        z = others @ effect
+        z = np.where(z == 0, 1e-12, z)
+        added = weight["strong"] * np.arcsinh(LABEL_SCALES[0] * z) + weight["weak"] * np.arcsinh(
+            LABEL_SCALES[1] * z
+        )
+        own_labels = others.tocoo()
+        own_labels.data = (added / z)[own_labels.row] * effect[own_labels.col]
+
+        voters = missing_labels.vote_weights(self._selection(computed), statistics)
+        votes = missing_labels.shared_labels(voters, others, statistics).data
+        votes *= statistics.labels[:, label].toarray()[parts.edge_source, 0]
+        votes *= np.repeat(weight["vote"] / np.sqrt(count.clip(min=1)), np.diff(voters.indptr))
+        return replace(
+            parts,
+            prior=weight["constant"] + weight["prior"] * statistics.prior_logit[label],
+            own_labels=own_labels,
+            by_origin=parts.by_origin | {"vote": votes},
+        )
+
+    def _selection(self, computed: Computed) -> sp.csr_array:
+        """(T, N) the batch's p, with its entries in the order of its edges."""
+        block, sources = computed.batch.block, computed.batch.sources.nodes
+        assert computed.output.probability is not None
+        parts = computed.output.probability, sources[block.source], block.rowptr
+        return sp.csr_array(tuple(part.numpy() for part in parts), (block.num_targets, len(self.logits)))
+
+
+def network_parts(computed: Computed, label_weights: np.ndarray) -> Parts:
+    """The parts of Σ_c label_weights[v, c] · logit[v, c], for one layer. The weights are (T or 1, C)."""
+    depth, batch, out = computed
+    assert isinstance(out, MLGIBOutput)
+    block, p = batch.block, out.weights.probability
+    weights = torch.as_tensor(label_weights[:, batch.targets.inputs.columns], device="cpu")
+    scale = weights * _scale(out)
+    by_origin = {origin: np.zeros(len(p), np.float32) for origin in ORIGINS}
+    for name, coefficient in out.weights.mix.items():
+        values = out.values[name]
+        sent = at_targets(block, scale @ values) if values.dim() == 1 else sddmm(block, scale, values)
+        by_origin[CHANNELS[name].origin] += (p * coefficient * sent).numpy()
+    return Parts(
+        depth=depth,
+        targets=batch.targets.nodes.numpy(),
+        prior=(weights @ batch.base.prior_logit).expand(block.num_targets).numpy(),
+        own=(scale * out.own).sum(dim=1).numpy(),
+        own_labels=sp.coo_array((block.num_targets, label_weights.shape[1])),
+        edge_source=batch.sources.nodes[block.source].numpy(),
+        edge_target=batch.targets.nodes[block.target].numpy(),
+        probability=p.numpy(),
+        variance=np.full(len(p), np.nan) if out.variance is None else out.variance.numpy(),
+        by_origin=by_origin,
+    )
 
 
 def summed_contributions(out: MLGIBOutput, share: Tensor) -> Tensor:
     """(T, C) Σ share · contribution over each target's edges, for all labels at once. `share` is (E,)."""
+    weights = out.weights
     return _scale(out) * aggregate(
-        out.beliefs.batch.block, share * out.weights.probability, out.weights.mix, out.values
+        out.beliefs.batch.block, share * weights.probability, weights.mix, out.values
     )
 
 

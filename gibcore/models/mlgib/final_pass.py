@@ -60,6 +60,6 @@ class NetworkLift:
         members, others = self.sums / self._groups(slice(None), slice(None)).sum(axis=1).clip(min=1)[:, None]
         return {"network_lift": members - others, "network_trust": self.trust.trust}
 
-    def _groups(self, nodes: np.ndarray | slice, columns: slice) -> np.ndarray:
+    def _groups(self, nodes: np.ndarray | slice, columns: slice | np.ndarray) -> np.ndarray:
         labels = self.labels[nodes, columns]
         return np.stack([labels, ~labels]) & self.known[nodes, None]

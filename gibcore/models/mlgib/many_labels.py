@@ -57,12 +57,12 @@ class ManyLabels(CrossFitted):
         nodes: Tensor,
         without: Tensor | None = None,
         detail: bool = False,
-        label: int | None = None,
+        labels: np.ndarray | None = None,
     ) -> Iterator[Computed]:
         of_key_labels, predictor = list(super().run(k, nodes, without, detail)), self.predictor
         size = GROUP[nodes.device.type]
         groups = [slice(start, start + size) for start in range(0, self.num_labels, size)]
-        for columns in groups if label is None else [slice(label, label + 1)]:
+        for columns in groups if labels is None else [labels]:
             inputs, states = self._inputs(k, columns), dict[int, Tensor]()
             for depth, key_batch, key in of_key_labels:
                 batch = Batch.of(inputs, key_batch.block, key_batch.sources.nodes, key_batch.targets.nodes)
@@ -74,7 +74,7 @@ class ManyLabels(CrossFitted):
                     states[depth] = predictor.store(states.get(depth), batch, output.state)
                 yield Computed(depth, batch, output)
 
-    def _inputs(self, k: int, columns: slice) -> NodeInputs:
+    def _inputs(self, k: int, columns: slice | np.ndarray) -> NodeInputs:
         key, labels = self.inputs[k], self.labels[:, columns].contiguous()
         base = self.ridges[k].of(columns).predict(self.design, labels, key.visible, key)
         return NodeInputs(labels, key.visible, base, columns=columns)

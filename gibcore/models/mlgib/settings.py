@@ -20,6 +20,11 @@ class BothMLGIBSettings(BottleneckSettings):
 
 class MLGIBSettings(BothMLGIBSettings):
     vote: bool = Field(True, description="Let a message carry its sender's labels, or its belief about them.")
+    own_labels: bool = Field(
+        True,
+        description="Let a node's other known labels inform its candidates. Off: each node is predicted as "
+        "if it had none. It makes no difference where each node has one class.",
+    )
 
 
 DEFAULT = {

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,7 +46,7 @@ class NodeInputs:
     base: BasePrediction
     features: Tensor | Sparse | None = None  # (N, F)
     encodings: Tensor | None = None  # (N, R) positional encodings
-    columns: slice = field(default_factory=lambda: slice(0, None))  # which of the graph's labels these are
+    columns: slice | np.ndarray = field(default_factory=lambda: slice(0, None))  # among the graph's labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,9 +41,9 @@ class CrossFitted:
         nodes: Tensor,
         without: Tensor | None = None,
         detail: bool = False,
-        label: int | None = None,
+        labels: np.ndarray | None = None,
     ) -> Iterator[Computed]:
-        """Every layer's output on the way to `nodes`. With a `label`, the other labels may be left out."""
+        """Every layer's output on the way to `nodes`. With `labels`, the others may be left out."""
         return self.predictor.run(self.predictor.batches(self.inputs[k], nodes, without), detail)
 
     def tensors(self) -> dict[str, Tensor]:

@@ -33,6 +33,7 @@ def outputs(
         for computed in fitted.run(k, nodes, detail=edges):
             depth, batch, output = computed
             targets, columns = batch.targets.nodes, batch.targets.inputs.columns
+            assert isinstance(columns, slice)
             if edges and output.probability is not None and columns.start == 0:
                 # An earlier layer also computes neighbours, whose edges belong to other passes.
                 kept = at_targets(batch.block, wanted[targets]).cpu().numpy()

@@ -76,17 +76,15 @@ class ClassifierTask(NetworkTask):
         score = (auc + ap) / 2 - 0.05 * bce
         return {"val_bce": bce, "val_macro_auc": auc, "val_macro_ap": ap, "score": score}
 
-    def check_edges(
-        self, outcome: Outcome, watch: Callable[[Computed], None] = lambda computed: None
-    ) -> None:
-        """Add what the edge checks need: the last layer's edge values, from the training labels alone."""
-        predictor, inputs = self.held_out.predictor, self.held_out.inputs[-1]
-        unscored = ~np.isin(self.problem.split, (Part.VAL, Part.TEST))
-        in_no_pass = torch.as_tensor(unscored, device=self.problem.device).long()
-        found = passes.outputs(CrossFitted(predictor, [inputs], in_no_pass), edges=True, watch=watch)
+    def check_edges(self, outcome: Outcome, found: dict[str, np.ndarray]) -> None:
+        """Add what the edge checks need, given the edge values `found` in the held-out pass."""
         outcome.held_out |= {name: found[name][-1] for name in passes.EDGE_VALUES if name in found}
         if "probability" in found:
-            test = self.problem.nodes(Part.TEST)
+            predictor, inputs, test = (
+                self.held_out.predictor,
+                self.held_out.inputs[-1],
+                self.problem.nodes(Part.TEST),
+            )
             outcome.facts |= passes.removal_effects(predictor, inputs, found["probability"][-1], test)
 
     def add_final_pass(

@@ -1,0 +1,141 @@
+"""Hiding known annotations, to learn the mix of `missing_labels` and to score it.
+
+Both use the held-out pass, whose only inputs are the training labels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from gibcore.evaluation import metrics
+from gibcore.evaluation.clusters import sample_rows
+from gibcore.features import logistic
+from gibcore.models.mlgib import constants
+from gibcore.models.mlgib.missing_labels import (
+    TERMS,
+    FoldTerms,
+    KnownLabels,
+    Terms,
+    count_basis,
+    raise_parents,
+)
+
+MOST_CELLS = 5_000_000  # nodes × labels × hidings that a fit or a score reads
+FIT_CELLS = 50_000  # of those, about the most that are neither hidden nor probable
+
+
+class Hiding(NamedTuple):
+    """Some nodes, with a part of their annotations hidden."""
+
+    nodes: np.ndarray  # (n,)
+    terms: Terms  # from the annotations that are left
+    lacking: np.ndarray  # (n, C) bool: the labels that the node is then not known to have
+    hidden: np.ndarray  # (n, C) bool: those of them that it has
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutPass:
+    known: KnownLabels
+    logits: np.ndarray  # (N, C) the network's
+    selection: sp.csr_array  # (N, N) its last layer's p
+
+    def fit_mix(self) -> np.ndarray:
+        """(terms, 3) by a logistic regression of whether a label that a training node lacks was hidden.
+
+        Unlabelled nodes take part too, since they are candidates as well.
+        """
+        graph, is_train, rng = self.known.graph, self.known.known, np.random.default_rng(0)
+        unlabelled = ~graph.labelled & ~graph.blank
+        # In the same proportion to the training nodes as to all labelled ones.
+        drawn = unlabelled & (rng.random(graph.num_nodes) < is_train.sum() / graph.known.sum())
+        alike = alike_share(
+            self.logits.max(axis=1), is_train, unlabelled, unlabelled.sum() / (~graph.blank).sum()
+        )
+        nodes = np.flatnonzero(is_train | drawn)
+        rate = FIT_CELLS / min(len(nodes) * graph.num_labels * constants.HIDINGS, MOST_CELLS)
+
+        x, y, weights = [], [], []
+        for nodes_, terms, lacking, hidden in self.hidings(nodes):
+            probability = expit(self.logits[nodes_])
+            target = np.where(unlabelled[nodes_, None], alike * probability, hidden)
+            chance = np.where(hidden, 1, np.maximum(rate, probability / constants.HIDINGS)).clip(max=1)
+            cells = np.nonzero(lacking & (rng.random(hidden.shape, np.float32) < chance))
+            values = np.stack(
+                [np.broadcast_to(terms.values[name], hidden.shape)[cells] for name in TERMS], axis=1
+            )
+            x.append(
+                (values[:, :, None] * count_basis(terms.others[cells])[:, None]).reshape(len(values), -1)
+            )
+            y.append(target[cells])
+            weights.append(1 / chance[cells])
+
+        # With little to learn from, it stays the network's logit, lowered where a node has been annotated.
+        start, spread = np.zeros((len(TERMS), 3)), np.full((len(TERMS), 3), constants.MIX_SPREAD)
+        start[[TERMS.index("prior"), TERMS.index("network")], 0] = 1
+        start[TERMS.index("constant"), :2] = np.log(constants.HIDINGS) * np.array([-1, 1])
+        spread[TERMS.index("constant")] *= 4
+        found = logistic.fit(
+            np.concatenate(x), np.concatenate(y), np.concatenate(weights), start.ravel(), spread.ravel() ** -2
+        )
+        return found.reshape(start.shape).astype(np.float32)
+
+    def score(self, mix: np.ndarray, nodes: np.ndarray) -> dict[str, np.ndarray]:
+        """(C,) the AP with which each label's hidden members rank first among `nodes` that lack it.
+
+        `missing_ap` is the final logit's, `missing_ap_network` the network's alone, and `missing_ap_chance`
+        that of guessing. They are NaN for a label with no hidden member.
+        """
+        hidings = list(self.hidings(nodes))
+        lacking = np.concatenate([each.lacking for each in hidings])
+        hidden = np.concatenate([each.hidden for each in hidings])
+        scores = {
+            "missing_ap": [raise_parents(each.terms.logits(mix), self.known.ontology) for each in hidings],
+            "missing_ap_network": [self.logits[each.nodes] for each in hidings],
+        }
+        found = {
+            name: metrics.auc_and_ap(hidden, np.where(lacking, np.concatenate(logits), -np.inf))[1]
+            for name, logits in scores.items()
+        }
+        chance = hidden.sum(axis=0) / lacking.sum(axis=0).clip(min=1)
+        return found | {"missing_ap_chance": np.where(np.isnan(found["missing_ap"]), np.nan, chance)}
+
+    def hidings(self, nodes: np.ndarray) -> Iterator[Hiding]:
+        """Each annotation is hidden in one turn. Where that would take too long, there are fewer turns."""
+        known, count = self.known, self.known.graph.num_labels
+        turns = int(np.clip(MOST_CELLS // (len(nodes) * count), 1, constants.HIDINGS))
+        nodes, rng = nodes[sample_rows(len(nodes), MOST_CELLS // count)], np.random.default_rng(0)
+        for k in np.unique(known.fold[nodes]):
+            fold_nodes, fold_terms = nodes[known.fold[nodes] == k], FoldTerms(known.statistics(k))
+            own, logits, selection = (
+                each[fold_nodes] for each in (known.most_specific, self.logits, self.selection)
+            )
+            turn_of = rng.integers(constants.HIDINGS, size=own.nnz)
+            for turn in range(turns):
+                # Only the most specific are hidden, or "a child implies its parent" is all there is to learn.
+                left = own.copy()
+                left.data = turn_of != turn
+                left.eliminate_zeros()
+                lacking = ~known.ontology.passed_up(left).toarray()
+                hidden = lacking & known.graph.labels[fold_nodes]
+                yield Hiding(fold_nodes, fold_terms.of(left, logits, selection), lacking, hidden)
+
+
+def alike_share(top_logit: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray, share: float) -> float:
+    """How far the unlabelled nodes are like labelled ones whose labels nobody has looked up, from 0 to 1.
+
+    If they are, the network is as often sure of them, and they keep its probabilities. Genes without any
+    annotation are not: the network is seldom sure of them, and few ever gain one. Where the unlabelled are a
+    large `share` of the graph, they are taken to be alike, since they are what the user asks about.
+    """
+    sure = top_logit > np.quantile(top_logit[labelled], 0.75)
+    counts = np.array(
+        [[(group & part).sum() + 0.5 for part in (sure, ~sure)] for group in (unlabelled, labelled)]
+    )
+    odds_ratio = counts[0, 0] / counts[0, 1] / (counts[1, 0] / counts[1, 1])
+    upper_bound = odds_ratio * np.exp(2 * np.sqrt((1 / counts).sum()))
+    by_odds = np.interp(upper_bound, constants.ALIKE_ODDS, (0, 1))
+    return float(max(by_odds, np.interp(share, constants.MOSTLY_UNLABELLED, (0, 1))))
