@@ -39,9 +39,10 @@ REPEATS = 3  # further passes with fewer labels, which give each candidate's ran
 
 # Missing labels
 HIDINGS = 5  # the mix is learned by hiding one in so many annotations, and assumes that as many are missing
+COARSENED = 0.5  # the share of hidden terms that leave a parent behind, since curators often refine a term
 LABEL_PENALTY = 2.0  # of the regression on a node's other labels, beside a correlation matrix
 INPUT_LABELS = 2000  # the most that it reads, commonest first
-LABEL_SCALES = (4.0, 50.0)  # its output enters as asinh of each of these multiples, for strong and weak hints
+LABEL_SCALES = {"strong": 4.0, "weak": 50.0}  # its output enters as asinh of each of these multiples
 RELATED_LABELS = 8  # that share their evidence with a label
 WEAK_CORRELATION = 0.1  # related labels count half if their correlations add up to this
 MIN_VISIBLE_SHARE = 0.1  # of a node's selection, below which its neighbours' vote fades

@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from gibcore.models.mlgib import missing_labels
-from gibcore.models.mlgib.constants import LABEL_SCALES
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.messages import CHANNELS, aggregate
 from gibcore.models.mlgib.missing_labels import TERMS, KnownLabels, count_basis
@@ -104,16 +103,15 @@ class FinalModel:
             computed, np.outer(weight["network"], itself) + np.outer(weight["related"], related)
         )
 
-        inputs, regression = statistics.regression(label)
-        effect = np.zeros_like(itself)
-        effect[inputs] = regression[:, 0]
-        z = others @ effect
-        z = np.where(z == 0, 1e-12, z)
-        added = weight["strong"] * np.arcsinh(LABEL_SCALES[0] * z) + weight["weak"] * np.arcsinh(
-            LABEL_SCALES[1] * z
-        )
         own_labels = others.tocoo()
-        own_labels.data = (added / z)[own_labels.row] * effect[own_labels.col]
+        row, column, own_labels.data = own_labels.row, own_labels.col, np.zeros(others.nnz)
+        for name, effect in statistics.effects(label).items():
+            z = others @ effect[:, 0]
+            z[z == 0] = 1e-12
+            added = sum(
+                weight[term] * value for term, value in missing_labels.own_label_terms(name, z).items()
+            )
+            own_labels.data += (added / z)[row] * effect[column, 0]
 
         voters = missing_labels.vote_weights(self._selection(computed), statistics)
         votes = missing_labels.shared_labels(voters, others, statistics).data

@@ -14,6 +14,7 @@ from scipy.special import expit
 from gibcore.evaluation import metrics
 from gibcore.evaluation.clusters import sample_rows
 from gibcore.features import logistic
+from gibcore.graph.ontology import Ontology
 from gibcore.models.mlgib import constants
 from gibcore.models.mlgib.missing_labels import (
     TERMS,
@@ -59,13 +60,13 @@ class HeldOutPass:
         rate = FIT_CELLS / min(len(nodes) * graph.num_labels * constants.HIDINGS, MOST_CELLS)
 
         x, y, weights = [], [], []
-        for nodes_, terms, lacking, hidden in self.hidings(nodes):
-            probability = expit(self.logits[nodes_])
-            target = np.where(unlabelled[nodes_, None], alike * probability, hidden)
+        for rows, terms, lacking, hidden in self.hidings(nodes):
+            probability = expit(self.logits[rows])
+            target = np.where(unlabelled[rows, None], alike * probability, hidden)
             chance = np.where(hidden, 1, np.maximum(rate, probability / constants.HIDINGS)).clip(max=1)
             cells = np.nonzero(lacking & (rng.random(hidden.shape, np.float32) < chance))
             values = np.stack(
-                [np.broadcast_to(terms.values[name], hidden.shape)[cells] for name in TERMS], axis=1
+                [np.broadcast_to(terms.values.get(name, 0), hidden.shape)[cells] for name in TERMS], axis=1
             )
             x.append(
                 (values[:, :, None] * count_basis(terms.others[cells])[:, None]).reshape(len(values), -1)
@@ -115,13 +116,26 @@ class HeldOutPass:
             )
             turn_of = rng.integers(constants.HIDINGS, size=own.nnz)
             for turn in range(turns):
-                # Only the most specific are hidden, or "a child implies its parent" is all there is to learn.
-                left = own.copy()
-                left.data = turn_of != turn
-                left.eliminate_zeros()
+                left = without(own, turn_of == turn, known.ontology, rng)
                 lacking = ~known.ontology.passed_up(left).toarray()
                 hidden = lacking & known.graph.labels[fold_nodes]
                 yield Hiding(fold_nodes, fold_terms.of(left, logits, selection), lacking, hidden)
+
+
+def without(
+    own: sp.csr_array, hide: np.ndarray, ontology: Ontology, rng: np.random.Generator
+) -> sp.csr_array:
+    """The most specific labels (n, C) that are left when those entries of `own` are hidden.
+
+    Their ancestors go with them, or "a child implies its parent" would be all that there is to learn. But
+    some leave one of their parents behind, as an annotation that has yet to be refined.
+    """
+    row, label, parents = own.tocoo().row, own.indices.copy(), ontology.parents
+    count = np.diff(parents.indptr)[label]
+    coarsened = hide & (count > 0) & (rng.random(len(label)) < constants.COARSENED)
+    label[coarsened] = parents.indices[parents.indptr[label[coarsened]] + rng.integers(count[coarsened])]
+    kept = ~hide | coarsened
+    return ontology.most_specific(sp.csr_array((kept[kept], (row[kept], label[kept])), own.shape))
 
 
 def alike_share(top_logit: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray, share: float) -> float:

@@ -19,52 +19,79 @@ class LabelStatistics:
         self.visible, self.ontology, self.nodes = visible, ontology, max(int(visible.sum()), 1)
         self.labels = sp.csr_array(labels * visible[:, None], dtype=np.float32)
         self.labels.eliminate_zeros()
-        self.prior_logit = logit(self._frequency(self.labels))
+        self.prior_logit = logit(_frequency(self.labels, self.nodes))
 
-    def regression(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A ridge regression of each of W `labels` on a node's other most specific labels (Steck, 2019).
+    def effects(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """(C, W) what each of a node's most specific labels adds to the z-score of each of W `labels`.
 
-        Returns the numbers of the I labels that are inputs, and (I, W) what having each adds to the z-score.
-        Neither the label itself nor one that implies it has a weight.
+        `direct` is by a regression on the most specific labels. With an ontology, `implied` is by one on all
+        labels, so that a term also speaks for its children and siblings. No label speaks for one it implies.
         """
-        inputs, x, factor = self._inputs
-        weights = cho_solve(factor, self._correlation(x, self.labels[:, labels]), check_finite=False)
-        # Taking one input out of a regression needs only that input's column of the inverse.
-        row, column = np.nonzero(inputs[:, None] == labels)
-        inverse = cho_solve(factor, np.eye(len(inputs), dtype=np.float32)[:, row], check_finite=False)
-        weights[:, column] -= inverse * (weights[row, column] / inverse[row, np.arange(len(row))])
-        weights[self.ontology.implied[inputs][:, labels].nonzero()] = 0
-        return inputs, np.ascontiguousarray(weights / self._deviation(x)[:, None])
+        found = {"direct": self._on_most_specific.weights(labels)}
+        if len(self.ontology.links):
+            found["implied"] = self.ontology.implied.astype(np.float32) @ self._on_all.weights(labels)
+        for weights in found.values():
+            weights[self.ontology.implied[:, labels].nonzero()] = 0
+        return found
 
     def related(self, labels: np.ndarray) -> sp.csr_array:
         """(C, W) for each of `labels`, weights that average over the labels which correlate most with it."""
-        correlation = self._correlation(self.labels, self.labels[:, labels]).clip(min=0)
-        correlation[labels, np.arange(len(labels))] = 0
-        if len(correlation) > constants.RELATED_LABELS:
-            least = np.partition(correlation, -constants.RELATED_LABELS, axis=0)[-constants.RELATED_LABELS]
-            correlation *= correlation >= least
-        return sp.csr_array(correlation / (correlation.sum(axis=0) + constants.WEAK_CORRELATION))
+        weights = correlation(self.labels, self.labels[:, labels], self.nodes).clip(min=0)
+        weights[labels, np.arange(len(labels))] = 0
+        if len(weights) > constants.RELATED_LABELS:
+            weights *= (
+                weights >= np.partition(weights, -constants.RELATED_LABELS, axis=0)[-constants.RELATED_LABELS]
+            )
+        return sp.csr_array(weights / (weights.sum(axis=0) + constants.WEAK_CORRELATION))
 
     @cached_property
-    def _inputs(self) -> tuple[np.ndarray, sp.csr_array, tuple[np.ndarray, bool]]:
-        """Their numbers, their (N, I) columns, and the Cholesky factor of their penalised correlations."""
-        x = self.ontology.most_specific(self.labels.astype(bool)).astype(np.float32)
-        inputs = np.sort(np.argsort(-x.sum(axis=0), kind="stable")[: constants.INPUT_LABELS])
-        x = x[:, inputs]
-        gram = self._correlation(x, x)
+    def _on_most_specific(self) -> "LabelRegression":
+        most_specific = self.ontology.most_specific(self.labels.astype(bool)).astype(np.float32)
+        return LabelRegression(most_specific, self.labels, self.nodes)
+
+    @cached_property
+    def _on_all(self) -> "LabelRegression":
+        return LabelRegression(self.labels, self.labels, self.nodes)
+
+
+class LabelRegression:
+    """A ridge regression of each label on a node's other labels, all from one factorisation (Steck, 2019)."""
+
+    def __init__(self, x: sp.csr_array, y: sp.csr_array, nodes: int) -> None:
+        """x and y are (N, C), and hold the labels of so many `nodes`."""
+        self.inputs = np.sort(np.argsort(-x.sum(axis=0), kind="stable")[: constants.INPUT_LABELS])
+        self.x, self.y, self.nodes = x[:, self.inputs], y, nodes
+        gram = correlation(self.x, self.x, nodes)
         gram[np.diag_indices_from(gram)] += constants.LABEL_PENALTY
-        return inputs, x, cho_factor(gram, check_finite=False)
+        self.factor = cho_factor(gram, check_finite=False)
 
-    def _correlation(self, a: sp.csr_array, b: sp.csr_array) -> np.ndarray:
-        """Of each column of a with each of b."""
-        expected = np.outer(a.sum(axis=0), b.sum(axis=0) / self.nodes)
-        covariance = ((a.T @ b).toarray() - expected) / self.nodes
-        return covariance / np.outer(self._deviation(a), self._deviation(b))
+    def weights(self, labels: np.ndarray) -> np.ndarray:
+        """(C, W) the change in the z-score of each of `labels` that each input makes."""
+        weights = cho_solve(
+            self.factor, correlation(self.x, self.y[:, labels], self.nodes), check_finite=False
+        )
+        # Taking a label out of its own regression needs only that label's column of the inverse.
+        row, column = np.nonzero(self.inputs[:, None] == labels)
+        unit = np.zeros((len(self.inputs), len(row)), np.float32)
+        unit[row, np.arange(len(row))] = 1
+        inverse = cho_solve(self.factor, unit, check_finite=False)
+        weights[:, column] -= inverse * (weights[row, column] / inverse[row, np.arange(len(row))])
+        found = np.zeros((self.y.shape[1], len(labels)), np.float32)
+        found[self.inputs] = weights / _deviation(self.x, self.nodes)[:, None]
+        return found
 
-    def _frequency(self, x: sp.csr_array) -> np.ndarray:
-        """Of each column. It is smoothed as the base predictor's is, and so never 0 or 1."""
-        return (x.sum(axis=0) + 0.5) / (self.nodes + 1)
 
-    def _deviation(self, x: sp.csr_array) -> np.ndarray:
-        share = self._frequency(x)
-        return np.sqrt(share * (1 - share))
+def correlation(a: sp.csr_array, b: sp.csr_array, nodes: int) -> np.ndarray:
+    """Of each column of a with each of b, over so many `nodes`. The other rows are empty."""
+    covariance = ((a.T @ b).toarray() - np.outer(a.sum(axis=0), b.sum(axis=0) / nodes)) / nodes
+    return covariance / np.outer(_deviation(a, nodes), _deviation(b, nodes))
+
+
+def _frequency(x: sp.csr_array, nodes: int) -> np.ndarray:
+    """Of each column. It is smoothed as the base predictor's is, and so never 0 or 1."""
+    return (x.sum(axis=0) + 0.5) / (nodes + 1)
+
+
+def _deviation(x: sp.csr_array, nodes: int) -> np.ndarray:
+    share = _frequency(x, nodes)
+    return np.sqrt(share * (1 - share))

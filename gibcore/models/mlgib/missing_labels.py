@@ -8,7 +8,7 @@ what the node's other labels say:
     constant, prior   1, and the logit of c's frequency
     network           the network's logit for c, less the prior's
     related           the same, averaged over the labels that correlate most with c
-    strong, weak      a regression of c on v's other labels, through asinh at two scales
+    direct, implied   two regressions of c on v's other labels, each through asinh at two scales
     vote              Σ_u p(u | v) · [u has c] · (v's other labels that u shares) / √(n · u's labels)
 
 n is how many other labels v has. With an ontology, "other" labels are its most specific ones that do not
@@ -27,7 +27,8 @@ from gibcore.graph.ontology import Ontology
 from gibcore.models.mlgib.constants import LABEL_SCALES, MIN_VISIBLE_SHARE
 from gibcore.models.mlgib.label_statistics import LabelStatistics
 
-TERMS = ("constant", "prior", "network", "related", "strong", "weak", "vote")
+OWN_LABEL_TERMS = [f"{name} {strength}" for name in ("direct", "implied") for strength in LABEL_SCALES]
+TERMS = ("constant", "prior", "network", "related", "vote", *OWN_LABEL_TERMS)
 CHUNK_CELLS = 1 << 22  # nodes × labels at a time
 
 
@@ -37,7 +38,7 @@ def count_basis(n: np.ndarray) -> np.ndarray:
 
 
 class Terms(NamedTuple):
-    values: dict[str, np.ndarray]  # each broadcasts to (n, C)
+    values: dict[str, np.ndarray]  # each broadcasts to (n, C); one that is absent is 0
     others: np.ndarray  # (n, C) how many other labels the node has
 
     def logits(self, mix: np.ndarray) -> np.ndarray:
@@ -45,7 +46,8 @@ class Terms(NamedTuple):
         by_count = mix @ count_basis(np.arange(self.others.max(initial=0) + 1)).T
         logits = np.zeros(self.others.shape, np.float32)
         for name, weight in zip(TERMS, by_count, strict=True):
-            logits += weight[self.others] * self.values[name]
+            if name in self.values:
+                logits += weight[self.others] * self.values[name]
         return logits
 
 
@@ -55,14 +57,13 @@ class FoldTerms:
     def __init__(self, statistics: LabelStatistics) -> None:
         every = np.arange(len(statistics.prior_logit))
         self.statistics, self.related = statistics, statistics.related(every)
-        self.inputs, self.regression = statistics.regression(every)
+        self.effects = statistics.effects(every)
 
     def of(self, own: sp.csr_array, network_logits: np.ndarray, selection: sp.csr_array) -> Terms:
         """For n nodes: their most specific labels (n, C), the network's logits (n, C), and p (n, N)."""
         own, statistics = own.astype(np.float32), self.statistics
         implied = statistics.ontology.implied.astype(np.float32)
         others = (own.sum(axis=1)[:, None] - (own @ implied).toarray()).astype(np.intp)
-        z = own[:, self.inputs] @ self.regression
 
         voters = vote_weights(selection, statistics)
         votes = shared_labels(voters, own, statistics) @ statistics.labels
@@ -70,15 +71,19 @@ class FoldTerms:
         values = {
             "constant": np.ones(1, np.float32),
             "prior": statistics.prior_logit,
-            "strong": np.arcsinh(LABEL_SCALES[0] * z),
-            "weak": np.arcsinh(LABEL_SCALES[1] * z),
             "vote": votes.toarray() / np.sqrt(np.maximum(others, 1), dtype=np.float32),
         }
+        for name, effect in self.effects.items():
+            values |= own_label_terms(name, own @ effect)
         return Terms(values | self.network_terms(network_logits), others)
 
     def network_terms(self, network_logits: np.ndarray) -> dict[str, np.ndarray]:
         shift = network_logits - self.statistics.prior_logit
         return {"network": shift, "related": shift @ self.related}
+
+
+def own_label_terms(regression: str, z: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{regression} {strength}": np.arcsinh(scale * z) for strength, scale in LABEL_SCALES.items()}
 
 
 def vote_weights(selection: sp.csr_array, statistics: LabelStatistics) -> sp.csr_array:
