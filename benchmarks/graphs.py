@@ -1,6 +1,7 @@
 """The graphs that are timed: real ones where their files are at hand, and generated ones."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from gibcore.data import catalogue, store
 from gibcore.data.builtin import planted_modules
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph, canonical_edges
+from gibcore.graph.ontology import Ontology
 
 
 def load(name: str) -> tuple[str, Graph]:
@@ -59,3 +61,18 @@ def dense(nodes: int, edges: int, labels: int) -> tuple[Graph, np.ndarray]:
     kept = np.sort(np.argsort(rng.random(len(pairs)) / (1 + related / 10))[:edges])
     weight = rng.beta(1 + related[kept] / 2, 5).round(3).clip(min=0.001)
     return Graph.build((f"P{i}" for i in range(nodes)), pairs[kept], None, y), weight
+
+
+def with_ontology(nodes: int, edges: int, terms: int) -> Graph:
+    """No features. The terms form trees in which each has four children, and edges join a leaf's members."""
+    children = np.arange(4, terms)
+    ontology, inner = Ontology(np.column_stack([children, children // 4 - 1]), terms), terms // 4 - 1
+    rng = np.random.default_rng(0)
+    pairs, _, leaves = planted_modules(nodes, 3 * edges, 1, terms - inner, rng)
+    pairs = np.concatenate([pairs, rng.integers(nodes, size=(edges, 2))])
+    labels = ontology.passed_up(
+        sp.hstack([sp.csr_array((nodes, inner), dtype=bool), sp.csr_array(leaves)]).tocsr()
+    )
+    distinct = rng.permutation(canonical_edges(pairs, nodes))[:edges]
+    graph = Graph.build((f"P{i}" for i in range(nodes)), distinct, None, labels.toarray())
+    return replace(graph, ontology=ontology)
