@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from gibcore.features.axes import principal_axes
 from gibcore.graph.graph import Features, Graph
 
 FIT_NODES = 20_000  # directions and centres come from a sample of this size
@@ -18,13 +19,12 @@ def sample_rows(total: int, most: int, seed: int = 0) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).choice(total, most, replace=False))
 
 
-def principal_axes(x: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def leading_axes(x: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """The centre of x and its `rank` leading directions (H, rank), each with a fixed sign."""
     sample = x[sample_rows(len(x), FIT_NODES)]
     centre = sample.mean(axis=0)
     sample = sample - centre
-    axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :rank]
-    return centre, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return centre, principal_axes(sample.T @ sample)[1][:, :rank]
 
 
 def unit_rows(x: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def unit_rows(x: np.ndarray) -> np.ndarray:
 
 def kmeans(embeddings: np.ndarray, k: int, seed: int = 0) -> np.ndarray:
     """(N,) cluster numbers, 0 for the largest: k-means on directions in the leading principal components."""
-    centre, axes = principal_axes(embeddings, max(2 * k, 64))
+    centre, axes = leading_axes(embeddings, max(2 * k, 64))
     points = unit_rows(embeddings @ axes - centre @ axes)
     sample = points[sample_rows(len(points), FIT_NODES), :8]
     distinct = len(pd.DataFrame(sample.round(5) + 0.0).drop_duplicates())  # + 0.0: -0 is 0

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from gibcore.errors import GibError
-from gibcore.evaluation.clusters import principal_axes, sample_rows, unit_rows
+from gibcore.evaluation.clusters import leading_axes, sample_rows, unit_rows
 from gibcore.evaluation.edges import smallest
 
 Report = Callable[[str, float], None]  # what is being done, and the share of the work behind us
@@ -43,7 +43,7 @@ def project(embeddings: np.ndarray, how: Projection, report: Report) -> dict[str
     if how.kind != "pca" and len(nodes) < FEWEST_POINTS:
         raise GibError(f"{NAMES[how.kind]} needs at least {FEWEST_POINTS} nodes. Use PCA.")
     points = unit_rows(embeddings[nodes])
-    centre, axes = principal_axes(points, 2 if how.kind == "pca" else 50)
+    centre, axes = leading_axes(points, 2 if how.kind == "pca" else 50)
     reduced = _on_axes(points, centre, axes)
     if how.kind == "pca":
         xy = reduced
@@ -56,7 +56,7 @@ def project(embeddings: np.ndarray, how: Projection, report: Report) -> dict[str
 
 def pca_of_all(embeddings: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     """(N, 2) every node's place in the PCA picture of the `drawn` nodes."""
-    centre, axes = principal_axes(unit_rows(embeddings[drawn]), 2)
+    centre, axes = leading_axes(unit_rows(embeddings[drawn]), 2)
     parts = np.array_split(embeddings, len(embeddings) // len(drawn))  # none much larger than the picture
     return np.concatenate([_on_axes(unit_rows(part), centre, axes) for part in parts])
 

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from gibcore.features.axes import principal_axes
 from gibcore.features.spectral import fixed_noise
 from gibcore.ops.sparse import Sparse
 
@@ -51,7 +52,7 @@ class PCA:
         projected = x @ basis
         centre = projected.mean(dim=0)
         shown = seen(projected.sub_(centre))
-        variance, rotation = (part.flip(-1) for part in torch.linalg.eigh(shown.T @ shown))
+        variance, rotation = map(shown.new_tensor, principal_axes((shown.T @ shown).cpu().numpy()))
         del shown
         rotation *= (variance / variance[0].clamp(min=1e-30)).clamp(min=FAINTEST) ** power
         # One direction, such as the length of a text, can hold nearly all the variance and drown the rest.

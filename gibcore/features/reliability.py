@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gibcore.features.logistic import fit_logistic
 from gibcore.graph.graph import Graph
 
 _SAMPLE = 30_000
@@ -52,7 +53,8 @@ def reliability(graph: Graph, shared: np.ndarray) -> np.ndarray:
     pairs = rng.integers(graph.num_nodes, size=(_SAMPLE, 2))
     random = _describe(shared_neighbours(graph, pairs), graph.degree[pairs])
     edges = _describe(shared, graph.degree[graph.edges] - 1)  # as the ends were before this edge joined them
-    weights = _logistic(random, edges[rng.integers(len(edges), size=_SAMPLE)])
+    both = np.concatenate([random, edges[rng.integers(len(edges), size=_SAMPLE)]], dtype=np.float64)
+    weights = fit_logistic(both, np.arange(len(both)) < len(random))
     log_ratio = edges @ weights
     bar = np.median(random @ weights)
     share = min(1.0, np.mean(log_ratio >= bar) / np.mean(random @ weights >= bar))
@@ -67,15 +69,3 @@ def _describe(shared: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     log, none = np.log1p(shared), shared == 0
     columns = [np.ones(len(log)), log, none, low, high, low * high, low**2, high**2, none * low, none * high]
     return np.column_stack(columns).astype(np.float32)
-
-
-def _logistic(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    """Ridge-penalised logistic weights by Newton's method; importing scikit-learn would take longer."""
-    x = np.concatenate([positive, negative]).astype(np.float64)
-    y = np.arange(len(x)) < len(positive)
-    weights = np.zeros(x.shape[1])
-    for _ in range(10):
-        p = 0.5 + 0.5 * np.tanh(x @ weights / 2)
-        hessian = (x.T * (p * (1 - p))) @ x + np.eye(len(weights))
-        weights -= np.linalg.solve(hessian, (p - y) @ x + weights)
-    return weights

@@ -1,6 +1,8 @@
-"""A list's scores: the channels, each scaled and tamed, mixed with weights that adapt to the list.
+"""A list's scores: the channels, each scaled and compressed, mixed with weights that adapt to the list.
 
-    score[v] = Σ_c weight[c] · tamed(value[c, v] / root mean square of value[c])
+    score[v] = Σ_c weight[c] · compress(value[c, v] / root mean square of value[c])
+
+compress(v) = 3 · asinh(v / 3) keeps small values, and turns large ones into about their logarithm.
 
 The weights start from one recipe for all graphs. A logistic regression of the members, each scored by the
 others, against the background then moves them as far as the list's own evidence warrants.
@@ -12,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from gibcore.evaluation.clusters import sample_rows
+from gibcore.features.logistic import fit_logistic
 from gibcore.ranking.channels import Prepared
 
 # The centre and scale of the prior on each channel's weight. It is Student's t, whose heavy tails let clear
@@ -33,6 +35,7 @@ NETWORK = (0.0, 0.12)  # a single network's channel corrects "one step"
 BROAD, USUAL = ("degree", "long walks"), 30  # their centres hold for a list of this size
 _INTERCEPT = (0.0, 30.0)
 _FREEDOM = 3
+_MAX_STEP = 1 / 3  # of a channel's weight in one Newton step, so that none overshoots
 KNEE = 3  # root mean squares, beyond which a value counts as its logarithm
 # Rejected candidates lie among the members, so heavier negatives would push true members down with them.
 NEGATIVE = 0.3  # of a member's weight
@@ -59,32 +62,32 @@ class Scored:
 
     seeds: sp.csr_array  # (L, N)
     scales: np.ndarray  # (L, C) the root mean squares
-    tamed: np.ndarray  # (L, C, n)
+    compressed: np.ndarray  # (L, C, n)
     weights: np.ndarray  # (L, C)
 
     @property
     def scores(self) -> np.ndarray:
-        return (self.weights[:, None] @ self.tamed)[:, 0]
+        return (self.weights[:, None] @ self.compressed)[:, 0]
 
     def gains(self, nodes: np.ndarray) -> np.ndarray:
         """(C, nodes) the first list's score for each unit of a channel's value. Parts scaled by it add up."""
-        bent = self.tamed[0][:, nodes].astype(np.float64) / KNEE
-        taming = np.divide(bent, np.sinh(bent), out=np.ones_like(bent), where=bent != 0)
-        return taming * (self.weights[0] / self.scales[0])[:, None]
+        bent = self.compressed[0][:, nodes].astype(np.float64) / KNEE
+        compression = np.divide(bent, np.sinh(bent), out=np.ones_like(bent), where=bent != 0)
+        return compression * (self.weights[0] / self.scales[0])[:, None]
 
 
 def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = None) -> Scored:
     """For all nodes, or for sorted `rows` that hold the background and each list's probes."""
     nodes, channels = len(prepared.strength), prepared.channels
     seeds = _matrix(lists, nodes)
-    tamed = np.empty((len(lists), len(channels), nodes if rows is None else len(rows)), np.float32)
-    scales = np.empty(tamed.shape[:2], np.float32)
+    compressed = np.empty((len(lists), len(channels), nodes if rows is None else len(rows)), np.float32)
+    scales = np.empty(compressed.shape[:2], np.float32)
     for c, channel in enumerate(channels.values()):
         values, norms = channel.values(seeds, slice(None) if rows is None else rows)
         scales[:, c] = (norms / len(prepared.eligible) ** 0.5).clip(min=1e-12)
-        np.divide(values, KNEE * scales[:, c, None], out=tamed[:, c])
-    np.arcsinh(tamed, out=tamed)
-    tamed *= KNEE
+        np.divide(values, KNEE * scales[:, c, None], out=compressed[:, c])
+    np.arcsinh(compressed, out=compressed)
+    compressed *= KNEE
 
     probes = [each.probes for each in lists]
     present = np.arange(max(map(len, probes))) < np.array([len(each) for each in probes])[:, None]
@@ -93,8 +96,10 @@ def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = 
     others = seeds[:, outside].toarray() <= 0
     if rows is not None:
         inside, outside = np.searchsorted(rows, inside), np.searchsorted(rows, outside)
-    x = np.concatenate([np.take_along_axis(tamed, inside[:, None], 2), tamed.take(outside, 2)], axis=2)
-    return Scored(seeds, scales, tamed, _weights(list(channels), x, present, others))
+    x = np.concatenate(
+        [np.take_along_axis(compressed, inside[:, None], 2), compressed.take(outside, 2)], axis=2
+    )
+    return Scored(seeds, scales, compressed, _weights(list(channels), x, present, others))
 
 
 def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarray]:
@@ -115,7 +120,7 @@ def _matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
 
 
 def _weights(names: list[str], x: np.ndarray, members: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(L, C) by Newton's method, for all lists at once. x holds the columns of `members`, then `others`."""
+    """(L, C) for all lists at once. x holds the columns of `members`, then `others`."""
     recipe, spread = np.array([*(RECIPE.get(name, NETWORK) for name in names), _INTERCEPT], np.float32).T
     count, rest = members.sum(axis=1, keepdims=True), others.sum(axis=1, keepdims=True)
     # The shorter a list, the more of a guess its channels are, and the more the broad ones help.
@@ -125,13 +130,18 @@ def _weights(names: list[str], x: np.ndarray, members: np.ndarray, others: np.nd
     mass *= (count >= FEWEST_TO_ADAPT) & (rest >= FEWEST_TO_ADAPT)
     target = np.arange(mass.shape[1]) < members.shape[1]
     x = np.concatenate([x, np.ones_like(x[:, :1])], axis=1)
-    weights = recipe.copy()
-    weights[:, -1] = -1 - np.log(_ODDS)
-    for _ in range(5):
-        precision = (_FREEDOM + 1) / (_FREEDOM * spread**2 + (weights - recipe) ** 2).astype(np.float64)
-        p = expit((weights[:, None] @ x)[:, 0])
-        gradient = (x @ (mass * (target - p))[..., None])[..., 0] - precision * (weights - recipe)
-        hessian = (x * (mass * p * (1 - p))[:, None]) @ x.mT + precision[:, None] * np.eye(len(spread))
-        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
-        weights += step / (3 * np.abs(step[:, :-1]).max(axis=1, keepdims=True)).clip(min=1)  # no overshooting
+    start = recipe.copy()
+    start[:, -1] = -1 - np.log(_ODDS)
+    max_step = [*[_MAX_STEP] * len(names), np.inf]
+    weights = fit_logistic(
+        x.mT,
+        target,
+        recipe,
+        spread**-2,
+        mass,
+        degrees_of_freedom=_FREEDOM,
+        start=start,
+        steps=5,
+        max_step=max_step,
+    )
     return weights[:, :-1]
