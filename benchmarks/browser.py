@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from benchmarks.features import finished_runs
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion
+from gibcore.runs.store import records
 from tests.app import driver
 from tests.helpers import until
 

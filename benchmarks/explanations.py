@@ -15,7 +15,7 @@ import gibcore
 from benchmarks import graphs
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
-from gibcore.runs import explanations
+from gibcore.results import explanations
 from gibcore.runs.results import Run
 
 SEEDS, NODES, TOP, NEW = 5, 100, 20, 0.05

@@ -10,8 +10,9 @@ from typing import Any
 import gibcore
 from benchmarks import processes
 from gibcore.data import store
-from gibcore.runs import deletion, records
-from gibcore.runs.records import Record
+from gibcore.runs import deletion
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 
 EXPORTS = [
     "embeddings .parquet",

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks import graphs, peers, processes
-from gibcore.runs import deletion, records
+from gibcore.runs import deletion
+from gibcore.runs.store import records
 
 COMMANDS = (
     ("train", "pcg"),

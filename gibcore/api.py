@@ -13,8 +13,9 @@ import pandas as pd
 
 from gibcore.graph.graph import Graph
 from gibcore.models.extensions import outside
-from gibcore.runs import control, records
+from gibcore.runs import control
 from gibcore.runs.results import Run, open_run
+from gibcore.runs.store import records
 
 if TYPE_CHECKING:  # each function imports what only it needs
     from gibcore.ranking import entries

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from gibcore import console
 from gibcore.cli.options import Device, Json, Queue, RunId, Sets, pairs, show_list
-from gibcore.runs import processes, queue, records
+from gibcore.runs import processes, queue
+from gibcore.runs.store import records
 
 
 def train(

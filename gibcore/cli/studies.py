@@ -8,7 +8,7 @@ from typer import Argument, Option
 from gibcore import console, storage
 from gibcore.cli.options import Device, Json, Queue, Ray, Sets, TableFile, pairs, show_list
 from gibcore.errors import GibError
-from gibcore.runs import records
+from gibcore.runs.store import records
 
 if TYPE_CHECKING:
     from gibcore.studies.studies import Study

@@ -68,9 +68,10 @@ def load(fingerprint: str) -> Graph:
 
 
 def read_array(path: Path) -> np.ndarray:
-    """A stored array, mapped so that only the parts used are read. Writes to it never reach the file."""
+    """A stored array, mapped where it may be, so that only the parts used are read. Writes miss the file."""
     with storage.reading(path, TokenError):  # NumPy parses the header as Python
-        return np.asarray(np.load(storage.verified(path), mmap_mode="c", allow_pickle=False))
+        mapped = storage.may_map()
+        return np.asarray(np.load(storage.verified(path), "c" if mapped else None, allow_pickle=False))
 
 
 def register(name: str, graph: Graph, report: dict[str, Any] | None = None) -> None:

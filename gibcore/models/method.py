@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from gibcore.graph.graph import Graph
 from gibcore.training.settings import Settings
@@ -20,6 +20,14 @@ AS_DGI = {
     "drop_features": 0,
 }
 AS_GRACE = {**AS_DGI, "width": 128, "layers": 2, "drop_features": 0.3}
+
+
+class Kind(NamedTuple):
+    """What a result says of its method, so that it can be shown without it."""
+
+    title: str
+    label_free: bool
+    abilities: list[str]  # of explanations, model and transfer; each runs the model again
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
-"""From a graph and settings to scores. Every run, wherever it is started, goes through `train`."""
+"""From a graph and settings to scores. Every estimator, and so every run, goes through `train`."""
 
-import pkgutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,12 +15,12 @@ from gibcore.evaluation import metrics
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import random_edges, with_noise
 from gibcore.graph.splits import make_split
-from gibcore.models.registry import BUILT_IN, METHODS
+from gibcore.models.registry import BUILT_IN, METHODS, task_class
 from gibcore.training import threads
 from gibcore.training.hooks import Hooks, Progress, checkpoint_facts
 from gibcore.training.scoring import score
 from gibcore.training.settings import Settings
-from gibcore.training.task import NetworkTask, Outcome, Problem, Source, Task
+from gibcore.training.task import NetworkTask, Outcome, Problem, Source
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -39,11 +38,6 @@ class Trained:
     abilities: list[str] = field(default_factory=list)
 
 
-def task_class(method: str, settings: Settings) -> type[Task]:
-    task = METHODS[method].model_of(settings).task
-    return pkgutil.resolve_name(task) if isinstance(task, str) else task
-
-
 def train(
     graph: Graph,
     method: str,
@@ -55,22 +49,22 @@ def train(
 ) -> Trained:
     """With a `source`, its weights are used as they are, and only what has a closed form is fitted."""
     hooks, kind = hooks or Hooks(), task_class(method, settings)
-    place: Any = "cpu"
+    used: Any = "cpu"
     reseed: Callable[[], None] = lambda: None  # noqa: E731
     with ExitStack() as stack:
         if kind.needs_torch(graph, settings):
             from gibcore.training import devices, loop
 
-            place = devices.resolve(device)
+            used = devices.resolve(device)
             # A resumed run ends as an unbroken one would only on as many threads as it began with.
             earlier = checkpoint_facts(hooks.checkpoint).get("threads", 0)
             stack.enter_context(threads.limited(min(earlier, threads.usable())))
-            stack.enter_context(devices.repeatable(place))
-            reseed = partial(devices.seed, seed, place)
+            stack.enter_context(devices.repeatable(used))
+            reseed = partial(devices.seed, seed, used)
         started = time.perf_counter()
         added = random_edges(graph, settings.added_edges, seed, settings.added_between)
         split = make_split(graph, seed, settings.label_rate, source.split if source else None)
-        problem = Problem(with_noise(graph, added), split, seed, place, source)
+        problem = Problem(with_noise(graph, added), split, seed, used, source)
         progress, weights = Progress(), {}
         hooks.on_stage("Preparing the inputs")
         reseed()
@@ -93,7 +87,7 @@ def train(
         scores = score(problem, outcome, METHODS[method].needs_labels)
     outcome.arrays |= {"split": problem.split, "added_edges": added}
     seconds = time.perf_counter() - started
-    where = place if isinstance(place, str) else devices.describe(place)
+    where = used if isinstance(used, str) else devices.describe(used)
     return Trained(problem.graph, outcome, progress, scores, seconds, where, weights, able)
 
 

@@ -1,7 +1,8 @@
 """Every method, built in or a user's own. The app, the command line and studies offer what is here."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from gibcore.errors import GibError, unknown, validated
 from gibcore.models.baselines.settings import BASELINES
@@ -11,6 +12,9 @@ from gibcore.models.mlgib.settings import DEFAULT, MLGIBSettings
 from gibcore.models.mlgib_paper.settings import PAPER, PublishedSettings
 from gibcore.models.sgib.settings import SGIB
 from gibcore.training.settings import Settings
+
+if TYPE_CHECKING:
+    from gibcore.training.task import Task
 
 PRESETS = {
     "default": "Our recipe, with inputs derived from the graph's structure.",
@@ -51,6 +55,11 @@ def method_named(name: str) -> Method:
     return METHODS[name]
 
 
+def task_class(method: str, settings: Settings) -> "type[Task]":
+    task = METHODS[method].model_of(settings).task
+    return pkgutil.resolve_name(task) if isinstance(task, str) else task
+
+
 def not_installed(name: str) -> GibError:
     """The error for a method that a stored run or study names."""
     advice = "Install its package, or add its file with “gibcore methods add”."
@@ -88,10 +97,28 @@ def ignored(name: str, preset: str, changes: Mapping[str, Any]) -> list[str]:
     return [key for key in changes if key in settings.unused() or key not in type(settings).model_fields]
 
 
+def ignored_note(title: str, keys: Iterable[str]) -> str:
+    """What to tell the user about the `ignored` changes, if there are any."""
+    listed = ", ".join(keys)
+    return (
+        listed and f"These settings have no effect on {title} as it is set up, and were left out: {listed}."
+    )
+
+
+def title_of(name: str, preset: str) -> str:
+    return method_named(name).title + ("" if preset == "default" else f" ({preset})")
+
+
+def stored_preset(name: str, preset: str, values: Mapping[str, Any]) -> str:
+    """The preset that has a run's model. Up to format 3, the setting `scoring` chose between the MLGIBs."""
+    if name in METHODS and METHODS[name].published:
+        return {"overlap": "default", "dictionary": "paper"}.get(values.get("scoring", ""), preset)
+    return preset
+
+
 def stored_settings(name: str, preset: str, values: Mapping[str, Any]) -> Settings:
-    """A run's settings. Up to format 3 both MLGIBs had the same ones, and `scoring` chose between them."""
-    preset = {"overlap": "default", "dictionary": "paper"}.get(values.get("scoring", ""), preset)
-    kind = METHODS[name].model_for(preset).settings
+    """A run's settings, as far as its model still has them."""
+    kind = METHODS[name].model_for(stored_preset(name, preset, values)).settings
     return kind(**{key: value for key, value in values.items() if key in kind.model_fields})
 
 

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from gibcore.errors import GibError
 from gibcore.evaluation import clusters
 from gibcore.evaluation.candidates import best_first
+from gibcore.exports import notebook
 from gibcore.graph.graph import Graph, edge_keys
 from gibcore.graph.networks import NetworkTrust
 from gibcore.ranking import diagram, scoring, tables, trust
@@ -43,7 +44,10 @@ class Ranking:
         self._seeds = tables.seeds(graph, self.listed, self.negatives)
         self._scored = scoring.score(prepared, [self._seeds])
         self.scores = tables.with_excluded_last(graph, self._scored.scores[0], self.negatives)
-        self._given = entries.nodes[~graph.blank[entries.nodes]]
+        self._checked_members = entries.nodes[~graph.blank[entries.nodes]]
+
+    def _repr_html_(self) -> str:
+        return notebook.card(f"Candidates for {self.name}", self.verdict, self.candidates(10))
 
     def table(self) -> pd.DataFrame:
         """`list, node, name, score, rank, in_list` for every node, best first. Negatives come last."""
@@ -61,8 +65,8 @@ class Ranking:
         """The best other nodes, with the `members` and `neighbours` that add most to each score."""
         nodes = self.top(most)
         table = self.graph.table(nodes).assign(score=self.scores[nodes])
-        pieces = np.array_split(nodes, len(nodes) * len(self.listed) // _PARTS_AT_ONCE + 1)
-        raising = (self.parts(piece).query("contribution > 0") for piece in pieces)
+        chunks = np.array_split(nodes, len(nodes) * len(self.listed) // _PARTS_AT_ONCE + 1)
+        raising = (self.parts(chunk).query("contribution > 0") for chunk in chunks)
         parts = pd.concat(each.groupby(["node", "part"]).head(_NAMED) for each in raising)
         for part in ("member", "neighbour"):
             best = parts[parts["part"] == part]
@@ -114,14 +118,18 @@ class Ranking:
     @property
     def trust(self) -> trust.Trust | None:
         """None if the list is too short or too long to check; `verdict` then says so."""
-        if trust.too_few(len(self._given), len(self.prepared.eligible)):
+        if trust.too_few(len(self._checked_members), len(self.prepared.eligible)):
             return None
-        return _checked(self.prepared, self._given.tobytes())
+        return _checked(self.prepared, self._checked_members.tobytes())
 
     @property
     def verdict(self) -> str:
         checked = self.trust
-        return checked.verdict if checked else trust.too_few(len(self._given), len(self.prepared.eligible))
+        return (
+            checked.verdict
+            if checked
+            else trust.too_few(len(self._checked_members), len(self.prepared.eligible))
+        )
 
     def enrichment(self) -> pd.DataFrame:
         """The dataset's labels that are enriched (q < 0.05) `among` the members or the top candidates."""

@@ -13,10 +13,11 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import make_split
 from gibcore.importer.report import Report
-from gibcore.runs import abilities, alignment, control
-from gibcore.runs.records import Spec
-from gibcore.runs.results import Run
-from gibcore.training.task import nothing_to_learn
+from gibcore.models.registry import stored_preset, stored_settings
+from gibcore.runs import alignment, control
+from gibcore.runs.store.records import Spec
+from gibcore.runs.store.stored import StoredRun
+from gibcore.training.task import Source, nothing_to_learn
 
 if TYPE_CHECKING:
     from gibcore.data.download import Progress
@@ -24,25 +25,28 @@ if TYPE_CHECKING:
 TOP = 20
 
 
-def specify(run: Run, dataset: str | Graph, device: str = "auto", progress: "Progress | None" = None) -> Spec:
+def specify(
+    run: StoredRun, dataset: str | Graph, device: str = "auto", progress: "Progress | None" = None
+) -> Spec:
     """A graph that had to be brought into line is stored as one of its own. The dataset stays as it is."""
-    if why := run.lacks("transfer"):
-        raise GibError(why)
+    run.require("transfer")
     name, fingerprint = control.stored(dataset, progress)
-    given = dataset if isinstance(dataset, Graph) else catalogue.load(name)
-    graph, report = aligned(run, given, name)
-    if graph is not given:
+    original = dataset if isinstance(dataset, Graph) else catalogue.load(name)
+    graph, report = aligned(run, original, name)
+    if graph is not original:
         fingerprint = store.save(graph)
     if store.index().get(name, {}).get("fingerprint") != fingerprint:
         naming.save(graph.names, name, fingerprint)
     old = run.spec
-    spec = control.specify_stored(name, fingerprint, old.method, old.preset, old.settings, old.seed, device)
+    preset = stored_preset(old.method, old.preset, old.settings)
+    settings = stored_settings(old.method, old.preset, old.settings).model_dump()
+    spec = control.specify_stored(name, fingerprint, old.method, preset, settings, old.seed, device)
     return replace(spec, source=run.id, notes=report.notes, warnings=report.warnings)
 
 
-def aligned(run: Run, graph: Graph, name: str) -> tuple[Graph, Report]:
+def aligned(run: StoredRun, graph: Graph, name: str) -> tuple[Graph, Report]:
     """`graph` as the run's model must see it, and what did and did not match."""
-    label_free, report = abilities.kind(run.record).label_free, Report()
+    label_free, report = run.kind.label_free, Report()
     partner = alignment.pair_nodes(graph, run.graph)
     alignment.report_nodes(graph, run.graph, partner, report)
     try:
@@ -59,25 +63,35 @@ def aligned(run: Run, graph: Graph, name: str) -> tuple[Graph, Report]:
     return graph, report
 
 
-def kept_split(run: Run) -> pd.Series:
+def as_source(run: StoredRun) -> Source:
+    """What applying the run to another graph takes from it."""
+    run.require("transfer")
+    has_transforms = run.kind.label_free and (run.folder / "inputs.safetensors").exists()
+    inputs = run.tensors("inputs") if has_transforms else {}
+    return Source(run.tensors("weights"), inputs, run.summary["facts"], kept_split(run))
+
+
+def kept_split(run: StoredRun) -> pd.Series:
     """The part of each labelled node, by id."""
     return pd.Series(run.array("split"), run.graph.node_ids)[run.graph.known]
 
 
-def may_fit(run: Run, counts: Mapping[str, int | None]) -> bool:
+def may_fit(run: StoredRun, counts: Mapping[str, int | None]) -> bool:
     """Whether a graph with these counts could suit the run."""
-    if not abilities.kind(run.record).label_free:
+    if not run.kind.label_free:
         return bool(counts["labels"])
     spare = (counts["features"] or 0) - run.graph.counts()["features"]
     return spare >= 0 if run.graph.feature_names else spare == 0
 
 
-def _with_split_of(run: Run, graph: Graph, partner: np.ndarray, report: Report) -> tuple[Graph, np.ndarray]:
+def _with_split_of(
+    run: StoredRun, graph: Graph, partner: np.ndarray, report: Report
+) -> tuple[Graph, np.ndarray]:
     """Nodes keep the part that they had in the run, so that none is scored by a model that learned it."""
     labelled_before = (partner >= 0) & run.graph.known[partner]
     earlier = pd.Series(run.array("split")[partner], graph.node_ids)[labelled_before]
-    split_given = partial(make_split, graph, run.spec.seed, run.spec.settings["label_rate"])
-    split = split_given(earlier)
+    split_keeping = partial(make_split, graph, run.spec.seed, run.spec.settings["label_rate"])
+    split = split_keeping(earlier)
     if graph.split is not None:
         moved = graph.node_ids[graph.known & (split != graph.split)]
         sentence = (
@@ -86,12 +100,12 @@ def _with_split_of(run: Run, graph: Graph, partner: np.ndarray, report: Report) 
         )
         report.tally("moved", len(moved), "node", sentence, moved, warn=True)
     # Training finds nodes by their exact ids. Where that is not enough, the graph carries the split.
-    if not np.array_equal(split, split_given(kept_split(run))):
+    if not np.array_equal(split, split_keeping(kept_split(run))):
         graph = replace(graph, split=split)
     return graph, split
 
 
-def candidate_changes(before: Run, after: Run, label: str, top: int = TOP) -> pd.DataFrame:
+def candidate_changes(before: StoredRun, after: StoredRun, label: str, top: int = TOP) -> pd.DataFrame:
     """The nodes that entered or left a label's `top` candidates, with their rank in each run."""
     partner = alignment.pair_nodes(after.graph, before.graph)
     ids = before.graph.node_ids.to_numpy(copy=True)  # the earlier nodes, as the later graph spells them

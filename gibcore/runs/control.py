@@ -16,9 +16,11 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.models import capacity
 from gibcore.models.extensions import outside
-from gibcore.models.registry import BUILT_IN, METHODS, changed, not_installed, settings_for
-from gibcore.runs import code, queue, records, sharing, stopping
-from gibcore.runs.records import Record, Spec
+from gibcore.models.registry import BUILT_IN, METHODS, changed, not_installed, settings_for, stored_preset
+from gibcore.runs import queue
+from gibcore.runs.queue import sharing, stopping
+from gibcore.runs.store import code, records
+from gibcore.runs.store.records import Record, Spec
 
 if TYPE_CHECKING:
     from gibcore.data.download import Progress
@@ -80,16 +82,20 @@ def again(record: Record) -> Spec:
         raise GibError(f"Run {record.id} cannot be trained. {not_installed(spec.method)}")
     if spec.source:
         return replace(spec, code=code.of(spec.method))
+    preset = stored_preset(spec.method, spec.preset, spec.settings)
     return specify_stored(
-        spec.dataset, spec.fingerprint, spec.method, spec.preset, own_changes(spec), spec.seed, spec.device
+        spec.dataset, spec.fingerprint, spec.method, preset, own_changes(spec), spec.seed, spec.device
     )
 
 
 def own_changes(spec: Spec) -> dict[str, Any]:
     """The settings that its user chose, as far as they still exist."""
+    preset = stored_preset(spec.method, spec.preset, spec.settings)
+    if preset != spec.preset:  # its model is in the other preset now, whose values it never had
+        return changed(spec.method, preset, spec.settings)
     own = set(re.findall(r"(\w+)=", spec.changes))
     if spec.method in METHODS:
-        own &= METHODS[spec.method].settings.model_fields.keys()
+        own &= METHODS[spec.method].model_for(preset).settings.model_fields.keys()
     return {key: value for key, value in spec.settings.items() if key in own}
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from gibcore import storage
 from gibcore.data import dataset_index, store
 from gibcore.errors import GibError
-from gibcore.runs import records, stopping
+from gibcore.runs.queue import stopping
+from gibcore.runs.store import records
 
 
 def delete(*runs: str) -> None:

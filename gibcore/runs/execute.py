@@ -1,11 +1,9 @@
 """Training one run and writing its result."""
 
-import json
 import logging
 import platform
 import shutil
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -17,19 +15,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from safetensors import SafetensorError
-
 from gibcore import __version__, storage
 from gibcore.data import store
 from gibcore.errors import GibError
+from gibcore.estimators.base import Estimator, out_of_memory
 from gibcore.graph.graph import Graph
-from gibcore.models import pipeline
 from gibcore.models.extensions import outside
-from gibcore.models.registry import METHODS, not_installed, stored_settings
-from gibcore.runs import abilities, code, control, processes, records
-from gibcore.runs.records import Record, Spec
-from gibcore.runs.results import Run, open_run
+from gibcore.models.registry import METHODS, not_installed, stored_preset, stored_settings, task_class
+from gibcore.results.in_memory import InMemory
+from gibcore.runs import control, processes
+from gibcore.runs.queue import stopping
+from gibcore.runs.store import code, records, stored
+from gibcore.runs.store.records import Record, Spec
+from gibcore.runs.store.stored import StoredRun
 from gibcore.training.hooks import Hooks, Row
 
 Watcher = Callable[[str, list[Row]], None]  # the stage, and the history so far
@@ -48,39 +46,12 @@ def produce(spec: Spec, graph: Graph, folder: Path, hooks: Hooks, gpu: int = 0) 
                 "This run belongs to other code than the process that was to train it has loaded. Install "
                 "the same GIB Studio and methods on every machine, and restart what has been running since."
             )
-        device, note = _device_for(spec, graph, gpu)
-        if note:
-            hooks.on_note(note)
-        method, trained = METHODS[spec.method], _train(spec, graph, device, hooks)
+        results = _fit(spec, graph, hooks, gpu)
     hooks.on_stage("Saving")
-    history, best = trained.progress.history, trained.progress.best_epoch
-    with storage.staged(folder) as scratch:
-        scratch.mkdir()
-        for name, array in trained.outcome.arrays.items():
-            np.save(scratch / f"{name}.npy", array, allow_pickle=False)
-        for name, tensors in (("weights", trained.weights), ("inputs", trained.outcome.inputs)):
-            if tensors:
-                from safetensors.torch import save_file
-
-                on_cpu = {key: value.cpu().contiguous() for key, value in tensors.items()}
-                try:
-                    save_file(on_cpu, scratch / f"{name}.safetensors", {"run": json.dumps(spec.as_dict())})
-                except SafetensorError as error:  # a full disk, which `staged` puts into words
-                    raise OSError(str(error)) from error
-        storage.write_json(scratch / "history.json", {"history": history})
+    stored.write(results, results.epoch_rows, spec, folder)
     return {
         "format": storage.FORMAT_VERSION,
-        "method": abilities.Kind(method.title, not method.needs_labels, trained.abilities)._asdict(),
-        "metrics": trained.metrics,
-        "seconds": trained.seconds,
-        "epochs": len(history),
-        "best_epoch": best,
-        "best": history[best - 1] if history else {},
-        "stopped": trained.progress.stopped,
-        "arrays": list(trained.outcome.arrays),
-        "facts": trained.outcome.facts,
-        "device": trained.device,
-        "note": note,
+        **results.summary,
         "versions": versions(),
         "ended_at": time.time(),
     }
@@ -113,7 +84,7 @@ def execute(
 
 
 def tidy(record: Record) -> None:
-    """Finish or remove what a killed leg left."""
+    """Finish or remove what a killed attempt left."""
     record.settle()
     for leftover in [*record.folder.glob("incoming*/"), *record.folder.glob(".*/")]:
         shutil.rmtree(leftover, ignore_errors=True)
@@ -131,7 +102,7 @@ def adopt(
     result.rename(record.arriving)
     record.save().settle()
     if prepare:
-        Run(record).prepare()
+        StoredRun(record).prepare()
     record = record.save(status="stopped" if summary["stopped"] else "finished")
     if not summary["stopped"]:
         record.checkpoint.unlink(missing_ok=True)
@@ -141,7 +112,7 @@ def adopt(
 def explain(error: BaseException) -> str:
     if isinstance(error, GibError):
         return str(error)
-    if _out_of_memory(error):
+    if out_of_memory(error):
         return "The run ran out of memory while its graph or result was read or saved. Free some memory."
     traceback.print_exception(error)
     return f"Training failed with {type(error).__name__}: {error}"
@@ -153,59 +124,26 @@ def train_here(run: Spec | Record, name: str = "", watcher: Watcher | None = Non
         from gibcore.training import devices
 
         devices.resolve(device)  # so that a missing GPU leaves no failed run
-    with control.claimed(run, name=name) as record, _on_first_interrupt((record.folder / "stop").touch):
+    with (
+        control.claimed(run, name=name) as record,
+        _on_first_interrupt((record.folder / stopping.FILE).touch),
+    ):
         return execute(record, watcher)
 
 
-def _device_for(spec: Spec, graph: Graph, gpu: int) -> tuple[str, str]:
-    """A device that works, and any note on it. The method's code is imported here."""
-    settings = stored_settings(spec.method, spec.preset, spec.settings)
+def _fit(spec: Spec, graph: Graph, hooks: Hooks, gpu: int) -> InMemory:
+    settings, source = stored_settings(spec.method, spec.preset, spec.settings), None
     with processes.importing():
-        if not pipeline.task_class(spec.method, settings).needs_torch(graph, settings):
-            return "cpu", ""
-        from gibcore.training import devices
-    device, note = devices.choose(spec.device, gpu)
-    return str(device), note
-
-
-def _out_of_memory(error: BaseException) -> bool:
-    if "torch" not in sys.modules:
-        return isinstance(error, MemoryError)
-    from gibcore.training import devices
-
-    return devices.out_of_memory(error)
-
-
-def _train(spec: Spec, graph: Graph, device: str, hooks: Hooks) -> pipeline.Trained:
-    """Running out of memory gets the advice that fits the stage in which it happened."""
-    stages = ["Starting"]
-
-    def on_stage(stage: str) -> None:
-        stages.append(stage)
-        hooks.on_stage(stage)
-
-    settings = stored_settings(spec.method, spec.preset, spec.settings)
-    source = None
+        task_class(spec.method, settings)  # this is where PyTorch is loaded
     if spec.source:
-        from gibcore.runs import model
+        from gibcore.runs import applying  # late, since it loads the importer
 
-        source = model.as_source(open_run(spec.source))
-    try:
-        return pipeline.train(
-            graph, spec.method, settings, spec.seed, device, replace(hooks, on_stage=on_stage), source
-        )
-    except (RuntimeError, MemoryError) as error:
-        if not _out_of_memory(error):
-            raise
-        if stages[-1] == "Training":
-            message = "The run ran out of memory, even with the smallest batches. Lower width or layers."
-        else:
-            roomier = "a machine with more memory" if device == "cpu" else "the device cpu or a larger GPU"
-            message = (
-                f"The run ran out of memory while {stages[-1].lower()}, which takes the whole graph at "
-                f"once. Use {roomier}, or a graph with fewer features or labels."
-            )
-        raise GibError(message) from error
+        source = applying.as_source(StoredRun(stored.with_result(spec.source)))
+    preset = stored_preset(spec.method, spec.preset, spec.settings)
+    estimator = Estimator(
+        spec.method, preset=preset, seed=spec.seed, device=spec.device, **settings.model_dump()
+    )
+    return estimator.fit_graph(graph, hooks, source, gpu)
 
 
 def _hooks(record: Record, earlier_seconds: float, watcher: Watcher | None) -> Hooks:
@@ -230,7 +168,7 @@ def _hooks(record: Record, earlier_seconds: float, watcher: Watcher | None) -> H
     return Hooks(
         on_stage=lambda stage: update(stage=stage),
         on_epoch=lambda history: update(history=history),
-        should_stop=(record.folder / "stop").exists,
+        should_stop=(record.folder / stopping.FILE).exists,
         checkpoint=record.checkpoint,
         on_note=on_note,
     )

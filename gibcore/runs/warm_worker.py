@@ -8,7 +8,9 @@ import sys
 import psutil
 
 from gibcore import storage
-from gibcore.runs import code, processes, standby, worker
+from gibcore.runs import processes, worker
+from gibcore.runs.queue import standby
+from gibcore.runs.store import code
 from gibcore.training import memory
 
 MOST_GROWTH = 400 << 20  # bytes that runs may leave behind before a new process takes over

@@ -10,9 +10,11 @@ from filelock import Timeout
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.runs import code, processes, queue, records, sharing
-from gibcore.runs.records import Record
-from gibcore.runs.sharing import Turn
+from gibcore.runs import processes, queue
+from gibcore.runs.queue import sharing
+from gibcore.runs.queue.sharing import Turn
+from gibcore.runs.store import code, records
+from gibcore.runs.store.records import Record
 from gibcore.training import threads
 
 

@@ -22,8 +22,10 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
-from gibcore.runs import abilities, control, processes, queue, stopping
-from gibcore.runs.records import Record, Spec
+from gibcore.runs import control, processes, queue
+from gibcore.runs.queue import stopping
+from gibcore.runs.store import abilities
+from gibcore.runs.store.records import Record, Spec
 from gibcore.studies import studies
 
 RETRIES = 2  # of a run whose worker process or machine dies

@@ -18,8 +18,10 @@ from gibcore.data import download, store
 from gibcore.errors import GibError, unknown
 from gibcore.models.capacity import TooLarge
 from gibcore.models.registry import method_named, settings_for
-from gibcore.runs import code, control, queue, records, schema, stopping
-from gibcore.runs.records import Record, Spec
+from gibcore.runs import control, queue
+from gibcore.runs.queue import stopping
+from gibcore.runs.store import code, records, schema
+from gibcore.runs.store.records import Record, Spec
 
 MOST_RUNS = 2000
 Variant = tuple[str, str, str, dict[str, Any]]  # title, method, preset and ablated settings

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gibcore.evaluation.glossary import METRICS
 from gibcore.exports import tables
-from gibcore.runs.records import Record
+from gibcore.runs.store.records import Record
 from gibcore.studies import published
 from gibcore.studies.studies import Study, paper_of
 

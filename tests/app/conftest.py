@@ -4,8 +4,9 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, records
+from gibcore.runs import control
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from tests.helpers import AWKWARD, NOTHING_TO_LEARN, ODD_GRAPHS, directed, make_graph, with_networks
 from tests.rivals.quick import DRAWN

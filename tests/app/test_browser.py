@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gibcore
-from gibcore.runs import records
+from gibcore.runs.store import records
 from gibcore.ui.shell import PAGES
 from tests.app.driver import (
     BROWSER,

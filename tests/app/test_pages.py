@@ -7,7 +7,8 @@ from streamlit.testing.v1 import AppTest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, deletion, records, worker
+from gibcore.runs import control, deletion, worker
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from gibcore.ui.shell import PAGES
 from tests.helpers import ODD_GRAPHS, ROOT

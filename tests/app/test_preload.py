@@ -1,5 +1,5 @@
 import gibcore
-from gibcore.runs import model
+from gibcore.results import model
 from gibcore.ui import preload
 from tests.helpers import make_graph, until
 

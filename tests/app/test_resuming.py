@@ -6,7 +6,7 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import records
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from tests.app.test_pages import button, checked, opened, said
 from tests.helpers import ROOT, make_graph

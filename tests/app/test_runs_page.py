@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion
+from gibcore.runs.store import records
 from tests.app.driver import BROWSER, Server, chromium, new_page, settle
 from tests.app.test_pages import opened
 from tests.helpers import ROOT, until

@@ -15,8 +15,9 @@ from gibcore.data import store
 from gibcore.evaluation import subgraph
 from gibcore.exports import tables
 from gibcore.graph.graph import Graph
-from gibcore.runs import compare, control, records
+from gibcore.runs import compare, control
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from gibcore.ui import network
 from gibcore.ui.text import told_apart

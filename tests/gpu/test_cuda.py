@@ -9,7 +9,7 @@ from gibcore.models.registry import METHODS
 from gibcore.ops.blocks import Block
 from gibcore.ops.selection import log_softmax
 from gibcore.ops.sparse import sddmm, spmm
-from gibcore.runs import model
+from gibcore.results import model
 from gibcore.training import devices, loop
 from gibcore.training.classifier import passes
 from tests.helpers import NETWORKS, learns, make_graph, make_task, train

@@ -6,7 +6,7 @@ import pytest
 
 import gibcore
 from gibcore.evaluation.projection import Projection
-from gibcore.runs import projections
+from gibcore.runs.store import projections
 
 
 def flip(path, position):
@@ -30,7 +30,7 @@ def test_no_flipped_bit_changes_a_table_or_picture(graph, pattern, table):
 def test_a_sound_cache_is_used(graph, monkeypatch):
     run = gibcore.train(graph, "vote")
     monkeypatch.delattr("gibcore.evaluation.slices.performance")
-    monkeypatch.delattr("gibcore.runs.projections.project")
+    monkeypatch.delattr("gibcore.runs.store.projections.project")
     assert len(run.slices()) > 0
     assert len(run.coordinates()) == graph.num_nodes
 

@@ -13,7 +13,7 @@ import pytest
 import gibcore
 from gibcore.data import store
 from gibcore.models.extensions import outside, sources
-from gibcore.runs import records
+from gibcore.runs.store import records
 from tests.helpers import cli, command, make_graph, until
 
 pytest.importorskip("ray", reason="needs the ray extra")

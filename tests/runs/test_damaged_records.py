@@ -7,7 +7,8 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, records
+from gibcore.runs import control
+from gibcore.runs.store import records
 from gibcore.studies import studies, study_tables
 from tests.helpers import make_graph
 

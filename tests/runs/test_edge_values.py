@@ -8,7 +8,7 @@ import gibcore
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
-from gibcore.runs import explanations, model
+from gibcore.results import explanations, model
 from gibcore.training.classifier import passes
 from gibcore.ui import network
 from tests.helpers import AWKWARD, make_graph

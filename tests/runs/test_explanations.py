@@ -13,7 +13,7 @@ from gibcore.data import naming, store
 from gibcore.errors import GibError
 from gibcore.graph.names import Names
 from gibcore.graph.splits import Part, make_split
-from gibcore.runs import model
+from gibcore.results import model
 from tests.helpers import cli_json, make_graph
 from tests.oracles import mlgib as plain
 

@@ -12,7 +12,8 @@ import gibcore
 from gibcore.errors import GibError
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.projection import Projection
-from gibcore.exports import exports, tables
+from gibcore.exports import tables
+from gibcore.runs import exports
 from tests.helpers import AWKWARD, make_graph
 
 TABLES = [
@@ -158,7 +159,7 @@ def test_coordinates_cover_a_large_graph_or_say_that_they_do_not(graph, monkeypa
     class Smaller(Projection):
         points: int = 50
 
-    monkeypatch.setattr("gibcore.runs.projections.Projection", Smaller)
+    monkeypatch.setattr("gibcore.runs.store.projections.Projection", Smaller)
     every, drawn = run.coordinates().set_index("node"), run.coordinates(points=50).set_index("node")
     assert every.index.tolist() == graph.node_ids.tolist()
     pd.testing.assert_frame_equal(every.loc[drawn.index], drawn, atol=1e-5)

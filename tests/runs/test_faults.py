@@ -12,7 +12,8 @@ import pytest
 import gibcore
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion
+from gibcore.runs.store import records
 from tests.helpers import background, cli, command, make_graph, until
 
 ENDLESS = {"epochs": 100_000, "patience": 100_000}

@@ -15,12 +15,12 @@ from scipy.special import logit
 import gibcore
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.exports import exports
 from gibcore.graph.splits import Part, make_split
 from gibcore.models.extensions import outside
 from gibcore.models.registry import METHODS
-from gibcore.runs import control, records, worker
+from gibcore.runs import control, exports, worker
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.studies import cluster, studies
 from tests.app.test_pages import VIEWS, opened, said
 from tests.helpers import ROOT, cli, make_graph, train, until

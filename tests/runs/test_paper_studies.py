@@ -9,8 +9,8 @@ from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.models import capacity
 from gibcore.models.registry import METHODS
-from gibcore.runs import code
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import code
 from gibcore.studies import published, studies, study_tables
 from tests.helpers import cli, make_graph
 

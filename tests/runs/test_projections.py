@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 import gibcore
 from gibcore.errors import GibError
 from gibcore.evaluation.projection import NAMES, Projection, nearest, project
-from gibcore.runs import projections
+from gibcore.runs.store import projections
 from tests.helpers import until
 
 POINTS, GROUPS = make_blobs(120, 16, centers=3, random_state=0)

@@ -14,8 +14,9 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.models import pipeline
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.training import devices, loop
 from tests.helpers import make_graph
 
@@ -90,7 +91,8 @@ def test_a_failed_resume_leaves_the_result_in_view(monkeypatch):
 KILLED = """
 import os, sys, pathlib
 from gibcore import storage
-from gibcore.runs import execute, records
+from gibcore.runs import execute
+from gibcore.runs.store import records
 def kill(*_, **__): os.kill(os.getpid(), 9)
 {}
 execute.train_here(records.read(sys.argv[1]))

@@ -11,8 +11,10 @@ import torch
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control, execute, queue, records, sharing, worker
-from gibcore.runs.sharing import Machine, Share
+from gibcore.runs import control, execute, queue, worker
+from gibcore.runs.queue import sharing
+from gibcore.runs.queue.sharing import Machine, Share
+from gibcore.runs.store import records
 from gibcore.training import threads
 from tests.helpers import background, make_graph, until
 
@@ -130,7 +132,8 @@ def test_a_resumed_run_goes_on_with_the_threads_that_it_began_with():
 
 APP = """
 import sys
-from gibcore.runs import queue, standby
+from gibcore.runs import queue
+from gibcore.runs.queue import standby
 standby.allow(); standby.keep(); standby.keep()
 for line in sys.stdin:
     queue.wake()

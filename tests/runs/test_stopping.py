@@ -11,7 +11,9 @@ import pytest
 
 from gibcore.data import store
 from gibcore.models.extensions import outside
-from gibcore.runs import control, deletion, processes, queue, records, standby, stopping, worker
+from gibcore.runs import control, deletion, processes, queue, worker
+from gibcore.runs.queue import standby, stopping
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from tests.helpers import make_graph, until
 

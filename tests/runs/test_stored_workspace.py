@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import gibcore
-from gibcore.exports import exports
 from gibcore.models.registry import settings_for
-from gibcore.runs import control, queue, records, worker
+from gibcore.runs import control, exports, queue, worker
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.studies import studies, study_tables
 from tests.runs.test_faults import contents
 

@@ -8,7 +8,7 @@ import pytest
 
 import gibcore
 from gibcore.ranking import saved
-from gibcore.runs import records
+from gibcore.runs.store import records
 from gibcore.studies import studies, study_tables
 
 TABLES = {

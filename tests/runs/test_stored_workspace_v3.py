@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import gibcore
-from gibcore.runs import model, records
+from gibcore.results import model
+from gibcore.runs.store import records
 from gibcore.studies import studies, study_tables
 
 

@@ -15,11 +15,11 @@ from gibcore import console
 from gibcore.data import store
 from gibcore.errors import GibError
 from gibcore.evaluation.clusters import kmeans
-from gibcore.exports import exports
 from gibcore.graph.splits import Part
 from gibcore.models.registry import settings_for
-from gibcore.runs import code, compare, control, records, worker
+from gibcore.runs import compare, control, exports, worker
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import code, records
 from gibcore.studies import published, studies, study_tables
 from tests.helpers import ROOT, cli, make_graph, until
 

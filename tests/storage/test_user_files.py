@@ -12,7 +12,7 @@ import gibcore
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.evaluation import subgraph
-from gibcore.exports import exports
+from gibcore.runs import exports
 from tests.helpers import ROOT, make_graph
 
 

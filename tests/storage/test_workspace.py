@@ -13,7 +13,8 @@ import gibcore
 from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError
-from gibcore.runs import control, deletion, records
+from gibcore.runs import control, deletion
+from gibcore.runs.store import records
 from tests.helpers import ROOT, command, make_graph
 
 SAMPLES = ROOT / "assets" / "samples"

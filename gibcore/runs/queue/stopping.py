@@ -11,8 +11,9 @@ from filelock import Timeout
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.runs import records, sharing
-from gibcore.runs.records import Record
+from gibcore.runs.queue import sharing
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 
 FILE = "stop"
 GRACE = 20  # seconds for which an outside method may give no sign of life after a stop

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,8 @@ from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.subgraph import Subgraph, radial_layout
 from gibcore.exports import tables
 from gibcore.graph.splits import part_names
+from gibcore.runs.store.stored import StoredRun
 from gibcore.storage import workspace
-
-if TYPE_CHECKING:
-    from gibcore.runs.results import Run
 
 _TABLE = (".csv", ".parquet")
 FORMATS = {
@@ -48,7 +46,7 @@ OPTIONS = {
 }
 
 
-def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
+def write(run: StoredRun, what: str, path: Path, **options: Any) -> list[Path]:
     ending, path = path.suffix.lower(), path.expanduser()
     if what not in FORMATS:
         raise unknown("export", what, FORMATS)
@@ -64,13 +62,13 @@ def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
     return [path, metadata]
 
 
-def to_bytes(run: "Run", what: str, ending: str, **options: Any) -> bytes:
+def to_bytes(run: StoredRun, what: str, ending: str, **options: Any) -> bytes:
     file = io.BytesIO()
     _write(run, what, ending, file, options)
     return file.getvalue()
 
 
-def graphml(run: "Run", subgraph: Subgraph) -> bytes:
+def graphml(run: StoredRun, subgraph: Subgraph) -> bytes:
     """The drawn subgraph, with the model's values on its edges, for Cytoscape and Gephi."""
     import networkx as nx
 
@@ -101,12 +99,11 @@ def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
     return storage.user_file(path)
 
 
-def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
+def _write(run: StoredRun, what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
     if what != "coordinates" and (extra := options.keys() - OPTIONS.get(what, set())):
         raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
     if what == "weights":
-        if why := run.lacks("weights"):
-            raise GibError(why)
+        run.require("weights")
         path = storage.verified(run.folder / "weights.safetensors")
         with storage.reading(path, SafetensorError), safe_open(path, "np"):  # format 1 has no seal
             weights = path.open("rb")
@@ -128,7 +125,7 @@ def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[st
         tables.WRITERS[ending](_table(run, what, options), file)
 
 
-def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
+def _table(run: StoredRun, what: str, options: dict[str, Any]) -> pd.DataFrame:
     if what == "metrics":
         return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
     if what in ("explanations", "changes") and "label" not in options:
@@ -138,7 +135,7 @@ def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
     return getattr(run, "label_scores" if what == "labels" else what)(**options)
 
 
-def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
+def _arrays(run: StoredRun, what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
     table, matrices = _table(run, what, options), {}
     if what in ("embeddings", "predictions"):
         front = table.shape[1] - run.array(what).shape[1]
@@ -151,7 +148,7 @@ def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndar
     }
 
 
-def _projector_metadata(run: "Run") -> bytes:
+def _projector_metadata(run: StoredRun) -> bytes:
     # The Projector knows no quoting, so tabs and line breaks inside a name become spaces.
     table = run.graph.table().assign(labels=label_lists(run.graph, np.arange(run.graph.num_nodes)))
     first, *others = (

@@ -20,7 +20,7 @@ from filelock import Timeout
 
 from gibcore import __version__, storage
 from gibcore.errors import GibError
-from gibcore.runs import code, schema
+from gibcore.runs.store import code, schema
 
 ACTIVE = ("queued", "running")
 RESUMABLE = ("interrupted", "failed", "stopped")
@@ -68,9 +68,7 @@ class Record:
     queued_at: float
     name: str = ""
     error: str = ""
-    summary: dict[str, Any] = field(
-        default_factory=dict
-    )  # metrics, times and versions, once there is a result
+    summary: dict[str, Any] = field(default_factory=dict)  # scores, times and versions of any result
 
     @property
     def folder(self) -> Path:
@@ -154,7 +152,7 @@ class Record:
             storage.write_json(self.folder / "progress.json", progress)
 
     def seconds_spent(self) -> float:
-        """In all legs so far, those that ended without a result too."""
+        """In all attempts so far, those that ended without a result too."""
         return max(self.summary.get("seconds", 0.0), self.progress()["seconds"])
 
 

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from gibcore.errors import GibError
 from gibcore.models.mlgib.explanation import Parts, explain
-from gibcore.runs import model
-from gibcore.runs.results import Run
+from gibcore.results import model
+from gibcore.results.output import Output
 from gibcore.training.classifier.cross_fitted import CrossFitted
 
 PARTS = ["prior", "own", "neighbour"]
@@ -19,7 +18,7 @@ PARTS = ["prior", "own", "neighbour"]
 class Explanation:
     """One node's logit for one label, traced back through the layers of the pass that predicts that node."""
 
-    def __init__(self, run: Run, node: int, label: int) -> None:
+    def __init__(self, run: Output, node: int, label: int) -> None:
         self.run, self.node, self.label = run, node, label
         self._parts = list(_parts(_explainable(run), label, node))
         last = self._parts[-1]
@@ -48,11 +47,11 @@ class Explanation:
 
 
 @lru_cache(maxsize=8)
-def of(run: Run, node: int, label: int) -> Explanation:
+def of(run: Output, node: int, label: int) -> Explanation:
     return Explanation(run, node, label)
 
 
-def table(run: Run, label: int, node: int | None = None) -> pd.DataFrame:
+def table(run: Output, label: int, node: int | None = None) -> pd.DataFrame:
     """`node`, `part`, `source` and `contribution` for one node or all, by node number. No source is -1."""
     fitted, tables = _explainable(run), []
     for parts in _parts(fitted, label, node):
@@ -87,7 +86,6 @@ def _rows(part: str, nodes: Tensor, contribution: Tensor, sources: Tensor | None
     )
 
 
-def _explainable(run: Run) -> CrossFitted:
-    if why := run.lacks("explanations"):
-        raise GibError(why)
+def _explainable(run: Output) -> CrossFitted:
+    run.require("explanations")
     return model.fitted(run)

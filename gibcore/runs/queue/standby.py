@@ -36,8 +36,8 @@ def keep() -> None:
         threading.Thread(target=_replace_when_spent, daemon=True).start()
 
 
-def rouse() -> list[str]:
-    """Send it to the queue. Returns its name, if there is one."""
+def send_to_queue() -> list[str]:
+    """Have the warm worker look for queued runs. Returns its name, if there is one."""
     if _worker and _worker.stdin:
         with suppress(OSError, ValueError):  # it has just ended
             mark(_NAME).touch()

@@ -13,8 +13,9 @@ import psutil
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.runs import processes, schema
-from gibcore.runs.records import Record
+from gibcore.runs import processes
+from gibcore.runs.store import schema
+from gibcore.runs.store.records import Record
 from gibcore.training.hooks import checkpoint_facts
 from gibcore.training.memory import memory_allowed
 

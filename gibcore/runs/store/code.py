@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 DECIDING = ("graph", "ops", "features", "models", "training", "evaluation")
 ONLY_FOR_SHOW = ("evaluation/glossary.py", "evaluation/projection.py")
 # Other strings are matched too, and kept, since they may hold a #. Parsing would slow every command down.

@@ -12,8 +12,9 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.errors import GibError, validated
 from gibcore.evaluation.projection import SETTINGS, Projection, project
-from gibcore.runs import processes, records
-from gibcore.runs.records import Record
+from gibcore.runs import processes
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 from gibcore.storage import cache
 
 Picture = dict[str, np.ndarray]

@@ -7,16 +7,16 @@ started them.
 
 import secrets
 import subprocess
-import sys
 import time
 from contextlib import suppress
 
 from filelock import Timeout
 
 from gibcore import storage
-from gibcore.errors import GibError
-from gibcore.runs import processes, records, sharing, standby, stopping
-from gibcore.runs.records import Record
+from gibcore.runs import processes
+from gibcore.runs.queue import sharing, standby, stopping
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 from gibcore.training import threads
 
 FALSE_STARTS = 3
@@ -49,10 +49,10 @@ class Watch:
 def wake() -> None:
     """Start the dispatcher unless it is running. Anything that shows a queued run calls this."""
     if not storage.read_only() and not storage.is_locked("dispatcher"):
-        processes.launch("gibcore.runs.queue", *standby.rouse())
+        processes.launch("gibcore.runs.queue", *standby.send_to_queue())
 
 
-def _dispatch(*warm: str) -> None:
+def dispatch(*warm: str) -> None:
     # The last look comes after the lock is freed, so a run that is queued just then is not missed.
     while (watch := Watch()).look():
         with storage.lock("dispatcher").acquire(timeout=1):
@@ -87,8 +87,3 @@ def _give_up(run: str) -> None:
     with suppress(Timeout), storage.lock(run).acquire(timeout=1):
         if (record := records.read_stored(run)).status == "queued":
             record.save(status="failed", error=f"The worker could not start. See {processes.log()}.")
-
-
-if __name__ == "__main__":
-    with suppress(Timeout, GibError):
-        _dispatch(*sys.argv[1:])

@@ -1,0 +1,198 @@
+"""Every table of a fitted model. Estimators and stored runs both get theirs from here."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gibcore.errors import GibError, unknown
+from gibcore.evaluation import candidates, clusters, labels, slices
+from gibcore.evaluation.edges import smallest
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part, part_names
+from gibcore.results.output import Output
+
+LISTED = 100
+
+
+class Results(Output):
+    """In the tables, `node` is the user's id as text, with any `name` beside it."""
+
+    @property
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        """Scores on the `val` and `test` nodes."""
+        return self.summary["metrics"]
+
+    def embeddings(self) -> pd.DataFrame:
+        """Columns `node, z0, z1, …`."""
+        z = self.array("embeddings")
+        return pd.concat([self.graph.table(), pd.DataFrame(z).add_prefix("z")], axis=1)
+
+    def predictions(self, labels: str = "train") -> pd.DataFrame:
+        """Columns `node, split`, then a probability for each label.
+
+        With `labels="train"` they are the held-out ones that were scored, and with `"all"` the final pass's.
+        """
+        if labels not in ("train", "all"):
+            raise unknown("value of labels", labels, ("train", "all"))
+        if labels == "all":
+            self.require("final")
+        graph = self.graph
+        front = graph.table().assign(split=part_names(self.array("split"), graph.labelled))
+        names = [f"{name} (label)" if name in front else name for name in graph.label_names]
+        values = self.array("predictions") if labels == "train" else self.probabilities()
+        return pd.concat([front, pd.DataFrame(values, columns=names)], axis=1)
+
+    def edges(self) -> pd.DataFrame:
+        """Columns `source, target, layer, probability, variance`. A node's own share has source = target.
+
+        Then come `random`, if random edges were added, and what the graph knows about each edge.
+        """
+        values, every = self.edge_values, np.arange(self.array("probability").shape[1])
+        unwanted = ["uniform", *["random"] * (self.settings["added_edges"] == 0)]
+        attributes = values.attributes(every)
+        layers = [
+            values.at(every, layer).drop(columns=unwanted).join(attributes)
+            for layer in range(1, values.layers + 1)
+        ]
+        return values.named(pd.concat(layers, ignore_index=True))
+
+    def label_scores(self) -> pd.DataFrame:
+        """For each label: test AUC and AP, a comparison with the neighbour vote, and cross-validated AUC."""
+        table = self._cached("label-scores", lambda: labels.per_label(*self._scored, self._final))
+        about = self.graph.names.labels
+        return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
+
+    def candidates(
+        self, label: str | None = None, most: int | None = None, unlabelled_only: bool = False
+    ) -> pd.DataFrame:
+        """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each."""
+        if most is not None and most < 1:
+            raise GibError(f"Ask for at least 1 candidate, not {most}.")
+        if label is not None:
+            return self._candidates(self.label_number(label), most, unlabelled_only)
+        self.array("predictions")
+        tables = {
+            name: self.candidates(name, most or LISTED, unlabelled_only) for name in self.graph.label_names
+        }
+        return pd.concat(tables, names=["label"]).reset_index("label").reset_index(drop=True)
+
+    def explain(self, node: object, label: str) -> pd.DataFrame:
+        """Columns `node, label, part, source, contribution`, which add up to the node's final logit."""
+        return self._explained(label, self.graph.number_of(str(node)))
+
+    def explanations(self, label: str) -> pd.DataFrame:
+        """`explain` for every node."""
+        return self._explained(label, None)
+
+    def networks(self) -> pd.DataFrame:
+        """For each label and network, the `lift` of members' logits through its edges, and its `share`."""
+        lift, graph = self.array("network_lift"), self.graph
+        index = pd.MultiIndex.from_product([graph.label_names, list(graph.edge_attributes.networks)])
+        share = lift.clip(min=0) / lift.clip(min=0).sum(axis=0).clip(min=1e-12)
+        table = pd.DataFrame({"lift": lift.T.ravel(), "share": share.T.ravel()}, index)
+        return table.rename_axis(["label", "network"]).reset_index()
+
+    @property
+    def usual_clusters(self) -> int:
+        return min(max(self.graph.num_labels, 2), 12) if self.graph.num_labels else 8
+
+    def clusters(self, k: int) -> np.ndarray:
+        if self.has("clusters") and self.array("clusters").max() + 1 == k:  # those that it was scored on
+            return self.array("clusters")
+
+        def find() -> pd.DataFrame:
+            return pd.DataFrame({"cluster": clusters.kmeans(self.array("embeddings"), k)})
+
+        return self._cached(f"k-means-{k}", find)["cluster"].to_numpy()
+
+    def slices(self) -> pd.DataFrame:
+        return self._cached("slices", lambda: slices.performance(*self._scored))
+
+    def edge_bins(self) -> pd.DataFrame:
+        test = np.flatnonzero(self.array("split") == Part.TEST)
+        return self._cached("edge-bins", lambda: self.edge_values.binned(test))
+
+    def edge_extremes(self) -> pd.DataFrame:
+        return self._cached("edge-extremes", self.edge_values.extremes)
+
+    def selectivity(self) -> pd.DataFrame:
+        return self._cached("selectivity", self.edge_values.selectivity_by_layer)
+
+    def node_lists(self) -> dict[str, np.ndarray]:
+        """Nodes worth a look, by the reason why."""
+        table = self._cached("node-lists", self._node_lists)
+        return {str(name): group["node"].to_numpy() for name, group in table.groupby("list", sort=False)}
+
+    @property
+    def _scored(self) -> tuple[Graph, np.ndarray, np.ndarray]:
+        return self.graph, self.array("split"), self.array("predictions")
+
+    @property
+    def _final(self) -> labels.FinalPass | None:
+        if not self.has("final"):
+            return None
+        # A network that reads a node's own features can learn its training nodes by heart.
+        memorised = (self.array("split") == Part.TRAIN) & self.summary["facts"].get("reads_nodes", False)
+        return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised)
+
+    def _candidates(self, label: int, most: int | None, unlabelled_only: bool) -> pd.DataFrame:
+        """Indexed by node number."""
+        graph, split, held_out = self._scored
+        score, truth, test = (
+            self.probabilities((slice(None), label)),
+            graph.labels[:, label],
+            split == Part.TEST,
+        )
+        among = candidates.eligible(graph, label, unlabelled_only)
+        nodes = candidates.best_first(score, among, most)
+        found = on_test = candidates.precision_at(truth[test], held_out[test, label], score[nodes])
+        if final := self._final:
+            found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
+        table = graph.table(nodes).assign(
+            probability=score[nodes],
+            test_precision=on_test["precision"].array,
+            test_nodes=on_test["nodes"].array,
+            split=part_names(split[nodes], graph.labelled[nodes]),
+            precision=found["precision"].array,
+            **{f"precision_{name}": found[name].array for name in ("low", "high", "nodes")},
+        )
+        if self.has("repeats"):
+            table["best_rank"], table["worst_rank"] = candidates.rank_range(
+                self.array("repeats")[:, :, label], among, nodes
+            )
+        if graph.names.nodes is not None:
+            table["description"] = graph.names.nodes["description"].array[nodes]
+        return table
+
+    def _explained(self, label: str, node: int | None) -> pd.DataFrame:
+        from gibcore.results import explanations  # late, since it loads PyTorch
+
+        graph, found = self.graph, explanations.table(self, self.label_number(label), node)
+        table = (
+            graph.table(found["node"].to_numpy())
+            .reset_index(drop=True)
+            .assign(label=label, part=found["part"])
+        )
+        sources = graph.table(found["source"].to_numpy(), "source").reset_index(drop=True)
+        return table.join(sources.where(found["source"] >= 0)).assign(
+            contribution=found["contribution"].astype(float)
+        )
+
+    def _node_lists(self) -> pd.DataFrame:
+        graph, lists = self.graph, {}
+        test = np.flatnonzero(self.array("split") == Part.TEST)
+        lists["Random"] = np.random.default_rng(0).permutation(graph.num_nodes)[:LISTED]
+        if self.has("predictions"):
+            errors = labels.node_errors(graph, self.array("predictions"), test)
+            lists["Worst errors"] = test[smallest(-errors, LISTED)]
+        lists["Hubs"] = smallest(-graph.degree, LISTED)
+        if layers := self.edge_values.layers:
+            choosy = np.flatnonzero(graph.degree >= 5)
+            lists["Most selective"] = choosy[smallest(-self.edge_values.selectivity(layers)[choosy], LISTED)]
+        return pd.concat([pd.DataFrame({"list": name, "node": nodes}) for name, nodes in lists.items()])
+
+    def _cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """A table that is slow to make. A subclass may keep it."""
+        return compute()
