@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from gibcore.runs import standby
+from gibcore.runs.queue import standby
 from gibcore.ui import access, preload, shell
 
 # Streamlit imports this file once to find the server, and then runs it as a script for every page view.

@@ -1,7 +1,8 @@
 import streamlit as st
 
-from gibcore.runs import compare, records
+from gibcore.runs import compare
 from gibcore.runs.results import Run
+from gibcore.runs.store import records
 from gibcore.ui import compare_view, pickers, shell, states, widgets
 from gibcore.ui.text import plain
 

@@ -3,8 +3,8 @@ from functools import partial
 import streamlit as st
 
 from gibcore.evaluation import projection
-from gibcore.runs import projections, records
 from gibcore.runs.results import open_run
+from gibcore.runs.store import projections, records
 from gibcore.ui import colouring, embedding_view, pickers, selection_view, settings_form, shell, states
 
 run = pickers.run(shell.begin("Embeddings", "Nodes that the model finds alike lie close together."))

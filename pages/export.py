@@ -3,8 +3,8 @@ from typing import Any
 
 import streamlit as st
 
-from gibcore.exports import exports
-from gibcore.runs import abilities
+from gibcore.runs import exports
+from gibcore.runs.store import abilities
 from gibcore.ui import monitor, pickers, shell, states, widgets
 from gibcore.ui.text import plain
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
-from gibcore.runs import records
+from gibcore.runs.store import records
 from gibcore.ui import list_form, pickers, shell
 from gibcore.ui.text import plain
 

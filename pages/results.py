@@ -2,7 +2,7 @@ import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
 from gibcore.graph.splits import Part
-from gibcore.runs import abilities
+from gibcore.runs.store import abilities
 from gibcore.ui import (
     apply_view,
     candidate_view,

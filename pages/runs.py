@@ -4,7 +4,8 @@ import streamlit as st
 from gibcore import storage
 from gibcore.data import store
 from gibcore.evaluation.glossary import METRICS
-from gibcore.runs import control, deletion, queue, records
+from gibcore.runs import control, deletion, queue
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from gibcore.ui import monitor, pickers, shell, states, url, widgets
 from gibcore.ui.text import plain

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from gibcore.models.extensions import outside
-from gibcore.runs import abilities, records
+from gibcore.runs.store import abilities, records
 from gibcore.ui import monitor, pickers, shell, train_form, widgets
 from gibcore.ui.text import plain
 

@@ -7,9 +7,9 @@ import streamlit as st
 
 from gibcore.data import catalogue, store
 from gibcore.errors import GibError
-from gibcore.exports import exports
-from gibcore.runs import abilities, applying
+from gibcore.runs import applying, exports
 from gibcore.runs.results import Run, open_run
+from gibcore.runs.store import abilities
 from gibcore.ui import charts, monitor, pickers, shell, url, widgets
 from gibcore.ui.text import plain
 from gibcore.ui.widgets import number

@@ -8,9 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation import labels as label_analysis
-from gibcore.exports import exports
 from gibcore.graph.splits import Part
 from gibcore.ranking.diagram import Diagram
+from gibcore.runs import exports
 from gibcore.runs.results import Run
 from gibcore.ui import charts, diagram_view, monitor, shell, url, widgets
 from gibcore.ui.text import in_chart, plain

@@ -13,7 +13,7 @@ from gibcore.ui.text import plain
 from gibcore.ui.widgets import number
 
 if TYPE_CHECKING:
-    from gibcore.runs.explanations import Explanation
+    from gibcore.results.explanations import Explanation
 
 ARROWS = ("", "points this way", "points the other way", "points both ways")
 
@@ -71,7 +71,7 @@ def show(
             monitor.offer_again(run.record, "It cannot be run again without this edge.", "edge")
         elif source != target:
             with st.spinner("Running the model without this edge…"):
-                from gibcore.runs import model  # late, since it loads PyTorch
+                from gibcore.results import model  # late, since it loads PyTorch
 
                 _effect(run, target, model.without_edge(run, source, target), label)
 

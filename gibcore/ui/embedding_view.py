@@ -10,9 +10,9 @@ import streamlit as st
 from gibcore.data import naming
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.projection import NAMES, Projection
-from gibcore.exports import exports
-from gibcore.runs import projections
+from gibcore.runs import exports
 from gibcore.runs.results import Run
+from gibcore.runs.store import projections
 from gibcore.ui import charts, pickers, selection_view, shell, widgets
 from gibcore.ui.colouring import BACKGROUND, Colouring
 from gibcore.ui.selection_view import Selection

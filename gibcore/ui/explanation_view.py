@@ -9,13 +9,13 @@ from scipy.special import expit
 
 from gibcore.evaluation import glossary
 from gibcore.evaluation.subgraph import Into
-from gibcore.runs import abilities
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
 from gibcore.ui import charts, widgets
 from gibcore.ui.text import plain
 
 if TYPE_CHECKING:
-    from gibcore.runs.explanations import Explanation
+    from gibcore.results.explanations import Explanation
 
 ORIGINS = {
     "base": "Its place in the network, and its features",
@@ -31,7 +31,7 @@ LOGIT = (
 
 def load(run: Run, node: int, label: int) -> "Explanation":
     with st.spinner("Tracing the prediction…"):
-        from gibcore.runs import explanations  # late, since it loads PyTorch
+        from gibcore.results import explanations  # late, since it loads PyTorch
 
         return explanations.of(run, node, label)
 

@@ -9,9 +9,11 @@ import streamlit as st
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.evaluation.glossary import CURVES
-from gibcore.runs import abilities, control, queue, records, stopping
-from gibcore.runs.records import Record, Spec
+from gibcore.runs import control, queue
+from gibcore.runs.queue import stopping
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities, records
+from gibcore.runs.store.records import Record, Spec
 from gibcore.ui import charts, shell, url
 from gibcore.ui.text import plain
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gibcore.exports import exports
 from gibcore.graph.networks import LEAST_TRUST
+from gibcore.runs import exports
 from gibcore.runs.results import Run
 from gibcore.ui import charts, widgets
 from gibcore.ui.widgets import number

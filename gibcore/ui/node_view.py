@@ -8,10 +8,10 @@ import streamlit as st
 
 from gibcore.evaluation import subgraph as sampling
 from gibcore.evaluation.labels import label_lists
-from gibcore.exports import exports
 from gibcore.graph.graph import Graph
-from gibcore.runs import abilities
+from gibcore.runs import exports
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
 from gibcore.ui import (
     charts,
     edge_view,

@@ -9,9 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 from gibcore.data import catalogue
 from gibcore.graph.graph import Graph
 from gibcore.graph.matching import match_nodes
-from gibcore.runs import control, records
-from gibcore.runs.records import Record
+from gibcore.runs import control
 from gibcore.runs.results import Run, open_run
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 from gibcore.ui import monitor, preload, shell, states, url
 from gibcore.ui.text import clipped, plain
 

@@ -24,7 +24,7 @@ def _load() -> None:
     try:
         with suppress(GibError, IndexError):  # the click that needs them will say what is wrong
             if (run := _wanted.pop()).has("probability"):
-                from gibcore.runs import model
+                from gibcore.results import model
 
                 model.fitted(run)
             run.clusters(run.usual_clusters)

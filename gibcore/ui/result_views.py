@@ -7,8 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
-from gibcore.exports import exports
-from gibcore.runs import control
+from gibcore.runs import control, exports
 from gibcore.runs.results import Run
 from gibcore.ui import charts, label_charts, monitor, shell, states, url, widgets
 from gibcore.ui.text import plain

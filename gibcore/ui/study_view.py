@@ -7,7 +7,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation.glossary import METRICS
-from gibcore.runs import queue, records
+from gibcore.runs import queue
+from gibcore.runs.store import records
 from gibcore.studies import cluster, published, studies, study_tables
 from gibcore.studies.studies import Study
 from gibcore.ui import charts, monitor, settings_form, shell, study_form, url, widgets

@@ -10,7 +10,7 @@ from gibcore import storage
 from gibcore.data import store
 from gibcore.models.registry import METHODS, PRESETS, settings_for
 from gibcore.runs import control
-from gibcore.runs.records import Record, Spec
+from gibcore.runs.store.records import Record, Spec
 from gibcore.training.settings import TASK, Settings
 from gibcore.ui import method_list, monitor, pickers, settings_form, shell, states, url
 from gibcore.ui.text import plain

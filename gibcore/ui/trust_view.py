@@ -3,8 +3,8 @@
 import streamlit as st
 
 from gibcore.evaluation import trust
-from gibcore.runs import abilities
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
 from gibcore.ui import explanation_view, shell
 from gibcore.ui.text import plain
 
