@@ -1,4 +1,4 @@
-"""Train and inspect graph information bottleneck models. See `gibcore.api` for these functions."""
+"""Train and inspect graph information bottleneck models. See `gibcore.api` and `gibcore.estimators`."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         study,
         train,
     )
+    from gibcore.estimators.mlgib import MLGIB
+    from gibcore.estimators.sgib import SGIB
     from gibcore.models.extensions.pyg import PyGClassifier as PyGClassifier
     from gibcore.models.extensions.registering import register as register
     from gibcore.models.mlgib.task import MLGIBTask as MLGIBTask
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = [
+    "MLGIB",
+    "SGIB",
     "GibError",
     "datasets",
     "examine_list",
@@ -40,8 +44,10 @@ __all__ = [
     "study",
     "train",
 ]
-# For methods of one's own. Most bring in torch, so `import *` leaves them out.
-_FOR_METHODS = {
+_OUTSIDE_API = {
+    "MLGIB": "gibcore.estimators.mlgib:MLGIB",
+    "SGIB": "gibcore.estimators.sgib:SGIB",
+    # For methods of one's own. Most bring in torch, so `import *` leaves them out.
     "register": "gibcore.models.extensions.registering:register",
     "PyGClassifier": "gibcore.models.extensions.pyg:PyGClassifier",
     "MLGIBTask": "gibcore.models.mlgib.task:MLGIBTask",
@@ -54,8 +60,8 @@ _FOR_METHODS = {
 
 def __getattr__(name: str) -> Any:
     # Late, so that the command line starts without pandas.
-    if name in __all__ or name in _FOR_METHODS:
-        return resolve_name(_FOR_METHODS.get(name, f"gibcore.api:{name}"))
+    if name in __all__ or name in _OUTSIDE_API:
+        return resolve_name(_OUTSIDE_API.get(name, f"gibcore.api:{name}"))
     raise AttributeError(f"module 'gibcore' has no attribute {name!r}")
 
 

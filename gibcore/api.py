@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
+from gibcore.models import registry
 from gibcore.models.extensions import outside
 from gibcore.runs import control
 from gibcore.runs.results import Run, open_run
@@ -145,19 +147,43 @@ def examine_list(
 
 
 def train(
-    dataset: str | Graph,
+    dataset: Any,
     method: str = "mlgib",
     *,
+    labels: Any = None,
+    features: Any = None,
     preset: str = "default",
     seed: int = 0,
     device: str = "auto",
     name: str = "",
     **settings: Any,
 ) -> Run:
-    """Train in this process and store the run. Interrupting it once keeps the best epoch so far."""
-    spec = control.specify(dataset, method, preset, settings, seed, str(device))
+    """Train in this process and store the run. Interrupting it once keeps the best epoch so far.
+
+    Args:
+        dataset: A name from `datasets()`, or a graph as `MLGIB.fit` takes it, which is then stored too.
+        method: `mlgib`, `sgib`, a baseline or a method of your own.
+        labels: For a graph that is not given by name, as `MLGIB.fit` takes them.
+        features: Likewise.
+        preset: `default` for our recipe, or `paper` for the method as published.
+        seed: Decides the split and every random draw.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        name: A name for the run.
+        **settings: Changes to the preset. A warning names any that the model ignores.
+    """
     from gibcore.runs.execute import train_here
 
+    remarks = [registry.ignored_note(method, preset, registry.ignored(method, preset, settings))]
+    if not isinstance(dataset, str | Graph) or labels is not None or features is not None:
+        from gibcore.estimators import inputs
+
+        if isinstance(dataset, str) and _path_if_file(dataset) is dataset:
+            raise GibError(f"There is no file {dataset!r}. A dataset has its own labels and features.")
+        imported = inputs.read(dataset, labels, features)
+        dataset, remarks = imported.graph, remarks + imported.report.warnings
+    spec = control.specify(dataset, method, preset, settings, seed, str(device))
+    for remark in filter(None, remarks):
+        warnings.warn(remark, stacklevel=2)
     return open_run(train_here(spec, str(name or "")).id)
 
 
@@ -185,6 +211,8 @@ def study(
     datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))
     outside.renew()
     planned = studies.plan(kind, datasets, methods, seeds, settings, grid, name, device)
+    for remark in studies.ignored_notes(planned, [*settings, *(grid or {})]):
+        warnings.warn(remark, stacklevel=2)
     return study_tables.results(cluster.finish(planned, ray))
 
 

@@ -11,7 +11,7 @@ from gibcore.errors import GibError, unknown
 
 def settings(method: Annotated[str | None, Argument(help="A method, or `import`.")] = None) -> None:
     """List the methods, or one method's settings."""
-    from gibcore.models.registry import BUILT_IN, PRESETS, method_named, settings_for
+    from gibcore.models.registry import BUILT_IN, PRESETS, settings_for
 
     if method is None:
         for heading, rival in (("Method", False), ("Rival from the papers", True)):
@@ -29,12 +29,12 @@ def settings(method: Annotated[str | None, Argument(help="A method, or `import`.
             [(f.name, f.default, f.metadata["help"]) for f in fields(Options)],
         )
     else:
-        known, presets = (
-            method_named(method).settings.model_fields,
-            [settings_for(method, p) for p in PRESETS],
-        )
+        presets = [settings_for(method, preset) for preset in PRESETS]
+        # MLGIB's presets are two models, and each has settings that the other lacks.
+        known = {key: field for preset in presets for key, field in type(preset).model_fields.items()}
         rows = [
-            (key, *(str(getattr(p, key)) for p in presets), about.description) for key, about in known.items()
+            (key, *(str(getattr(preset, key, "–")) for preset in presets), field.description)
+            for key, field in known.items()
         ]
         console.table(["Setting", *PRESETS, "About"], rows)
 

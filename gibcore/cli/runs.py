@@ -27,10 +27,13 @@ def train(
 ) -> None:
     """Train a method on a dataset. Ctrl-C stops it and keeps the best epoch."""
     with processes.importing():
+        from gibcore.models import registry
         from gibcore.runs import control
 
     with console.bar() as bar:
         spec = control.specify(dataset, method, preset, pairs(sets), seed, device, bar.download)
+    if ignored := registry.ignored(method, preset, pairs(sets)):
+        console.note(f"Warning: {registry.ignored_note(method, preset, ignored)}")
     _train(spec, name, background, json)
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from gibcore import console, storage
 from gibcore.cli.options import Device, Json, Queue, Ray, Sets, TableFile, pairs, show_list
-from gibcore.errors import GibError
+from gibcore.errors import GibError, unknown
 from gibcore.runs.store import records
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ def study(
         planned = studies.plan(
             kind, datasets, method or (), seeds, pairs(sets), values, name, device, bar.download
         )
+    for remark in studies.ignored_notes(planned, [*pairs(sets), *values]):
+        console.note(f"Warning: {remark}")
     cluster.start(planned, ray) if background else _finish(planned, ray)
     _show_study(planned, out, json)
     _require_success(planned)
@@ -55,7 +57,6 @@ def studies_(
     json: Json = False,
 ) -> None:
     """List the studies, or show, stop, resume or delete one."""
-    from gibcore.errors import unknown
     from gibcore.studies import studies
 
     if study is None:

@@ -50,6 +50,8 @@ class Estimator:
             labels: A Series or dict from each labelled node to its class or its list of labels, a data frame,
                 a file, or an array with a row for each node. By default, the graph's own.
             features: A data frame, a file, or an array with a row for each node. By default, the graph's own.
+                If the nodes are numbered from 0, row i of an array is node i. Otherwise the rows follow the
+                order of a NetworkX graph's nodes.
             **options: `split`, `nodes` and any option of `gibcore.import_graph`.
 
         Returns:
@@ -59,7 +61,7 @@ class Estimator:
 
         imported = inputs.read(graph, labels, features, **options)
         capacity.check(imported.graph, self.method, self.settings, self.seed, self.device)
-        ignored = registry.ignored_note(registry.title_of(self.method, self.preset), self._ignored)
+        ignored = registry.ignored_note(self.method, self.preset, self._ignored)
         for sentence in filter(None, [ignored, *imported.report.warnings]):
             warnings.warn(sentence, stacklevel=2)
         node_ids = inputs.own_ids(imported.graph.node_ids, graph, labels, features)

@@ -97,11 +97,11 @@ def ignored(name: str, preset: str, changes: Mapping[str, Any]) -> list[str]:
     return [key for key in changes if key in settings.unused() or key not in type(settings).model_fields]
 
 
-def ignored_note(title: str, keys: Iterable[str]) -> str:
+def ignored_note(name: str, preset: str, keys: Iterable[str]) -> str:
     """What to tell the user about the `ignored` changes, if there are any."""
     listed = ", ".join(keys)
     return (
-        listed and f"These settings have no effect on {title} as it is set up, and were left out: {listed}."
+        listed and f"{title_of(name, preset)} ignores these settings here, so they were left out: {listed}."
     )
 
 

@@ -17,7 +17,14 @@ from gibcore import storage
 from gibcore.data import download, store
 from gibcore.errors import GibError, unknown
 from gibcore.models.capacity import TooLarge
-from gibcore.models.registry import method_named, settings_for
+from gibcore.models.registry import (
+    ignored,
+    ignored_note,
+    setting_names,
+    settings_for,
+    stored_preset,
+    title_of,
+)
 from gibcore.runs import control, queue
 from gibcore.runs.queue import stopping
 from gibcore.runs.store import code, records, schema
@@ -150,6 +157,15 @@ def plan(
     return next((study for study in same if stoppable(study)), None) or _store(name, kind, trials)
 
 
+def ignored_notes(study: Study, asked: Sequence[str]) -> list[str]:
+    """A sentence for each method of which no run uses some of the settings that were `asked` for."""
+    used: dict[tuple[str, str], set[str]] = {}
+    for trial in study.planned:
+        used.setdefault((trial.spec.method, trial.spec.preset), set()).update(trial.point)
+    notes = (ignored_note(*model, [key for key in asked if key not in keys]) for model, keys in used.items())
+    return list(filter(None, notes))
+
+
 def draft(
     kind: str, datasets: Sequence[str], methods: Sequence[str], seeds: int, grid: Mapping[str, Sequence[Any]]
 ) -> Study:
@@ -203,7 +219,8 @@ def continued(study: Study) -> Study:
     if not study.outdated or not study.to_do():
         return study
     specs = [trial.spec for trial in study.planned]
-    variants = _variants([f"{spec.method}:{spec.preset}" for spec in specs], study.kind)
+    methods = [f"{spec.method}:{stored_preset(spec.method, spec.preset, spec.settings)}" for spec in specs]
+    variants = _variants(methods, study.kind)
     known, sweep = _settings_of(variants), dict[str, list[Any]]()
     for key, value in dict.fromkeys(pair for trial in study.planned for pair in trial.point.items()):
         if key in known:
@@ -309,8 +326,7 @@ def _trials(
     for (dataset, fingerprint), seed, (title, method, preset, ablated), point in itertools.product(
         graphs, range(seeds), variants, points
     ):
-        fields = method_named(method).settings.model_fields
-        values = {key: value for key, value in (point | ablated).items() if key in fields}
+        values = {key: value for key, value in (point | ablated).items() if key in setting_names(method)}
         asked = (dataset, fingerprint, method, preset, values, seed, device)
         try:
             spec, refusal = specify(*asked), ""
@@ -318,7 +334,8 @@ def _trials(
             if not paper_of(kind):
                 raise TooLarge(f"{title} on {dataset}: {error}") from None
             spec, refusal = _unchecked(*asked), str(error)
-        shown = {key: spec.settings[key] for key in point if key in fields}
+        used = values.keys() - ignored(method, preset, values)
+        shown = {key: spec.settings[key] for key in point if key in used}
         trials[dataset, title, spec.key] = Trial(title, shown, spec, refusal)
     if all(trial.refusal for trial in trials.values()):
         raise TooLarge(refusal)
@@ -346,8 +363,7 @@ def _store(name: str, kind: str, trials: list[Trial]) -> Study:
 
 
 def _settings_of(variants: list[Variant]) -> list[str]:
-    models = [method_named(method).settings for _, method, _, _ in variants]
-    return list(dict.fromkeys(key for model in models for key in model.model_fields))
+    return sorted({key for _, method, _, _ in variants for key in setting_names(method)})
 
 
 def _variants(methods: Sequence[str], kind: str) -> list[Variant]:
@@ -358,7 +374,7 @@ def _variants(methods: Sequence[str], kind: str) -> list[Variant]:
 def _variants_of(text: str, kind: str) -> list[Variant]:
     method, _, preset = text.partition(":")
     preset = preset or "default"
-    title = method_named(method).title + ("" if preset == "default" else f" ({preset})")
+    title = title_of(method, preset)
     if kind == "ablation" and method not in ABLATIONS:
         raise GibError(f"Ablations exist for {' and '.join(ABLATIONS)}, not for {method}.")
     further = (

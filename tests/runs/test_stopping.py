@@ -65,7 +65,7 @@ def test_a_hung_outside_method_is_stopped_and_the_queue_moves_on(tmp_path, monke
     if warm:
         ready = processes.launch("gibcore.runs.warm_worker", standby._NAME, stdin=subprocess.PIPE)
         monkeypatch.setattr(standby, "_worker", ready)
-        standby.rouse()
+        standby.send_to_queue()
         until(lambda: not standby.mark(standby._NAME).exists())
     hung, process, behind = hang(tmp_path)
     assert not warm or process.pid == ready.pid

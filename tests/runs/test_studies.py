@@ -212,7 +212,7 @@ def test_a_run_is_reused_only_under_the_code_that_trained_it(other_code):
     other_code("evaluation/glossary.py")
     assert reused()
     digests = {code.digest()}
-    for folder in ("graph", "transforms", "nn", "methods", "training", "evaluation"):
+    for folder in ("graph", "ops", "features", "models", "training", "evaluation"):
         other_code(f"{folder}/__init__.py")
         digests.add(code.digest())
     assert (len(digests), reused()) == (7, False)
@@ -220,7 +220,7 @@ def test_a_run_is_reused_only_under_the_code_that_trained_it(other_code):
 
 def test_a_run_bears_the_code_that_really_trained_it(other_code, tmp_path):
     loaded = code.digest()
-    other_code("nn/__init__.py")
+    other_code("ops/__init__.py")
     assert gibcore.train("small", "vote").spec.code == loaded  # this process has not seen the change
     env = os.environ | {"PYTHONPATH": str(tmp_path / "copy")}
     answer = json.loads(cli("train", "small", "--method", "vote", "--json", env=env, cwd=tmp_path).stdout)
@@ -236,7 +236,7 @@ def test_a_study_of_other_code_goes_on_as_the_same_plan_with_todays_presets(othe
         trial["spec"]["settings"] |= {"width": 3, "gone": 1}
         trial["point"]["gone"] = 1
     path.write_text(json.dumps(content))
-    other_code("nn/__init__.py")
+    other_code("ops/__init__.py")
     store.register("small", make_graph(seed=9))
 
     new = studies.continued(studies.find(old.id))
@@ -247,7 +247,7 @@ def test_a_study_of_other_code_goes_on_as_the_same_plan_with_todays_presets(othe
 
 def test_a_study_whose_code_changes_under_it_says_so(other_code, monkeypatch):
     def upgrade_and_work():
-        other_code("nn/__init__.py")
+        other_code("ops/__init__.py")
         monkeypatch.setattr("gibcore.runs.execute.LOADED_CODE", code.digest())
         worker.work()
 

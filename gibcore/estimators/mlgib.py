@@ -1,0 +1,106 @@
+"""MLGIB as an estimator."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from gibcore.estimators.base import Estimator
+from gibcore.ranking.diagram import Diagram
+from gibcore.results import figures
+
+
+class MLGIB(Estimator):
+    """Predicts the labels of a graph's nodes, and shows which neighbours each prediction rests on.
+
+    A node may have one label or several. Nodes without any are predicted, but never trained on or scored.
+
+    Args:
+        preset: `default` for our model, or `paper` for the published one, which has no explanations.
+        seed: Decides the split into training, validation and test nodes, and every random draw.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one.
+        **settings: Changes to the preset, such as `epochs`, `layers` or `beta`. The command
+            `gibcore settings mlgib` lists them all.
+
+    Attributes:
+        labels_: The names of the labels, as text.
+        metrics_: Held-out scores, as in `metrics_["test"]["macro_auc"]`.
+        history_: A data frame with a row for each epoch.
+        node_ids_: The nodes, as they were given. They index every result.
+        report_: What was understood of the graph and its tables, as `import_graph` reports it.
+        results_: Every table that a stored run has, with the ids as text.
+
+    Example:
+        >>> import gibcore, networkx as nx
+        >>> G = nx.karate_club_graph()
+        >>> model = gibcore.MLGIB().fit(G, labels=nx.get_node_attributes(G, "club"))
+        >>> model.predict_proba().shape
+        (34, 2)
+        >>> why = model.explain(33, "Officer")
+    """
+
+    def __init__(
+        self, *, preset: str = "default", seed: int = 0, device: str = "auto", **settings: Any
+    ) -> None:
+        super().__init__("mlgib", preset=preset, seed=seed, device=device, **settings)
+
+    @property
+    def labels_(self) -> list[str]:
+        return list(self._fitted.graph.label_names)
+
+    def predict_proba(self) -> pd.DataFrame:
+        """The probabilities behind the candidates: a row for each node, and a column for each label.
+
+        They come from the final pass, in which the labels of the validation and test nodes are inputs too.
+        Judge the model by `metrics_`, for which those were held out.
+        """
+        return pd.DataFrame(self._fitted.probabilities(), self.node_ids_, self.labels_, copy=True)
+
+    def candidates(
+        self, label: Hashable, most: int | None = None, unlabelled_only: bool = False
+    ) -> pd.DataFrame:
+        """The nodes that are not known to carry a label, most probable first.
+
+        Args:
+            label: One of `labels_`.
+            most: How many to list. By default, all.
+            unlabelled_only: Leave out the nodes that have other labels.
+
+        Returns:
+            Each `node` with its `probability`, and the `precision` among labelled nodes that score as high.
+        """
+        return self._with_own_ids(self._fitted.candidates(str(label), most, unlabelled_only))
+
+    def explain(self, node: Hashable, label: Hashable) -> pd.DataFrame:
+        """What made one prediction.
+
+        Args:
+            node: Its id, or a name or alias.
+            label: One of `labels_`.
+
+        Returns:
+            A row for each `part`, with its `source` and `contribution`. The contributions add up to the logit
+            of the node's probability in `predict_proba`.
+        """
+        return self._with_own_ids(self._fitted.explain(self._text_id(node), str(label)))
+
+    def plot(self, node: Hashable, label: Hashable) -> Diagram:
+        """A figure of the neighbours that add most to, or take most from, one prediction.
+
+        It shows itself in a notebook, and its `save(path)` writes SVG or GraphML.
+        """
+        return figures.explanation(self._fitted, self._text_id(node), str(label))
+
+    def _text_id(self, node: Hashable) -> str:
+        ids = self._fitted.graph.node_ids
+        return ids[self.node_ids_.get_loc(node)] if node in self.node_ids_ else str(node)
+
+    def _with_own_ids(self, table: pd.DataFrame) -> pd.DataFrame:
+        table, ids = table.reset_index(drop=True), self._fitted.graph.node_ids
+        table["node"] = self.node_ids_[ids.get_indexer(table["node"])]
+        if "source" in table:
+            numbers = ids.get_indexer(table["source"])
+            # As objects, or the gaps would turn integers into floats.
+            own = pd.Series(self.node_ids_[numbers], dtype=object)
+            table["source"] = own.where(numbers >= 0, table["source"].astype(object))
+        return table
