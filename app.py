@@ -3,7 +3,8 @@
 import streamlit as st
 
 from gibcore.runs import standby
-from gibcore.ui import access, preload, shell
+from gibcore.ui.common import shell
+from gibcore.ui.server import access, preload
 
 # Streamlit imports this file once to find the server, and then runs it as a script for every page view.
 if __name__ == "__main__":

@@ -2,8 +2,9 @@ import streamlit as st
 
 from gibcore.runs import compare, records
 from gibcore.runs.results import Run
-from gibcore.ui import compare_view, pickers, shell, states, widgets
-from gibcore.ui.text import plain
+from gibcore.ui.common import pickers, shell, states, widgets
+from gibcore.ui.common.text import plain
+from gibcore.ui.compare import compare_view
 
 shell.begin("Compare", "Runs side by side. For means over seeds, start a study.")
 found = {record.id: record for record in records.listing()[0] if record.has_result}

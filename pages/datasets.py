@@ -5,8 +5,9 @@ import streamlit as st
 from gibcore.data import catalogue, store
 from gibcore.importer import Report
 from gibcore.runs import deletion
-from gibcore.ui import dataset_view, import_review, pickers, shell, upload, url, widgets
-from gibcore.ui.text import plain
+from gibcore.ui.common import pickers, shell, url, widgets
+from gibcore.ui.common.text import plain
+from gibcore.ui.datasets import dataset_view, import_review, upload
 
 shell.begin("Datasets", "Look at a graph before you train on it, or bring your own.")
 tab, place = shell.tabs({"browse": "Browse", "upload": "Upload your own"})

@@ -1,6 +1,7 @@
 import streamlit as st
 
-from gibcore.ui import edge_overview, node_view, pickers, shell, trust_view
+from gibcore.ui.common import pickers, shell
+from gibcore.ui.edges import edge_overview, node_view, trust_view
 
 run = pickers.run(shell.begin("Edges", "Which neighbours each prediction rests on."))
 if added := len(run.array("added_edges")):

@@ -5,7 +5,8 @@ import streamlit as st
 from gibcore.evaluation import projection
 from gibcore.runs import projections, records
 from gibcore.runs.results import open_run
-from gibcore.ui import colouring, embedding_view, pickers, selection_view, settings_form, shell, states
+from gibcore.ui.common import pickers, settings_form, shell, states
+from gibcore.ui.embeddings import colouring, embedding_view, selection_view
 
 run = pickers.run(shell.begin("Embeddings", "Nodes that the model finds alike lie close together."))
 kinds = list(projection.NAMES) if run.graph.num_nodes >= projection.FEWEST_POINTS else ["pca"]

@@ -5,8 +5,8 @@ import streamlit as st
 
 from gibcore.exports import exports
 from gibcore.runs import abilities
-from gibcore.ui import monitor, pickers, shell, states, widgets
-from gibcore.ui.text import plain
+from gibcore.ui.common import monitor, pickers, shell, states, widgets
+from gibcore.ui.common.text import plain
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))
 # Each card's title, then what it exports, what the run needs for that, and its caption.

@@ -2,8 +2,9 @@ import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import records
-from gibcore.ui import list_form, pickers, shell
-from gibcore.ui.text import plain
+from gibcore.ui.common import pickers, shell
+from gibcore.ui.common.text import plain
+from gibcore.ui.rank import list_form
 
 SCORES = ("accuracy", "macro_auc", "macro_ap")
 

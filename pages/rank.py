@@ -1,4 +1,5 @@
-from gibcore.ui import list_form, rank_view, shell
+from gibcore.ui.common import shell
+from gibcore.ui.rank import list_form, rank_view
 
 beside = shell.begin("Rank", "Paste a list of nodes, and see which others belong with them.")
 state = list_form.State.read()

@@ -3,16 +3,8 @@ import streamlit as st
 from gibcore.evaluation.glossary import METRICS
 from gibcore.graph.splits import Part
 from gibcore.runs import abilities
-from gibcore.ui import (
-    apply_view,
-    candidate_view,
-    monitor,
-    networks_view,
-    pickers,
-    result_views,
-    shell,
-    widgets,
-)
+from gibcore.ui.common import monitor, pickers, shell, widgets
+from gibcore.ui.results import apply_view, candidate_view, networks_view, result_views
 
 run = pickers.run(
     shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")

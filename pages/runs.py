@@ -6,8 +6,8 @@ from gibcore.data import store
 from gibcore.evaluation.glossary import METRICS
 from gibcore.runs import control, deletion, queue, records
 from gibcore.studies import studies
-from gibcore.ui import monitor, pickers, shell, states, url, widgets
-from gibcore.ui.text import plain
+from gibcore.ui.common import monitor, pickers, shell, states, url, widgets
+from gibcore.ui.common.text import plain
 
 beside = shell.begin(
     "Runs", "Everything trained in this workspace, with its test scores. Tick runs to act on them."

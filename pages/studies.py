@@ -2,8 +2,9 @@ import streamlit as st
 
 from gibcore.errors import GibError
 from gibcore.studies import cluster, studies
-from gibcore.ui import shell, study_form, study_view, url
-from gibcore.ui.text import plain
+from gibcore.ui.common import shell, url
+from gibcore.ui.common.text import plain
+from gibcore.ui.studies import study_form, study_view
 
 shell.begin("Studies", "A set of runs over methods, settings and seeds, summed up in a table and a plot.")
 found, unreadable = studies.listing()

@@ -2,8 +2,9 @@ import streamlit as st
 
 from gibcore.models.extensions import outside
 from gibcore.runs import abilities, records
-from gibcore.ui import monitor, pickers, shell, train_form, widgets
-from gibcore.ui.text import plain
+from gibcore.ui.common import monitor, pickers, shell, widgets
+from gibcore.ui.common.text import plain
+from gibcore.ui.train import train_form
 
 shell.begin("Train", "Pick a graph and a method. The defaults suit most graphs.")
 known = {record.id: record for record in records.listing()[0]}

@@ -86,7 +86,7 @@ def test_the_shown_command_keeps_a_name_as_text():
         ),
         (
             "import pkgutil, gibcore.ui as ui\n"
-            "for m in pkgutil.iter_modules(ui.__path__): __import__('gibcore.ui.' + m.name)",
+            "for m in pkgutil.walk_packages(ui.__path__, 'gibcore.ui.'): __import__(m.name)",
             {"torch", "umap", "sklearn", "ray"},
         ),
     ],

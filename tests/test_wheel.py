@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from gibcore.ui.shell import PAGES
+from gibcore.ui.common.shell import PAGES
 from tests.app.driver import BROWSER, Server, chromium, go, new_page, settle
 from tests.helpers import ROOT
 

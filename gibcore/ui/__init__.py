@@ -1,1 +1,1 @@
-"""Charts and widgets that pages share."""
+"""The parts of the app: a folder for each screen, `common` for what they share, and `server`."""

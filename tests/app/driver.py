@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 
-from gibcore.ui.network import LEGEND
-from gibcore.ui.shell import SECTIONS
+from gibcore.ui.common.shell import SECTIONS
+from gibcore.ui.edges.network import LEGEND
 from tests.helpers import command, until
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")

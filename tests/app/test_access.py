@@ -13,7 +13,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from gibcore.cli import app as commands
-from gibcore.ui import accounts
+from gibcore.ui.server import accounts
 from tests.app.driver import BROWSER, Server, chromium, go, new_page, settle
 from tests.helpers import ROOT
 

@@ -9,7 +9,7 @@ import pytest
 
 import gibcore
 from gibcore.runs import records
-from gibcore.ui.shell import PAGES
+from gibcore.ui.common.shell import PAGES
 from tests.app.driver import (
     BROWSER,
     Server,

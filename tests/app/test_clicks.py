@@ -16,7 +16,7 @@ from streamlit.testing.v1 import AppTest
 import gibcore
 from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
-from gibcore.ui import pickers
+from gibcore.ui.common import pickers
 from tests.app.test_pages import button, checked, opened
 from tests.helpers import ROOT, make_graph
 
@@ -39,7 +39,7 @@ def test_a_late_click_never_acts_on_the_row_that_has_taken_its_place():
         import pandas as pd
         import streamlit as st
 
-        from gibcore.ui import widgets
+        from gibcore.ui.common import widgets
 
         left = st.session_state.setdefault("left", [*"abcd"])
         if (row := widgets.table(pd.DataFrame({"id": left}), {"id": "Id"}, "table", "Remove")) is not None:

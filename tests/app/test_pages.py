@@ -9,7 +9,7 @@ import gibcore
 from gibcore.data import store
 from gibcore.runs import control, deletion, records, worker
 from gibcore.studies import studies
-from gibcore.ui.shell import PAGES
+from gibcore.ui.common.shell import PAGES
 from tests.helpers import ODD_GRAPHS, ROOT
 from tests.rivals.quick import DRAWN
 

@@ -1,6 +1,6 @@
 import gibcore
 from gibcore.runs import model
-from gibcore.ui import preload
+from gibcore.ui.server import preload
 from tests.helpers import make_graph, until
 
 

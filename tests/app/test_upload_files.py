@@ -8,8 +8,8 @@ import streamlit as st
 
 from gibcore.errors import GibError
 from gibcore.importer import read_graph
-from gibcore.ui import import_review
-from gibcore.ui.import_files import Form
+from gibcore.ui.datasets import import_review
+from gibcore.ui.datasets.import_files import Form
 
 SOUND = "source,target,weight\nA,B,1\nB,C,9\n"
 

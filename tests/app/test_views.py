@@ -18,8 +18,8 @@ from gibcore.graph.graph import Graph
 from gibcore.runs import compare, control, records
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies
-from gibcore.ui import network
-from gibcore.ui.text import told_apart
+from gibcore.ui.common.text import told_apart
+from gibcore.ui.edges import network
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph
 

@@ -10,7 +10,7 @@ from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
 from gibcore.runs import explanations, model
 from gibcore.training.classifier import passes
-from gibcore.ui import network
+from gibcore.ui.edges import network
 from tests.helpers import AWKWARD, make_graph
 from tests.oracles import mlgib as plain
 

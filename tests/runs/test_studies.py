@@ -208,7 +208,7 @@ def test_a_run_is_reused_only_under_the_code_that_trained_it(other_code):
     def reused():
         return studies.plan("methods", ["small"], ["vote"], seeds=1).runs() == [run.record]
 
-    other_code("ui/charts.py")
+    other_code("ui/common/charts.py")
     other_code("evaluation/glossary.py")
     assert reused()
     digests = {code.digest()}

@@ -1,0 +1,1 @@
+"""What several screens share: navigation, the URL's state, charts and widgets."""

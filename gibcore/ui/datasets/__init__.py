@@ -1,0 +1,1 @@
+"""The Datasets page: stored graphs, and importing files."""

@@ -1,0 +1,123 @@
+"""Beside the picture of one node: who it is, its neighbours and its labels."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gibcore.evaluation.edges import smallest
+from gibcore.evaluation.labels import label_lists
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import part_names
+from gibcore.runs.results import Run
+from gibcore.ui.common import pickers, widgets
+from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.widgets import number
+from gibcore.ui.edges import edge_view, explanation_view
+
+LISTED_NEIGHBOURS = 5000
+PARTS = {
+    "train": "A training node",
+    "val": "A validation node",
+    "test": "A test node",
+    "unused": "Not used in training",
+    "unlabelled": "Unlabelled",
+}
+
+
+def heading(run: Run, node: int) -> None:
+    graph = run.graph
+    degree, named = graph.degree[node], graph.titles[node] != graph.node_ids[node]
+    with st.container(gap=None):
+        st.header(plain(graph.titles[node]), anchor=False)
+        st.caption(
+            plain(f"{graph.node_ids[node]} · " * named + f"{degree:,} neighbour{'s' * int(degree != 1)}")
+        )
+
+
+def facts(run: Run, node: int) -> None:
+    graph = run.graph
+    parts = [PARTS[part_names(run.array("split")[[node]], graph.labelled[[node]])[0]]]
+    if graph.names.nodes is not None:
+        parts.append(clipped(graph.names.nodes["description"].iloc[node], 160))
+    st.caption(plain(" · ".join(filter(None, parts))))
+
+
+def known_labels(graph: Graph, nodes: np.ndarray, first: int | None) -> list[str]:
+    """`label_lists`, with the chosen label in front."""
+    texts = label_lists(graph, nodes)
+    if first is not None:
+        chosen = graph.label_names[first]
+        for row in np.flatnonzero(graph.labels[nodes, first]):
+            texts[row] = "; ".join(sorted(graph.labels_of(nodes[row]), key=lambda name: name != chosen))
+    return texts
+
+
+def labels(run: Run, node: int, label: int | None) -> None:
+    if not run.has("predictions"):
+        return
+    graph, probability = run.graph, run.probabilities(node)
+    table = pd.DataFrame(
+        {"label": graph.label_names, "probability": probability, "known": _known(graph, node, slice(None))}
+    )
+    # What the user came for stays in view, however improbable: the chosen label and the true ones.
+    order = np.lexsort((-probability, ~graph.labels[node], np.arange(graph.num_labels) != label))
+    columns = {"label": "Label", "probability": widgets.probability("Predicted"), "known": "Known to have it"}
+    widgets.table(table.iloc[order], columns, "node_labels", most=5)
+
+
+def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> None:
+    if not run.has("probability"):  # a node's edge to itself has only that to show
+        edges = edges[edges["source"] != node]
+    graph, size = run.graph, edges.get("contribution", edges["probability"]).abs().fillna(0)
+    table = edges.iloc[smallest(-size.to_numpy(), LISTED_NEIGHBOURS)]
+    source = table["source"].to_numpy()
+    table = table.assign(
+        name=np.where(
+            source == node, "(itself)", graph.titles[source] + np.where(table["random"], " (random)", "")
+        ),
+        labels=known_labels(graph, source, label),
+        go=[None if other == node else "Go" for other in source],
+        visible=run.visible(source, node),
+        sources=edge_view.sources(graph, table.index.to_numpy()),
+    )
+    go = widgets.key_for("neighbour_go", table[["source"]])
+    columns: dict[str, object] = {"go": widgets.buttons(go), "name": "Neighbour"}
+    if "contribution" in table:
+        columns["contribution"] = number(
+            "Adds", "Its contribution to the logit of the chosen label.", "%+.2f"
+        )
+    if run.has("probability"):
+        columns["probability"] = number("Prob.", "How likely the model is to select this edge.", "%.2g")
+    if run.has("variance"):
+        columns["variance"] = number("Var.", explanation_view.variance_means(run), "%.2f")
+    if label is not None:
+        table["member"], columns["member"] = (
+            _known(graph, source, label),
+            st.column_config.TextColumn(
+                "Has it", help="Whether it is known to have the chosen label. An unlabelled node: unknown."
+            ),
+        )
+    if graph.num_labels:
+        columns["visible"] = st.column_config.CheckboxColumn("Seen", help="Whether the model saw its labels.")
+    if any(table["sources"]):
+        columns["sources"] = "In the data"
+    if graph.num_labels:
+        columns["labels"] = "Labels"
+    if (row := widgets.table(table, columns, "neighbours", "Edge", most=7)) is not None:
+        edge_view.select(graph, source[row], node)
+        st.rerun()
+    if (row := widgets.clicked(go)) is not None:
+        edge_view.move(graph, source[row], label)
+        st.rerun()
+    if others := pickers.node_titles(graph, source[source != node].tolist()):
+        with st.container(horizontal=True):
+            widgets.jump("Go to a neighbour", others, partial(edge_view.move, graph, label=label))
+            widgets.jump("Open the edge from", others, partial(edge_view.select, graph, target=node))
+    if graph.degree[node] >= LISTED_NEIGHBOURS:
+        st.caption(f"The first {LISTED_NEIGHBOURS:,}. The export of the edges has them all.")
+
+
+def _known(graph: Graph, nodes: int | np.ndarray, labels: int | slice) -> np.ndarray:
+    return np.where(graph.labelled[nodes], np.where(graph.labels[nodes, labels], "yes", "no"), "unknown")

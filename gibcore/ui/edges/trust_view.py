@@ -1,0 +1,57 @@
+"""Whether a run's edge probabilities deserve a look, in plain words."""
+
+import streamlit as st
+
+from gibcore.evaluation import trust
+from gibcore.runs import abilities
+from gibcore.runs.results import Run
+from gibcore.ui.common import shell
+from gibcore.ui.common.text import plain
+from gibcore.ui.edges import explanation_view
+
+
+def no_weights(run: Run) -> None:
+    st.info(
+        f"{plain(abilities.kind(run.record).title)} learns no weight for each edge, so this page shows only "
+        "who is next to whom. MLGIB, GAT and GIB do learn them."
+    )
+
+
+def warning(run: Run) -> None:
+    if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
+        st.warning(
+            f"Read this run's edge values with care. These checks are no better than chance: "
+            f"{', '.join(failed)}. The last tab says more."
+        )
+
+
+def show(run: Run) -> None:
+    grid = st.grid(2 if len(_checks(run)) == 4 else 3, min_column_width=300)
+    badges = {
+        "good": ("Yes", "green"),
+        "weak": ("Somewhat", "orange"),
+        "chance": ("No better than chance", "red"),
+        "unknown": ("Cannot be measured", "gray"),
+    }
+    for check in _checks(run):
+        with grid.card(check.question, border=True):
+            label, colour = badges[check.grade]
+            figure = f" &nbsp; {check.title}: **{check.figure}**" * (check.grade != "unknown")
+            st.markdown(f":{colour}-badge[**{label}**]{figure}")
+            st.write(check.finding)
+            if check.cutoffs:
+                st.caption(check.cutoffs)
+            elif check.title == "Noise rejection" and not run.spec.source:
+                shell.link("train", "Repeat this run with added edges", repeat=run.id, added_edges=1)
+    st.caption(
+        "These use the last layer and the test nodes, with only the training labels as inputs. "
+        "The probabilities are those that the model used. They "
+        "show what it listened to, which is not proof that two nodes affect each other."
+    )
+    if run.has("variance"):
+        st.caption(explanation_view.variance_means(run))
+    shell.link("studies", "Test a method on a graph with added random edges", tab="new", kind="noise")
+
+
+def _checks(run: Run) -> list[trust.Check]:
+    return trust.in_words(run.metrics["test"] | run.summary["facts"])

@@ -1,0 +1,86 @@
+"""The ways to colour nodes in a projection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from streamlit.delta_generator import DeltaGenerator
+
+from gibcore.evaluation.labels import node_errors
+from gibcore.graph.splits import part_names
+from gibcore.runs.results import Run
+from gibcore.ui.common import pickers, states
+
+SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
+# One grey at several opacities recedes on a light page and on a dark one.
+BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.27, "unlabelled": 0.27}
+
+
+@dataclass(frozen=True)
+class Colouring:
+    by: str
+    label: str
+    clusters: int
+
+    def of(self, run: Run, nodes: np.ndarray) -> pd.Series:
+        """A category or a number for each node, named for the legend. NaN where there is none."""
+        graph, by = run.graph, self.by
+        if by not in options(run) or (
+            by in ("One label", "Probability") and self.label not in graph.label_names
+        ):
+            by = options(run)[0]  # a second run, of another kind
+        if by == "Cluster":
+            names = [f"Cluster {i}" for i in range(self.clusters)]
+            return pd.Series(pd.Categorical.from_codes(run.clusters(self.clusters)[nodes], names))
+        if by == "Degree":
+            return pd.Series(np.log10(graph.degree[nodes] + 1), name="log₁₀(1 + neighbours)")
+        if by == "Split":
+            parts = part_names(run.array("split")[nodes], graph.labelled[nodes])
+            return pd.Series(pd.Categorical(parts, ["train", "val", "test", "unused", "unlabelled"]))
+        if by == "Error":
+            return pd.Series(
+                node_errors(graph, run.array("predictions"), nodes), name="Largest error over the labels"
+            )
+        if by == "Probability":
+            column = graph.label_names.index(self.label)
+            return pd.Series(run.probabilities((nodes, column)), name=f"Probability of {self.label}")
+        if by == "One label":
+            names = [f"Has {self.label}", LACKING]
+            codes = np.where(graph.labels[nodes, graph.label_names.index(self.label)], 0, 1)
+        else:
+            # The space keeps a user's label apart from the three groups that we name.
+            names, count = (
+                [*(f"{name} " for name in graph.label_names), SEVERAL, NONE],
+                graph.labels[nodes].sum(axis=1),
+            )
+            codes = np.select(
+                [count == 1, count > 1], [graph.labels[nodes].argmax(axis=1), len(names) - 2], len(names) - 1
+            )
+        return pd.Series(
+            pd.Categorical.from_codes(
+                np.where(graph.labelled[nodes], codes, len(names)), [*names, UNLABELLED]
+            )
+        )
+
+
+def options(run: Run) -> list[str]:
+    labelled, predicted = run.graph.num_labels > 0, run.has("predictions")
+    return [
+        *["Class", "One label"] * labelled,
+        *["Probability", "Error"] * predicted,
+        "Cluster",
+        "Degree",
+        *["Split"] * labelled,
+    ]
+
+
+def choose(run: Run, state: states.Embeddings, bar: DeltaGenerator) -> Colouring:
+    mostly_several = (run.graph.labels[:5000].sum(axis=1) > 1).sum() > run.graph.labelled[:5000].sum() / 2
+    usual = "Cluster" if mostly_several else None  # by class they would be a grey cloud
+    state = state.among("colour", options(run), usual)
+    bar.selectbox("Colour by", options(run), width=130, **state.bind("colour"))
+    if state.colour in ("One label", "Probability"):
+        state = state.among("label", run.graph.label_names)
+        bar.selectbox("Label", run.graph.label_names, width=320, **state.bind("label"))
+    with bar:
+        return Colouring(state.colour, state.label, pickers.clusters(run, state))

@@ -1,0 +1,148 @@
+"""What is selected on the Embeddings page: a node and its nearest, or a group and its labels."""
+
+import base64
+import zlib
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gibcore.evaluation import clusters, projection
+from gibcore.evaluation.labels import label_lists
+from gibcore.exports import tables
+from gibcore.graph.graph import Graph
+from gibcore.runs.results import Run
+from gibcore.ui.common import charts, pickers, shell, states, url, widgets
+from gibcore.ui.common.text import plain
+from gibcore.ui.common.widgets import number
+
+LISTED = 1000
+ENRICHED = 0.05  # the largest q of a label that is listed
+
+
+@dataclass(frozen=True)
+class Selection:
+    kind: str = ""  # node, lasso or cluster
+    members: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    nearest: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # to one node
+    similarity: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+
+def choose_node(run: Run, node: int) -> None:
+    _choose(node=run.graph.node_ids[node])
+
+
+def choose_group(run: Run, members: np.ndarray) -> None:
+    """The URL holds a bit for each node, so the group outlasts a reload and a change of projection."""
+    bits = np.packbits(np.isin(np.arange(run.graph.num_nodes), members))
+    _choose(group=base64.urlsafe_b64encode(zlib.compress(bits.tobytes(), 9)).decode())
+
+
+def current(run: Run, state: states.Embeddings, k: int) -> Selection:
+    if state.cluster in map(str, range(k)):
+        return Selection("cluster", np.flatnonzero(run.clusters(k) == int(state.cluster)))
+    if (node := pickers.node_named(run.graph, state)) is not None:
+        return Selection("node", np.array([node]), *projection.nearest(run.array("embeddings"), node))
+    members = _unpacked(state.group, run.graph.num_nodes)
+    return Selection("lasso", members) if len(members) else Selection()
+
+
+def show(run: Run, selection: Selection, state: states.Embeddings, k: int) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = ["", *map(str, range(k))]
+        key = state.among("cluster", names).bind("cluster")["key"]
+        st.selectbox(
+            "Pick a k-means cluster",
+            names,
+            format_func=lambda c: f"Cluster {c}" if c else "None",
+            key=key,
+            on_change=lambda: _choose(cluster=st.session_state[key] or None),
+        )
+        st.button("Clear selection", on_click=_choose, disabled=not selection.kind)
+    if selection.kind == "node":
+        _nearest(run, selection)
+    elif selection.kind:
+        _group(run.graph, selection.members)
+    else:
+        st.info(
+            "Click a point to list its nearest nodes. To see which labels are enriched in a group, select "
+            "**A group** and draw around it, or pick a cluster."
+        )
+
+
+def _choose(**selected: str | None) -> None:
+    url.put(**{"node": None, "cluster": None, "group": None} | selected)
+
+
+def _unpacked(group: str, nodes: int) -> np.ndarray:
+    try:
+        bits = zlib.decompressobj().decompress(base64.urlsafe_b64decode(group), nodes // 8 + 1)
+    except (ValueError, zlib.error):  # a link that was cut short
+        bits = b""
+    return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8))[:nodes])
+
+
+def _members(graph: Graph, nodes: np.ndarray) -> pd.DataFrame:
+    table = graph.table(nodes).reset_index(drop=True)
+    return table.assign(labels=label_lists(graph, nodes)) if graph.num_labels else table
+
+
+def _nearest(run: Run, selection: Selection) -> None:
+    graph, node, nodes = run.graph, selection.members[0], selection.nearest
+    with st.container(gap=None):
+        st.subheader(plain(graph.titles[node]), anchor=False)
+        if graph.num_labels:
+            st.caption(plain(label_lists(graph, np.array([node]))[0]))
+    shell.link("edges", "See this node's edges", run=run.id, node=graph.node_ids[node])
+    charts.heading(
+        "Nearest nodes", "Ringed in the picture, but found by cosine similarity in the full embedding."
+    )
+    table = _members(graph, nodes).assign(similarity=selection.similarity).set_axis(nodes)
+    columns = {"name" if "name" in table else "node": "Node", "similarity": number("Similarity")} | (
+        {"labels": "Labels"} if graph.num_labels else {}
+    )
+    if (row := widgets.table(table, columns, "nearest", "Select")) is not None:
+        choose_node(run, nodes[row])
+        st.rerun()
+
+
+def _group(graph: Graph, members: np.ndarray) -> None:
+    st.subheader(f"{len(members):,} nodes selected", anchor=False)
+    if isolated := (graph.degree[members] == 0).sum():
+        st.caption(f"{isolated:,} of them have no edges, and so may lie on top of each other.")
+    if graph.labelled[members].any():
+        charts.heading(
+            "Enriched labels",
+            f"Among the {graph.labelled[members].sum():,} labelled members, against all labelled nodes, "
+            f"with q below {ENRICHED}.",
+        )
+        columns = {
+            "label": "Label",
+            "share": number("Here", "Share of the labelled members that carry it.", "%.2f"),
+            "expected": number("Overall", "Its share among all labelled nodes.", "%.2f"),
+            "fold": number("Fold", "Here over overall.", "%.1f"),
+            "q": number(
+                "q",
+                "Hypergeometric p-value, corrected for the number of labels. "
+                "It flatters a group that was picked by its labels.",
+                "%.2g",
+            ),
+        }
+        table = clusters.enrichment(graph, members)
+        if len(enriched := table[table["q"] < ENRICHED]):
+            widgets.table(enriched, columns, "enrichment", most=6)
+            widgets.downloads("enriched", (".csv",), partial(tables.to_bytes, enriched), "Enriched labels:")
+        else:
+            st.info("No label is enriched in this group.")
+    widgets.downloads(
+        "members",
+        (".csv", ".parquet"),
+        lambda ending: tables.to_bytes(_members(graph, members), ending),
+        "Members:",
+    )
+    table = _members(graph, members[:LISTED])
+    widgets.table(table, {name: name.capitalize() for name in table}, "members", most=6)
+    if len(members) > LISTED:
+        st.caption(f"The first {LISTED:,}. The download has them all.")

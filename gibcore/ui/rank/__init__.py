@@ -1,0 +1,1 @@
+"""The Rank page: a list, its checks and its ranking."""

@@ -1,0 +1,267 @@
+"""A list's ranking: its candidates and its figure, each beside what put the chosen node there."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gibcore import storage
+from gibcore.errors import GibError
+from gibcore.exports import tables
+from gibcore.graph.graph import Graph
+from gibcore.importer.report import Question
+from gibcore.ranking.result import Ranking
+from gibcore.ranking.saved import SavedList
+from gibcore.ui.common import charts, diagram_view, pickers, shell, url, widgets
+from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.rank import list_checks, list_form, list_table
+
+CANDIDATES = 200
+PARTS = {"member": ("Member", 4), "neighbour": ("Neighbour", 2), "negative": ("Negative", 1)}  # named ones
+MEMBERS = "The members that add most to its score, by a direct link or by a similar position or features."
+NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
+# A node at the foot of a tall figure still shows its parts beside it.
+_STICKY = "<style>.stColumn:has(.st-key-why) {position: sticky; top: 4rem; align-self: flex-start}</style>"
+# A click tells only a row number and the button's label, and the rows may have moved by the time it arrives.
+# So each label carries its node's id, in characters that take no room.
+_DIGITS, _INVISIBLE, _MARK = "0123456789abcdef", "".join(map(chr, range(0xFE00, 0xFE10))), "\u2060"
+
+
+def show(dataset: str, current: SavedList, asked: str) -> None:
+    graph, prepared = list_form.opened(dataset)
+    try:
+        ranking = current.ranking(graph, prepared)
+    except GibError as error:  # as after the dataset was replaced
+        _bar(current, "Edit it, or undo a decision")
+        st.error(
+            list_table.advice(error) if isinstance(error, Question) else plain(error), icon=":material/error:"
+        )
+        _decisions(current, graph)
+        return
+    given = ranking.entries
+    count = len(given.matched) + len(given.ambiguous) + len(given.unknown)
+    kept = (
+        "Not saved, as the workspace is read-only"
+        if storage.read_only()
+        else "Saved; this page's address is its link"
+    )
+    accepted = sum(current.decisions.values())
+    decided = f"{accepted} accepted, {len(current.decisions) - accepted} rejected · " * bool(
+        current.decisions
+    )
+    with st.container(gap="xsmall"):
+        _bar(current, f"{len(given.matched):,} of {count:,} entries matched · {decided}{kept}")
+        list_checks.summary(ranking, current)
+
+    names = {"candidates": "Candidates", "figure": "Figure", "trust": "Trust", "entries": "Entries"}
+    names |= {"labels": "Enriched labels"} if graph.num_labels else {}
+    names |= {"networks": "Networks"} if len(graph.edge_attributes.networks) > 1 else {}
+    tab, place = shell.tabs(names)
+    with place:
+        if tab not in ("candidates", "figure"):
+            return list_checks.TABS[tab](ranking)
+        node = graph.find(asked) if asked else None
+        if asked and node is None:
+            st.warning(plain(f"This graph has no node {asked}."))
+        node = int(ranking.top(1)[0]) if node is None else node
+        st.html(_STICKY)
+        main, side = st.columns([2, 1], gap="medium")
+        with side:
+            _node(ranking, current, node)
+            _decisions(current, graph)
+            pickers.node_search(
+                graph, st.container(), st.container(), lambda found: url.put(node=graph.node_ids[found])
+            )
+        with main:
+            if tab == "candidates":
+                _candidates(ranking, current)
+            else:
+                picture = st.container()
+                figure = ranking.figure(*diagram_view.options(True, bool(graph.edge_attributes.networks)))
+                with picture:
+                    if (clicked := diagram_view.show(figure, node)) is not None:
+                        url.put(node=graph.node_ids[clicked])
+                        st.rerun()
+
+
+def without_dataset(current: SavedList) -> None:
+    """A list whose dataset was deleted can still be read, copied and deleted."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(current.name)}**", width="stretch")
+        _delete_button(current)
+    st.info(
+        plain(
+            f"The dataset {current.home} was deleted. To rank this list again, import a dataset of that "
+            "name, or copy the list to another."
+        )
+    )
+    parts = {
+        "The list": current.text,
+        "Known not to belong": current.negatives,
+        "Accepted": "\n".join(node for node, accepted in current.decisions.items() if accepted),
+        "Rejected": "\n".join(node for node, accepted in current.decisions.items() if not accepted),
+        "Meanings chosen": "\n".join(f"{text}: {node}" for text, node in current.meanings.items()),
+    }
+    parts = {title: text for title, text in parts.items() if text}
+    for place, (title, text) in zip(st.columns(len(parts) or 1), parts.items(), strict=False):
+        place.caption(title)
+        place.code(text, language=None, wrap_lines=True, height=300)
+
+
+def _bar(current: SavedList, about: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(current.name)}** &nbsp; :small[{about}]", width="stretch")
+        st.button("Edit", icon=":material/edit:", on_click=lambda: url.put(edit=1))
+        new = partial(url.put, dataset=current.home, list=None, node=None, tab=None)
+        st.button("New list", icon=":material/add:", on_click=new)
+        _delete_button(current)
+
+
+def _delete_button(current: SavedList) -> None:
+    if widgets.confirmed("Delete", "Delete this list and its decisions?", current.id):
+        list_form.delete(current)
+        st.rerun()
+
+
+def _candidates(ranking: Ranking, current: SavedList) -> None:
+    table = ranking.candidates(CANDIDATES)
+    text = st.column_config.TextColumn
+    width = 165 if "description" in table else 240
+
+    def button(name: str, about: str, act: Callable[[str], None]) -> object:
+        key = f"rank_{name}_{current.id}"
+        return st.column_config.ButtonColumn(
+            "",
+            help=about,
+            type="tertiary",
+            pinned=True,
+            width=44,
+            key=key,
+            on_click=lambda: act(_node_of(st.session_state[key].label)),
+        )
+
+    columns = {
+        "why": button("why", "Show what put it there", lambda node: url.put(node=node)),
+        "accept": button("accept", "Accept: it joins the list", partial(_decide, current, True)),
+        "reject": button("reject", "Reject: it counts as a negative", partial(_decide, current, False)),
+        "place": st.column_config.NumberColumn("#", width=40),
+        "name" if "name" in table else "node": text("Node"),
+        "score": widgets.number("Score", "It orders the nodes for this list, and is no probability.", "%.2f"),
+        "members": text("Because of members", help=MEMBERS, width=width),
+        "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
+    } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
+    labels = {"why": "Why", "accept": ":material/check:", "reject": ":material/close:"}
+    shown = table.assign(
+        **{name: [_carrying(label, node) for node in table["node"]] for name, label in labels.items()},
+        place=np.arange(1, len(table) + 1),
+    )
+    st.container(key="ranking").dataframe(
+        shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 9)
+    )
+    name = f"ranking-{diagram_view.file_name(current.name)}"
+    widgets.downloads(
+        name, (".csv", ".parquet"), lambda end: tables.to_bytes(ranking.table(), end), "Every node:"
+    )
+
+
+def _carrying(label: str, node: str) -> str:
+    return label + _MARK + node.encode().hex().translate(str.maketrans(_DIGITS, _INVISIBLE))
+
+
+def _node_of(label: str) -> str:
+    return bytes.fromhex(label.partition(_MARK)[2].translate(str.maketrans(_INVISIBLE, _DIGITS))).decode()
+
+
+def _node(ranking: Ranking, current: SavedList, node: int) -> None:
+    graph, node_id = ranking.graph, ranking.graph.node_ids[node]
+    places = np.flatnonzero(ranking.top(None) == node)
+    role = (
+        "Member, scored by the others"
+        if node in ranking.listed
+        else "Negative"
+        if node in ranking.negatives
+        else "Not ranked"
+    )
+    role = f"Candidate {places[0] + 1:,}" if len(places) else role
+    description = graph.names.column("description").get(node, "")
+    with st.container(gap=None, key="why"):
+        st.markdown(
+            f"**{plain(graph.titles[node])}** &nbsp; :small[{role} · score {ranking.scores[node]:.2f}]"
+        )
+        if description:
+            st.markdown(
+                f":small[{plain(clipped(description, 130))}]",
+                help=plain(description) if len(description) > 130 else None,
+            )
+        if graph.blank[node]:
+            st.info("It has neither edges nor features, so there is nothing to rank it by.")
+        else:
+            charts.show(_parts_chart(ranking.explain(node_id)), "score_parts")
+    if len(places):
+        with st.container(horizontal=True):
+            for label, icon, accepted in (("Accept", "check", True), ("Reject", "close", False)):
+                st.button(
+                    label,
+                    icon=f":material/{icon}:",
+                    key=f"{label}_{current.id}_{node_id}",
+                    on_click=_decide,
+                    args=(current, accepted, node_id),
+                )
+
+
+def _parts_chart(parts: pd.DataFrame) -> charts.Figure:
+    """The largest parts of each kind, and the sum of the others, so that the bars add up to the score."""
+    bars = []
+    for number, (part, (word, most)) in enumerate(PARTS.items()):
+        own, colour = parts[parts["part"] == part], charts.PALETTE[number]
+        named = own.loc[own["contribution"].abs().nlargest(most + (len(own) == most + 1)).index]
+        bars += [(f"{word} {row.source_name}", row.contribution, colour) for row in named.itertuples()]
+        if len(rest := own.drop(named.index)):
+            bars.append((f"{len(rest):,} other {part}s", rest["contribution"].sum(), colour))
+    bars.append(("Its degree", parts.loc[parts["part"] == "degree", "contribution"].sum(), charts.GREY))
+    bars += [
+        ("Rejected", drop, charts.GREY) for drop in parts.loc[parts["part"] == "rejected", "contribution"]
+    ]
+    names, values, colours = zip(*bars, strict=True)
+    chart = charts.rows(names, [{"x": values, "marker": {"color": colours}}], "Part of its score", 28)
+    return chart.update_layout(height=66 + 20 * len(names), margin_t=8)
+
+
+def _decisions(current: SavedList, graph: Graph) -> None:
+    if not (current.decisions or current.meanings):
+        return
+
+    def title(node: str) -> str:
+        return node if (found := graph.find(node)) is None else str(graph.titles[found])
+
+    st.caption("Your decisions. Click one to undo it.")
+    with st.container(horizontal=True, gap="xsmall"):
+        for text, node in current.meanings.items():
+            st.button(
+                plain(f"{text} is {title(node)}"),
+                icon=":material/call_split:",
+                help="Your choice for an ambiguous entry",
+                key=f"unmean_{current.id}_{text}",
+                on_click=list_checks.mean,
+                args=(current, text, None),
+            )
+        for node, accepted in current.decisions.items():
+            st.button(
+                plain(title(node)),
+                icon=":material/check:" if accepted else ":material/close:",
+                help="Accepted" if accepted else "Rejected",
+                key=f"undo_{current.id}_{node}",
+                on_click=_decide,
+                args=(current, None, node),
+            )
+
+
+def _decide(current: SavedList, accepted: bool | None, node: str) -> None:
+    def changes(before: SavedList) -> dict[str, object]:
+        decisions = before.decisions | {node: accepted}
+        return {"decisions": {each: value for each, value in decisions.items() if value is not None}}
+
+    list_form.change(current, changes)
+    url.put(node=None)

@@ -1,0 +1,158 @@
+"""A label's candidates, beside its curves."""
+
+import textwrap
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gibcore.evaluation import labels as label_analysis
+from gibcore.exports import exports
+from gibcore.graph.splits import Part
+from gibcore.ranking.diagram import Diagram
+from gibcore.runs.results import Run
+from gibcore.ui.common import charts, diagram_view, monitor, shell, url, widgets
+from gibcore.ui.common.text import in_chart, plain
+
+CANDIDATES = 200
+CURVE_POINTS = 1000
+PRECISION = (
+    "Precision counts known members that were found again: of the {} nodes that score at least this high "
+    "with their own labels hidden, the share that carry the label, with a 95% interval. A member that nobody "
+    "has recorded yet counts as a miss."
+)
+RANKS = (
+    "Rank range is a node's best and worst rank over repeats that each leave out more of the known labels."
+)
+
+
+def show(run: Run) -> None:
+    graph = run.graph
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=420)
+    only = (
+        not graph.labelled.all()
+        and url.choice(
+            bar.segmented_control,
+            "Among",
+            "among",
+            ["All nodes without the label", "Unlabelled nodes"],
+            required=True,
+        )
+        == "Unlabelled nodes"
+    )
+    view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
+    if view == "Figure":
+        return _figure(run, label, only)
+    listed, curves = st.columns([2, 1], gap="medium")
+    with listed:
+        table = run.candidates(label, CANDIDATES, only)
+        about = f"{plain(graph.names.labels[label])} · " if graph.names.labels.get(label) else ""
+        used = "every known label" if run.has("final") else "the training labels"
+        charts.heading(
+            f"Candidates for {plain(label)}",
+            f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
+        )
+        precision = PRECISION.format("labelled" if run.has("final") else "test")
+        if (row := widgets.table(*_shown(table, precision), "candidate_table", "Edges", most=12)) is not None:
+            shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
+        st.caption(f"{precision} {RANKS * ('best_rank' in table)}")
+        content = partial(exports.to_bytes, run, "candidates", label=label, unlabelled_only=only)
+        widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
+        if run.lacks("final"):
+            monitor.offer_again(run.record, "Its candidates do not use every known label.")
+    with curves:
+        _curves(run, graph.label_names.index(label))
+
+
+def _figure(run: Run, label: str, only: bool) -> None:
+    graph, number = run.graph, run.label_number(label)
+    picture, beside = st.columns([2, 1], gap="medium")
+    with beside:
+        most, by_contribution = diagram_view.options(not run.lacks("explanations"), by_weight=True)
+        st.caption("Click a node to see the edges behind its prediction.")
+    candidates = run.candidates(label, most, only).index.to_numpy()
+
+    def contributions(_: np.ndarray) -> pd.DataFrame:
+        parts = pd.concat(run.explain(node, label) for node in graph.node_ids[candidates])
+        parts = parts[parts["part"] == "neighbour"]
+        return parts.assign(**{end: graph.node_ids.get_indexer(parts[end]) for end in ("node", "source")})
+
+    with picture:
+        diagram = Diagram.of(
+            graph,
+            f"Candidates for {label}",
+            np.flatnonzero(graph.labels[:, number] & ~graph.blank),
+            candidates,
+            run.probabilities((slice(None), number)),
+            contributions if by_contribution and len(candidates) else None,
+        )
+        if (node := diagram_view.show(diagram)) is not None:
+            shell.go("edges", run=run.id, node=graph.node_ids[node], label=label)
+
+
+def _shown(table: pd.DataFrame, precision: str) -> tuple[pd.DataFrame, dict[str, object]]:
+    columns: dict[str, object] = {
+        "name" if "name" in table else "node": "Node",
+        "probability": widgets.probability("Probability"),
+        "precision": st.column_config.TextColumn("Precision", help=precision),
+    }
+    shares = table[["precision", "precision_low", "precision_high"]].itertuples(index=False)
+    table = table.assign(
+        precision=[None if pd.isna(row[0]) else "{:.2f} ({:.2f}–{:.2f})".format(*row) for row in shares],
+        known=np.where(table["split"] == "unlabelled", "no labels", "lacking it"),
+    )
+    if "best_rank" in table:
+        table["ranks"] = [
+            f"{best:,}–{worst:,}" for best, worst in zip(table["best_rank"], table["worst_rank"], strict=True)
+        ]
+        columns["ranks"] = st.column_config.TextColumn("Rank range", help=RANKS)
+    columns["known"] = st.column_config.TextColumn(
+        "Recorded as", help="A node with other labels counts as lacking this one."
+    )
+    return table, columns | ({"node": "Id", "description": "Description"} if "name" in table else {})
+
+
+def _curves(run: Run, label: int) -> None:
+    scores = run.label_scores().iloc[label]
+    if pd.isna(scores["auc"]):
+        st.info("This label's AUC is undefined: all test nodes carry it, or none do.")
+        return
+    test = np.flatnonzero(run.array("split") == Part.TEST)
+    curve = label_analysis.curves(run.graph.labels[test, label], run.array("predictions")[test, label])
+    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
+    steps = {"": (np.r_[0, curve["recall"]], np.r_[curve["precision"].iloc[0], curve["precision"]])}
+    unit = {"xaxis": {"range": [0, 1.01]}, "yaxis": {"range": [0, 1.03]}}
+    name = run.graph.label_names[label]
+    with st.container(gap=None):
+        roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
+        figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)
+        figure.add_shape(
+            type="line", x0=0, y0=0, x1=1, y1=1, line={"color": charts.GREY, "dash": "dot", "width": 1.5}
+        )
+        auc = f"ROC curve: AUC {scores['auc']:.3f} ({scores['auc_low']:.2f} to {scores['auc_high']:.2f})"
+        charts.show(_titled(figure, auc, name), "roc")
+        st.caption(
+            f"Positive test nodes: {scores['positives']:,}. The neighbour vote has {scores['vote_auc']:.3f}."
+        )
+    with st.container(gap=None):
+        figure = charts.lines(steps, "Recall", "Precision", 240, **unit)
+        figure.update_traces(line_shape="vh", mode="lines")  # the area under these steps is the AP
+        charts.rule(figure, y=scores["prevalence"])
+        charts.show(_titled(figure, f"Precision and recall: AP {scores['ap']:.3f}", name), "precision_recall")
+        st.caption(f"The dotted line is the prevalence, {scores['prevalence']:.3f}.")
+
+
+def _titled(figure: charts.Figure, score: str, label: str) -> charts.Figure:
+    """Inside the chart, so that a saved picture says what it shows."""
+    lines = [f"<b>{score}</b>", *map(in_chart, textwrap.wrap(label, 40, max_lines=3, placeholder="…"))]
+    title = {
+        "text": "<br>".join(lines),
+        "font": {"size": 14, "weight": 400},
+        "x": 0,
+        "y": 1,
+        "yanchor": "top",
+    }
+    room = 19 * len(lines) + 14
+    return figure.update_layout(title=title | {"pad": {"t": 18}}, margin_t=room, height=215 + room)

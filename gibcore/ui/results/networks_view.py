@@ -1,0 +1,66 @@
+"""How much each of a graph's networks contributed, overall and to each label."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from gibcore.exports import exports
+from gibcore.graph.networks import LEAST_TRUST
+from gibcore.runs.results import Run
+from gibcore.ui.common import charts, widgets
+from gibcore.ui.common.widgets import number
+
+LITTLE = 0.02
+SHARE = (
+    "A network's lift is how far its edges raise the logit of a label's known members above that of other "
+    "nodes. Its share is its part of all the networks' lift."
+)
+VERDICTS = (
+    f"With {LITTLE:.0%} or more it helps. With less it adds little, and it is useless if its trust is "
+    f"also at the floor of {LEAST_TRUST:g}."
+)
+
+
+def show(run: Run) -> None:
+    table, weights = run.networks(), run.graph.edge_attributes.networks
+    lift = run.array("network_lift").mean(axis=1).clip(min=0)
+    overall = pd.DataFrame(
+        {
+            "network": list(weights),
+            "share": lift / max(lift.sum(), 1e-12),
+            "trust": [
+                trust[[(w > 0).any(), (w < 0).any()]].max(initial=0)
+                for trust, w in zip(run.array("network_trust"), weights.values(), strict=True)
+            ],
+            "edges": [np.count_nonzero(weight) for weight in weights.values()],
+        }
+    ).sort_values("share", ascending=False, kind="stable")
+    overall["verdict"] = np.select(
+        [overall["share"] >= LITTLE, overall["trust"] > LEAST_TRUST], ["helps", "adds little"], "useless"
+    )
+    charts.heading("Over all labels", f"{SHARE} {VERDICTS}")
+    columns = {
+        "network": "Network",
+        "share": widgets.probability("Share"),
+        "verdict": "Verdict",
+        "trust": number(
+            "Trust",
+            "What one of its strongest edges weighs, against the best network's. "
+            "It is learned from how alike the labels of the nodes that it joins are.",
+            "%.2f",
+        ),
+        "edges": number("Edges", form="localized"),
+    }
+    widgets.table(overall, columns, "networks_overall")
+
+    charts.heading("Each label", "Each network's share. Press a heading to sort by it.")
+    shares = table.pivot_table("share", "label", "network", sort=False)[overall["network"]]
+    named = {f"network {i}": widgets.probability(name) for i, name in enumerate(shares)}
+    widgets.table(
+        shares.set_axis(list(named), axis=1).reset_index(),
+        {"label": "Label", **named},
+        "networks_labels",
+        most=12,
+    )
+    widgets.downloads("networks", (".csv", ".md", ".tex"), partial(exports.to_bytes, run, "networks"))
