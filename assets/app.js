@@ -1,4 +1,4 @@
-// Three things that Streamlit does not do. This runs once in each tab.
+// Two things that Streamlit does not do. This runs once in each tab.
 if (!window.gibStudio) {
   window.gibStudio = true;
 
@@ -12,10 +12,6 @@ if (!window.gibStudio) {
     else history.replaceState(...entry);
     acted = false;
   };
-
-  // A double click in the picture of a node is one move. Its second click would undo the first, or add one.
-  const once = (click) => click.detail > 1 && click.target.closest(".st-key-network svg") && click.stopPropagation();
-  for (const type of ["click", "dblclick"]) addEventListener(type, once, true);
 
   // Streamlit makes a chart anew when its figure changes. It gets the zoom of the last with its `uirevision`.
   const zooms = new Map();

@@ -44,14 +44,15 @@ def rank(
     """Rank all nodes by how well they belong with a list. No training is needed."""
     from gibcore import storage
     from gibcore.exports.tables import WRITERS
-    from gibcore.ranking import cache, diagram, entries, tables
+    from gibcore.figures.figure import check_ending
+    from gibcore.ranking import cache, entries, tables
     from gibcore.ranking.result import Ranking
     from gibcore.ranking.selection import Selection
 
     if out and out.suffix.lower() not in WRITERS:
         raise unknown("table format", out.suffix, WRITERS)
     if figure:
-        diagram.check_ending(figure)
+        check_ending(figure)
     _check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
     selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)

@@ -146,9 +146,11 @@ def node_errors(graph: Graph, predictions: np.ndarray, nodes: np.ndarray) -> np.
     )
 
 
-def label_lists(graph: Graph, nodes: np.ndarray) -> list[str]:
-    """Each node's known labels, for people to read."""
+def label_lists(graph: Graph, nodes: np.ndarray, first: int | None = None) -> list[str]:
+    """Each node's known labels, for people to read, with the label `first` in front."""
     rows, columns = np.nonzero(graph.labels[nodes])
+    if first is not None:
+        columns = columns[np.lexsort((columns != first, rows))]
     names = np.array(graph.label_names, object)[columns].tolist()
     ends = np.searchsorted(rows, np.arange(len(nodes) + 1)).tolist()
     return [

@@ -66,20 +66,3 @@ def hop_of(subgraph: Subgraph, source: int, target: int) -> int | None:
     edges = subgraph.edges
     hops = edges.loc[(edges["source"] == source) & (edges["target"] == target), "hop"]
     return int(hops.iloc[0]) if len(hops) else None
-
-
-def radial_layout(subgraph: Subgraph) -> pd.DataFrame:
-    """`x` and `y`: a ring for each hop, with each node's own sources in an equal wedge behind it."""
-    nodes = subgraph.nodes
-    children = nodes.iloc[1:].groupby("parent").groups
-    angles: dict[int, float] = {}
-
-    def place(node: int, middle: float, wedge: float) -> None:
-        angles[node], below = middle, children.get(node, ())
-        for index, child in enumerate(below):
-            place(child, middle + wedge * ((index + 0.5) / len(below) - 0.5), wedge / len(below))
-
-    centre = nodes.index[0]
-    place(centre, np.pi - np.pi / max(len(children.get(centre, ())), 1), 2 * np.pi)  # the first is on top
-    angle = pd.Series(angles)[nodes.index]
-    return pd.DataFrame({"x": nodes["hop"] * np.sin(angle), "y": -nodes["hop"] * np.cos(angle)})

@@ -17,9 +17,7 @@ from safetensors import SafetensorError, safe_open
 from gibcore import storage
 from gibcore.errors import GibError, unknown
 from gibcore.evaluation.labels import label_lists
-from gibcore.evaluation.subgraph import Subgraph, radial_layout
 from gibcore.exports import tables
-from gibcore.graph.splits import part_names
 from gibcore.storage import workspace
 
 if TYPE_CHECKING:
@@ -67,31 +65,6 @@ def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
 def to_bytes(run: "Run", what: str, ending: str, **options: Any) -> bytes:
     file = io.BytesIO()
     _write(run, what, ending, file, options)
-    return file.getvalue()
-
-
-def graphml(run: "Run", subgraph: Subgraph) -> bytes:
-    """The drawn subgraph, with the model's values on its edges, for Cytoscape and Gephi."""
-    import networkx as nx
-
-    graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
-    facts = (200 * radial_layout(subgraph)).assign(
-        label=graph.titles[nodes],
-        hop=subgraph.nodes["hop"],
-        labels=label_lists(graph, nodes),
-        split=part_names(run.array("split")[nodes], graph.labelled[nodes]),
-        labels_visible=run.visible(nodes, nodes[0]),
-    )
-    network = nx.DiGraph()
-    network.add_nodes_from(zip(graph.node_ids[nodes], facts.to_dict("records"), strict=True))
-    edges = subgraph.edges.join(run.edge_values.attributes(subgraph.edges.index.to_numpy()))
-    edges = run.edge_values.named(edges).dropna(axis=1, how="all")
-    # Names serve as the keys' ids, which must be unique over nodes and edges.
-    for edge in edges.rename(columns={name: f"edge_{name}" for name in facts}).to_dict("records"):
-        ends = edge.pop("source"), edge.pop("target")
-        network.add_edges_from([(*ends, {name: value for name, value in edge.items() if pd.notna(value)})])
-    file = io.BytesIO()
-    nx.write_graphml(network, file, named_key_ids=True)
     return file.getvalue()
 
 

@@ -10,9 +10,10 @@ import scipy.sparse as sp
 from gibcore.errors import GibError
 from gibcore.evaluation import clusters
 from gibcore.evaluation.candidates import best_first
+from gibcore.figures import diagram
 from gibcore.graph.graph import Graph, edge_keys
 from gibcore.graph.networks import NetworkTrust
-from gibcore.ranking import diagram, scoring, tables, trust
+from gibcore.ranking import scoring, tables, trust
 from gibcore.ranking.channels import Degree, Links, Prepared
 from gibcore.ranking.entries import Entries
 

@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlsplit
 import psutil
 
 from gibcore.ui.common.shell import SECTIONS
-from gibcore.ui.edges.network import LEGEND
 from tests.helpers import command, until
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
@@ -121,11 +120,11 @@ def downloaded(page, button):
 
 def click_in_network(page, reach, clicks=1):
     """Click on the way from the centre (0) to its most probable neighbour (1), which is straight above it."""
-    chart = page.locator(".st-key-network svg").filter(has_text="Labels seen")
-    chart.scroll_into_view_if_needed()
-    box = chart.bounding_box()
-    middle = (box["height"] - LEGEND) / 2
-    x, y = box["x"] + box["width"] / 2, box["y"] + middle - reach * (middle - 44)
+    markers = page.locator(".st-key-network .node .marker")
+    markers.nth(1).scroll_into_view_if_needed()
+    centre, neighbour = (markers.nth(index).bounding_box() for index in (0, 1))
+    x, y = centre["x"] + centre["width"] / 2, centre["y"] + centre["height"] / 2
+    y += reach * (neighbour["y"] + neighbour["height"] / 2 - y)
     page.mouse.click(x, y, click_count=clicks, delay=30)
 
 

@@ -14,11 +14,11 @@ import gibcore
 from gibcore.data import store
 from gibcore.evaluation import subgraph
 from gibcore.exports import tables
+from gibcore.figures.text import told_apart
 from gibcore.graph.graph import Graph
 from gibcore.runs import compare, control, records
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies
-from gibcore.ui.common.text import told_apart
 from gibcore.ui.edges import network
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph

@@ -7,7 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from gibcore.ui.common.text import in_chart, told_apart
+from gibcore.figures.text import told_apart
+from gibcore.ui.common.text import in_chart
 
 # The first seven follow Okabe and Ito's, which stay apart under the common kinds of colour blindness.
 PALETTE = (

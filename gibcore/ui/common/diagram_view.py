@@ -1,14 +1,23 @@
-"""A diagram on a page. Its nodes can be clicked, and it saves as SVG, PNG and GraphML."""
+"""A figure on a page. It takes clicks, zooms, and saves as SVG, PNG and GraphML."""
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
-from gibcore.ranking.diagram import CANDIDATES, Diagram
+from gibcore.figures.diagram import CANDIDATES
+from gibcore.figures.figure import Figure
 from gibcore.ui.common import url
 
 _SCRIPT, _STYLE = (Path(__file__).with_suffix(ending).read_text("utf-8") for ending in (".js", ".css"))
+
+
+class Click(NamedTuple):
+    """What was just clicked, by node number."""
+
+    node: int | None
+    edge: tuple[int, int] | None
 
 
 def options(contributions: bool, by_weight: bool) -> tuple[int, bool]:
@@ -27,17 +36,22 @@ def options(contributions: bool, by_weight: bool) -> tuple[int, bool]:
     return most, width == "Contribution"
 
 
-def show(diagram: Diagram, chosen: int | None = None) -> int | None:
-    """Returns the node that was just clicked."""
+def show(figure: Figure, chosen: int | None = None, heading: bool = True, opens_edges: bool = False) -> Click:
+    """The `chosen` node is outlined. Saved files have the heading even if the page does not."""
     component = st.components.v2.component("diagram", js=_SCRIPT, css=_STYLE)
     data = {
-        "svg": diagram.to_svg(),
-        "graphml": diagram.to_graphml().decode(),
-        "file": file_name(diagram.title),
+        "svg": figure.to_svg(),
+        "graphml": figure.to_graphml().decode(),
+        "file": file_name(figure.title),
         "chosen": chosen,
+        "heading": heading,
+        "opensEdges": opens_edges,
     }
-    node = component(key="diagram", data=data, on_node_change=lambda: None).get("node")
-    return node if node in diagram.nodes.index else None
+    sent = component(key="diagram", data=data, on_node_change=lambda: None, on_edge_change=lambda: None)
+    # A click may have been on an earlier figure.
+    node, edge = sent.get("node"), tuple(sent.get("edge") or ())
+    drawn = {(line.source, line.target) for line in figure.drawing.edges}
+    return Click(node if node in figure.drawing.nodes else None, edge if edge in drawn else None)
 
 
 def file_name(title: str) -> str:

@@ -7,13 +7,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.data import catalogue
+from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.graph.matching import match_nodes
 from gibcore.runs import control, records
 from gibcore.runs.records import Record
 from gibcore.runs.results import Run, open_run
 from gibcore.ui.common import monitor, shell, states, url
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.server import preload
 
 MATCHES = 12

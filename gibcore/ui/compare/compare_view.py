@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation.glossary import CURVES
+from gibcore.figures.text import shortened
 from gibcore.runs import compare
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, label_charts, states, widgets
-from gibcore.ui.common.text import plain, shortened
+from gibcore.ui.common.text import plain
 
 
 def labels(runs: Mapping[str, Run], state: states.Compare) -> None:

@@ -17,8 +17,9 @@ from uuid import uuid4
 import streamlit as st
 
 from gibcore.errors import GibError
+from gibcore.figures.text import clipped
 from gibcore.importer import Imported, Options, Question, Report, named_networks, options_from
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 
 ROLES = {
     "edges": "A row for each edge, with any weights: CSV or other text (also .gz), Excel or Parquet. Or a "

@@ -8,9 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.errors import GibError
+from gibcore.figures.text import clipped
 from gibcore.importer import Imported, Options, Question, Report
 from gibcore.importer.options import NONE
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.datasets.import_files import ROLES, Attempt, Form
 
 _OPTIONS = {option.name: option for option in fields(Options)}

@@ -8,11 +8,12 @@ import streamlit as st
 
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import label_lists
+from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
 from gibcore.ui.common import pickers, widgets
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
 from gibcore.ui.edges import edge_view, explanation_view
 
@@ -44,16 +45,6 @@ def facts(run: Run, node: int) -> None:
     st.caption(plain(" · ".join(filter(None, parts))))
 
 
-def known_labels(graph: Graph, nodes: np.ndarray, first: int | None) -> list[str]:
-    """`label_lists`, with the chosen label in front."""
-    texts = label_lists(graph, nodes)
-    if first is not None:
-        chosen = graph.label_names[first]
-        for row in np.flatnonzero(graph.labels[nodes, first]):
-            texts[row] = "; ".join(sorted(graph.labels_of(nodes[row]), key=lambda name: name != chosen))
-    return texts
-
-
 def labels(run: Run, node: int, label: int | None) -> None:
     if not run.has("predictions"):
         return
@@ -77,7 +68,7 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
         name=np.where(
             source == node, "(itself)", graph.titles[source] + np.where(table["random"], " (random)", "")
         ),
-        labels=known_labels(graph, source, label),
+        labels=label_lists(graph, source, first=label),
         go=[None if other == node else "Go" for other in source],
         visible=run.visible(source, node),
         sources=edge_view.sources(graph, table.index.to_numpy()),

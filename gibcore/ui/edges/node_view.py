@@ -1,19 +1,17 @@
 """One node on the Edges page: which node and label, and the picture of its edges."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation import subgraph as sampling
-from gibcore.evaluation.labels import label_lists
-from gibcore.exports import exports
+from gibcore.figures import neighbourhood
 from gibcore.graph.graph import Graph
+from gibcore.graph.splits import part_names
 from gibcore.runs import abilities
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, monitor, pickers, states, widgets
-from gibcore.ui.edges import edge_view, explanation_view, network, node_controls, node_tables
+from gibcore.ui.common import diagram_view, monitor, pickers, states
+from gibcore.ui.edges import edge_view, explanation_view, node_controls, node_tables
 
 FURTHER_EDGES = 60  # beyond the first ring; about as many as can be named
 
@@ -31,14 +29,8 @@ def show(run: Run) -> None:
     edges = sampling.above(subgraph, state.threshold)
     grid = st.grid(2, min_column_width=540, gap="medium")
     with grid.container():
-        _picture(run, subgraph, edges, state, label)
-        with st.container(horizontal=True):
-            st.caption(_left_out(run, node, subgraph, edges, state.layer), width="stretch")
-            drawn = sampling.Subgraph(subgraph.nodes, edges, subgraph.available)
-            st.download_button(
-                "GraphML", partial(exports.graphml, run, drawn), "subgraph.graphml", on_click="ignore",
-                icon=":material/download:", help="This subgraph, for Cytoscape and Gephi.",
-            )  # fmt: skip
+        _picture(run, subgraph, edges, state.show, label)
+        st.caption(_left_out(run, node, subgraph, edges, state.layer))
     with grid.container():
         if why:
             explanation_view.total(why)
@@ -60,54 +52,21 @@ def _first_node(graph: Graph, random: np.ndarray) -> int:
     return int(random[np.abs(graph.degree[random] - 10).argmin()])
 
 
-def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[np.ndarray, dict[str, str]]:
-    if label is not None:
-        yes, no = "Has the label", "Not known to have it"
-        kind = np.where(graph.labels[nodes, label], yes, no)
-    elif graph.labelled[nodes[0]]:
-        yes, no = "Shares a label with the centre", "Shares none"
-        kind = np.where((graph.labels[nodes] & graph.labels[nodes[0]]).any(axis=1), yes, no)
-    else:
-        yes, no = "Labelled", ""
-        kind = np.full(len(nodes), yes)
-    colours = {yes: charts.PALETTE[2], no: charts.PALETTE[7], "Unlabelled": "#b4b8c0"}
-    return np.where(graph.labelled[nodes], kind, "Unlabelled"), colours
-
-
 def _picture(
-    run: Run, subgraph: sampling.Subgraph, edges: pd.DataFrame, state: states.Edges, label: int | None
+    run: Run, subgraph: sampling.Subgraph, edges: pd.DataFrame, measure: str, label: int | None
 ) -> None:
     graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
-    # Later edges lie on top and take the click, so the arrows into the centre come last.
-    edges = edges.sort_values("hop", ascending=False, kind="stable")
-    kind, colours = _kinds(graph, nodes, label)
-    table = sampling.radial_layout(subgraph).assign(
-        hop=subgraph.nodes["hop"],
-        name=graph.titles[nodes],
-        labels=node_tables.known_labels(graph, nodes, label) if graph.num_labels else "",
-        note=label_lists(graph, nodes) if graph.num_labels and label is None else "",
-        visible=run.visible(nodes, nodes[0]),
-        kind=kind,
-    )
-    variances = run.edge_values.variance_range(state.layer)
-    option = network.option(
-        table, edges, colours, state.show, subgraph.edges[state.show].abs().max(), variances
-    )
-    # A fresh widget after each click, so that the same edge can be clicked again.
-    key = f"network_{st.session_state.setdefault('network_clicks', 0)}"
-    key = widgets.key_for(widgets.key_for(key, table[["name"]]), edges[["source", "target"]])
-
-    def clicked() -> None:
-        st.session_state["network_clicks"] += 1
-        for hit in st.session_state[key]["selection"]["selected"]:
-            row = hit["data_indices"][0]
-            if hit["data_type"] == "edge":
-                edge_view.select(graph, *edges[["source", "target"]].iloc[row])
-            elif row < len(nodes):
-                edge_view.move(graph, nodes[row], label)
-
+    split = part_names(run.array("split")[nodes], graph.labelled[nodes])
+    facts = pd.DataFrame({"split": split, "labels_visible": run.visible(nodes, nodes[0])}, nodes)
+    figure = neighbourhood.figure(run.edge_values, subgraph, facts, measure, label, edges)
     with st.container(key="network"):
-        st.echarts_chart(option, height=network.height(table), key=key, on_select=clicked, renderer="svg")
+        click = diagram_view.show(figure, heading=False, opens_edges=True)
+    if click.node is not None:
+        edge_view.move(graph, click.node, label)
+        st.rerun()
+    if click.edge:
+        edge_view.select(graph, *click.edge)
+        st.rerun()
 
 
 def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFrame, layer: int) -> str:

@@ -11,10 +11,11 @@ from gibcore.data import naming
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.projection import NAMES, Projection
 from gibcore.exports import exports
+from gibcore.figures.text import clipped, shortened, told_apart
 from gibcore.runs import projections
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, pickers, shell, widgets
-from gibcore.ui.common.text import clipped, in_chart, plain, shortened, told_apart
+from gibcore.ui.common.text import in_chart, plain
 from gibcore.ui.embeddings import selection_view
 from gibcore.ui.embeddings.colouring import BACKGROUND, Colouring
 from gibcore.ui.embeddings.selection_view import Selection

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gibcore.figures.text import clipped
 from gibcore.graph.matching import Way
 from gibcore.ranking import entries, result, tables, trust
 from gibcore.ranking.result import Ranking
 from gibcore.ranking.saved import SavedList
 from gibcore.ui.common import charts, widgets
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.rank import list_form
 
 WAYS = {

@@ -14,6 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 from gibcore import storage
 from gibcore.data import catalogue, store
 from gibcore.errors import GibError
+from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.graph.matching import match_nodes
 from gibcore.importer.report import Question
@@ -22,7 +23,7 @@ from gibcore.ranking.channels import Prepared
 from gibcore.ranking.saved import SavedList
 from gibcore.ranking.selection import DEFAULT, Selection
 from gibcore.ui.common import pickers, shell, url
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.rank import list_table
 
 EXAMPLE, EXAMPLE_LABEL = "list-000000000000", "Cell cycle"

@@ -10,12 +10,13 @@ import streamlit as st
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.exports import tables
+from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.importer.report import Question
 from gibcore.ranking.result import Ranking
 from gibcore.ranking.saved import SavedList
 from gibcore.ui.common import charts, diagram_view, pickers, shell, url, widgets
-from gibcore.ui.common.text import clipped, plain
+from gibcore.ui.common.text import plain
 from gibcore.ui.rank import list_checks, list_form, list_table
 
 CANDIDATES = 200
@@ -24,9 +25,6 @@ MEMBERS = "The members that add most to its score, by a direct link or by a simi
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
 # A node at the foot of a tall figure still shows its parts beside it.
 _STICKY = "<style>.stColumn:has(.st-key-why) {position: sticky; top: 4rem; align-self: flex-start}</style>"
-# A click tells only a row number and the button's label, and the rows may have moved by the time it arrives.
-# So each label carries its node's id, in characters that take no room.
-_DIGITS, _INVISIBLE, _MARK = "0123456789abcdef", "".join(map(chr, range(0xFE00, 0xFE10))), "\u2060"
 
 
 def show(dataset: str, current: SavedList, asked: str) -> None:
@@ -40,8 +38,8 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         )
         _decisions(current, graph)
         return
-    given = ranking.entries
-    count = len(given.matched) + len(given.ambiguous) + len(given.unknown)
+    entries = ranking.entries
+    count = len(entries.matched) + len(entries.ambiguous) + len(entries.unknown)
     kept = (
         "Not saved, as the workspace is read-only"
         if storage.read_only()
@@ -52,7 +50,7 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         current.decisions
     )
     with st.container(gap="xsmall"):
-        _bar(current, f"{len(given.matched):,} of {count:,} entries matched · {decided}{kept}")
+        _bar(current, f"{len(entries.matched):,} of {count:,} entries matched · {decided}{kept}")
         list_checks.summary(ranking, current)
 
     names = {"candidates": "Candidates", "figure": "Figure", "trust": "Trust", "entries": "Entries"}
@@ -81,7 +79,7 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
                 picture = st.container()
                 figure = ranking.figure(*diagram_view.options(True, bool(graph.edge_attributes.networks)))
                 with picture:
-                    if (clicked := diagram_view.show(figure, node)) is not None:
+                    if (clicked := diagram_view.show(figure, node).node) is not None:
                         url.put(node=graph.node_ids[clicked])
                         st.rerun()
 
@@ -131,7 +129,7 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
     width = 165 if "description" in table else 240
 
     def button(name: str, about: str, act: Callable[[str], None]) -> object:
-        key = f"rank_{name}_{current.id}"
+        key = widgets.key_for(f"rank_{name}_{current.id}", table[["node"]])
         return st.column_config.ButtonColumn(
             "",
             help=about,
@@ -139,23 +137,21 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
             pinned=True,
             width=44,
             key=key,
-            on_click=lambda: act(_node_of(st.session_state[key].label)),
+            on_click=lambda: act(table["node"].iloc[st.session_state[key].row]),
         )
 
     columns = {
         "why": button("why", "Show what put it there", lambda node: url.put(node=node)),
         "accept": button("accept", "Accept: it joins the list", partial(_decide, current, True)),
         "reject": button("reject", "Reject: it counts as a negative", partial(_decide, current, False)),
-        "place": st.column_config.NumberColumn("#", width=40),
+        "rank": st.column_config.NumberColumn("#", width=40),
         "name" if "name" in table else "node": text("Node"),
         "score": widgets.number("Score", "It orders the nodes for this list, and is no probability.", "%.2f"),
         "members": text("Because of members", help=MEMBERS, width=width),
         "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
-    labels = {"why": "Why", "accept": ":material/check:", "reject": ":material/close:"}
     shown = table.assign(
-        **{name: [_carrying(label, node) for node in table["node"]] for name, label in labels.items()},
-        place=np.arange(1, len(table) + 1),
+        why="Why", accept=":material/check:", reject=":material/close:", rank=np.arange(1, len(table) + 1)
     )
     st.container(key="ranking").dataframe(
         shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 9)
@@ -166,17 +162,9 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
     )
 
 
-def _carrying(label: str, node: str) -> str:
-    return label + _MARK + node.encode().hex().translate(str.maketrans(_DIGITS, _INVISIBLE))
-
-
-def _node_of(label: str) -> str:
-    return bytes.fromhex(label.partition(_MARK)[2].translate(str.maketrans(_INVISIBLE, _DIGITS))).decode()
-
-
 def _node(ranking: Ranking, current: SavedList, node: int) -> None:
     graph, node_id = ranking.graph, ranking.graph.node_ids[node]
-    places = np.flatnonzero(ranking.top(None) == node)
+    positions = np.flatnonzero(ranking.top(None) == node)
     role = (
         "Member, scored by the others"
         if node in ranking.listed
@@ -184,7 +172,7 @@ def _node(ranking: Ranking, current: SavedList, node: int) -> None:
         if node in ranking.negatives
         else "Not ranked"
     )
-    role = f"Candidate {places[0] + 1:,}" if len(places) else role
+    role = f"Candidate {positions[0] + 1:,}" if len(positions) else role
     description = graph.names.column("description").get(node, "")
     with st.container(gap=None, key="why"):
         st.markdown(
@@ -199,7 +187,7 @@ def _node(ranking: Ranking, current: SavedList, node: int) -> None:
             st.info("It has neither edges nor features, so there is nothing to rank it by.")
         else:
             charts.show(_parts_chart(ranking.explain(node_id)), "score_parts")
-    if len(places):
+    if len(positions):
         with st.container(horizontal=True):
             for label, icon, accepted in (("Accept", "check", True), ("Reject", "close", False)):
                 st.button(

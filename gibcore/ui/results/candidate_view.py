@@ -9,8 +9,8 @@ import streamlit as st
 
 from gibcore.evaluation import labels as label_analysis
 from gibcore.exports import exports
+from gibcore.figures.diagram import Diagram
 from gibcore.graph.splits import Part
-from gibcore.ranking.diagram import Diagram
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, diagram_view, monitor, shell, url, widgets
 from gibcore.ui.common.text import in_chart, plain
@@ -88,7 +88,7 @@ def _figure(run: Run, label: str, only: bool) -> None:
             run.probabilities((slice(None), number)),
             contributions if by_contribution and len(candidates) else None,
         )
-        if (node := diagram_view.show(diagram)) is not None:
+        if (node := diagram_view.show(diagram).node) is not None:
             shell.go("edges", run=run.id, node=graph.node_ids[node], label=label)
 
 

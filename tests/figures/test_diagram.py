@@ -8,11 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from gibcore.ranking.diagram import Diagram
 
 import gibcore
 from gibcore.graph.graph import Graph
 from gibcore.ranking import layout
-from gibcore.ranking.diagram import Diagram
 from tests.helpers import AWKWARD, make_graph, with_networks
 
 SVG = "{http://www.w3.org/2000/svg}"

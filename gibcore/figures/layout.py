@@ -1,14 +1,31 @@
-"""Places for the nodes of a small graph, such that their boxes never overlap."""
+"""Positions for the nodes of a small graph: around its root, or else by distance in the graph."""
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import shortest_path
 
 _ROOM = 3.2  # the picture's area over that of the boxes
-_STEP = 6  # pixels between the places tried
+_STEP = 6  # pixels between the positions tried
 
 
-def place(pairs: np.ndarray, boxes: np.ndarray, width: float) -> tuple[np.ndarray, float]:
+def angles_around_root(parents: pd.Series) -> pd.Series:
+    """Each node's angle, clockwise from straight up. Children share their parent's wedge equally.
+
+    `parents` is indexed by node, with the root first and each node after its parent.
+    """
+    siblings = parents.iloc[1:].groupby(parents.iloc[1:])
+    root = parents.index[0]
+    start, wedge = {root: -np.pi / max((parents.iloc[1:] == root).sum(), 1)}, {root: 2 * np.pi}
+    for (node, parent), index, count in zip(
+        parents.iloc[1:].items(), siblings.cumcount(), siblings.transform("size"), strict=True
+    ):
+        wedge[node] = wedge[parent] / count
+        start[node] = start[parent] + index * wedge[node]
+    return pd.Series(start) + pd.Series(wedge) / 2
+
+
+def without_overlap(pairs: np.ndarray, boxes: np.ndarray, width: float) -> tuple[np.ndarray, float]:
     """The centres of (n, 2) `boxes` in a picture of this width, and the height that it needs."""
     ideal = _stress_layout(pairs, len(boxes))
     order = np.argsort(-np.bincount(pairs.ravel(), minlength=len(boxes)), kind="stable")
@@ -36,7 +53,7 @@ def _stress_layout(pairs: np.ndarray, count: int) -> np.ndarray:
 
 
 def _packed(ideal: np.ndarray, boxes: np.ndarray, order: np.ndarray, size: np.ndarray) -> np.ndarray | None:
-    """Each box in turn takes the free place nearest to its ideal one. None if one finds no room."""
+    """Each box in turn takes the free position nearest to its ideal one. None if one finds no room."""
     xs, ys = (np.arange(0, side, _STEP) for side in size)
     points = np.zeros((len(boxes), 2))
     for turn, node in enumerate(order):

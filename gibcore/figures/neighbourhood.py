@@ -1,0 +1,227 @@
+"""The figure of one node: the edges that lead into it, with the model's values on them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gibcore.evaluation.edges import EdgeValues
+from gibcore.evaluation.labels import label_lists
+from gibcore.evaluation.subgraph import Subgraph
+from gibcore.figures import layout, svg
+from gibcore.figures.figure import Figure
+from gibcore.figures.svg import BLUE, GREY, ORANGE, Key
+from gibcore.figures.text import clipped, text_width, told_apart
+from gibcore.graph.graph import Graph
+
+WIDTH = 600
+LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
+LETTER, LINE = 6, 11  # the width of a spoke's letter, and the room that a spoke needs on its ring
+CLEARANCE = 50  # how far from the centre an edge between two other nodes passes
+BOW = 0.12  # the bend that parts an edge from its reverse
+GREEN, PURPLE, PALE = "#009e73", "#aa3377", "#b4b8c0"
+RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
+FORMATS = {"contribution": "{:+.3f}", "probability": "{:.3g}", "variance": "{:.3g}"}
+
+
+def figure(
+    values: EdgeValues,
+    subgraph: Subgraph,
+    facts: pd.DataFrame,
+    measure: str = "probability",
+    label: int | None = None,
+    edges: pd.DataFrame | None = None,
+) -> Figure:
+    """Width is the `measure`. Colour is the sign of a "contribution", or beside "probability" the variance.
+
+    `facts` has a row for each node, with `labels_visible` and any other attributes for GraphML.
+    `edges` are those of the subgraph to draw, by default all. Hiding some moves and rescales nothing.
+    """
+    graph, numbers = values.graph, subgraph.nodes.index.to_numpy()
+    edges = subgraph.edges if edges is None else edges
+    nodes = facts.assign(
+        node=graph.node_ids[numbers],
+        name=graph.titles[numbers],
+        hop=subgraph.nodes["hop"],
+        labels=label_lists(graph, numbers, first=label) if graph.num_labels else "",
+    )
+    spokes = len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1
+    notes = graph.num_labels > 0 and label is None and not spokes
+    placed, height = _on_rings(nodes, subgraph.nodes["parent"], spokes, notes)
+    kinds, colours = _kinds(graph, numbers, label)
+    placed["colour"] = [colours[kind] for kind in kinds]
+    placed = placed[(placed["hop"] == 0) | placed.index.isin(edges["source"])]
+    placed = placed.assign(fits=_name_fits(placed))
+    drawn = {node.Index: _node(node, spokes, height) for node in placed.itertuples()}
+
+    layers = subgraph.edges["layer"]
+    variances = values.variance_range(layers.max()) if len(layers) else None
+    scale = _Scale(measure, subgraph.edges[measure].abs().max(), 6.0 if spokes else 9.0, variances)
+    pairs = set(zip(edges["source"], edges["target"], strict=True))
+    # The arrows into the centre come last, so that they lie on top and take the click.
+    edges = edges.sort_values("hop", ascending=False, kind="stable")
+    lines = [_edge(edge, placed, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
+
+    keys = [Key(kind, "circle", colour) for kind, colour in colours.items() if kind in kinds]
+    keys += [Key("Labels seen", "circle"), Key("Not seen", "diamond")]
+    if edges["random"].any():
+        keys.append(Key("Random", "line", dash="dashed"))
+    edges = edges.join(values.attributes(edges.index.to_numpy()))
+    return Figure(
+        f"Edges into {nodes['name'].iloc[0]}",
+        "" if label is None else f"Label: {graph.label_names[label]}",
+        nodes.join(placed[["x", "y"]], how="inner"),
+        _with_names(edges, graph).rename(columns={"hop": "edge_hop"}),
+        svg.Drawing(WIDTH, height, drawn, lines, [keys, scale.legend()]),
+        directed=True,
+    )
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """From an edge's values to its width and colour."""
+
+    measure: str
+    largest: float  # NaN if the method has no values on edges
+    widest: float
+    variances: tuple[float, float] | None
+
+    def width(self, value: float) -> float:
+        if pd.isna(value) or not self.largest:
+            return 1.5
+        return float(max(0.7, self.widest * (abs(value) / self.largest) ** 0.5))
+
+    def colour(self, value: float, variance: float) -> str:
+        if pd.notna(value) and self.measure == "contribution":
+            return BLUE if value > 0 else ORANGE
+        if pd.isna(value) or not self.variances:
+            return GREY
+        share = np.interp(variance, self.variances, (0, 1))
+        return "#" + "".join(f"{round(np.interp(share, (0, 0.5, 1), channel)):02x}" for channel in RAMP.T)
+
+    def legend(self) -> list[Key]:
+        if pd.isna(self.largest):
+            return []
+        sizes = self.largest * np.array([1, 0.25, 0.04])
+        widths = [Key(f"{size:.2g}", "line", width=self.width(size)) for size in sizes]
+        if self.measure == "contribution":
+            signs = [Key("Raises it", "line", BLUE, 5), Key("Lowers it", "line", ORANGE, 5)]
+            return [Key("Adds to the logit"), *widths, *signs]
+        keys = [Key("Probability"), *widths]
+        if self.variances:
+            steps = np.linspace(*self.variances, 3)
+            keys += [
+                Key("Variance"),
+                *(Key(f"{step:.3g}", "line", self.colour(1, step), 7) for step in steps),
+            ]
+        return keys
+
+
+def _with_names(edges: pd.DataFrame, graph: Graph) -> pd.DataFrame:
+    if graph.names.nodes is None:
+        return edges
+    return edges.assign(
+        **{f"{end}_name": graph.titles[edges[end].to_numpy()] for end in ("source", "target")}
+    )
+
+
+def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[np.ndarray, dict[str, str]]:
+    """What each node's colour says, and the colours."""
+    if label is not None:
+        yes, no = "Has the label", "Not known to have it"
+        kind = np.where(graph.labels[nodes, label], yes, no)
+    elif graph.labelled[nodes[0]]:
+        yes, no = "Shares a label with the centre", "Shares none"
+        kind = np.where((graph.labels[nodes] & graph.labels[nodes[0]]).any(axis=1), yes, no)
+    else:
+        yes, no = "Labelled", ""
+        kind = np.full(len(nodes), yes)
+    return np.where(graph.labelled[nodes], kind, "Unlabelled"), {yes: GREEN, no: PURPLE, "Unlabelled": PALE}
+
+
+def _on_rings(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool) -> tuple[pd.DataFrame, int]:
+    """The nodes with positions around (0, 0), a `text` and a `note`, and the picture's height."""
+    names = told_apart(nodes["name"], 14 if spokes else 20)
+    note = [clipped(labels, 19) if notes else "" for labels in nodes["labels"]]
+    longest = max(text_width(text, 11) for text in [*names, *note])
+    outer = min(WIDTH / 2 - 20 - min(longest, 130), 250 if spokes else 172)
+    # Rings lie far enough apart for the names that run from one towards the next.
+    rings = max(nodes["hop"].max(), 1)
+    gap = min(max(longest + 18, 0.38 * outer), outer / rings)
+    inner_names = told_apart(nodes["name"], int((gap - 18) / LETTER))
+    radius = (outer - gap * (rings - nodes["hop"])) * (nodes["hop"] > 0)
+    angle = layout.angles_around_root(parents)
+    placed = nodes.assign(
+        angle=angle,
+        radius=radius,
+        x=radius * np.sin(angle),
+        y=-radius * np.cos(angle),
+        text=np.where(nodes["hop"].between(1, rings - 1), inner_names, names),
+        note=note,
+    )
+    margin = 20 + min(longest, 130) if spokes else 44 if notes else 32
+    return placed, round(2 * (outer + margin))
+
+
+def _name_fits(nodes: pd.DataFrame) -> pd.Series:
+    """Whether each name has room on its ring."""
+    fits = pd.Series(False, nodes.index)
+    for radius, ring in nodes.sort_values("angle", kind="stable").groupby("radius"):
+        taken: list[float] = []
+        for node, along in (ring["angle"] * radius).items():
+            if not taken or min(along - taken[-1], taken[0] + 2 * np.pi * radius - along) >= LINE:
+                taken.append(along)
+                fits[node] = True
+    return fits
+
+
+def _node(node: Any, spokes: bool, height: float) -> svg.Node:
+    if node.hop == 0:
+        radius, name = 17.0, svg.Name(node.text, font_size=14, bold=True)
+    elif spokes:
+        radius, font_size = (6.5, 12) if node.hop == 1 else (4.5, 11)
+        name = svg.Name(node.text, angle=node.angle, spoke=True, font_size=font_size, hidden=not node.fits)
+    else:
+        radius, name = 10, svg.Name(node.text, node.note, node.angle)
+    seen = "The model saw these labels." if node.labels_visible else "The model did not see its labels."
+    tooltip = f"{node.name}\n{clipped(node.labels, 200)}\n{seen}" if node.labels else node.name
+    shape = "circle" if node.labels_visible else "diamond"
+    return svg.Node(WIDTH / 2 + node.x, height / 2 + node.y, shape, radius, node.colour, name, tooltip)
+
+
+def _edge(edge: Any, nodes: pd.DataFrame, scale: _Scale, has_reverse: bool) -> svg.Edge:
+    value = getattr(edge, scale.measure)
+    context = pd.isna(value) and pd.notna(scale.largest)  # drawn, though no message passes along it
+    tooltip = f"{nodes.at[edge.source, 'name']} → {nodes.at[edge.target, 'name']}"
+    known = {name: number for name in FORMATS if pd.notna(number := getattr(edge, name, None))}
+    if known:
+        numbers = ", ".join(f"{name} {FORMATS[name].format(number)}" for name, number in known.items())
+        tooltip += f", in layer {edge.layer}\n{numbers}"
+    elif context:
+        tooltip += "\nIt carries nothing here."
+    start, end = (np.array([nodes.at[end, "x"], nodes.at[end, "y"]]) for end in (edge.source, edge.target))
+    return svg.Edge(
+        edge.source,
+        edge.target,
+        scale.width(value),
+        scale.colour(value, edge.variance),
+        opacity=0.9 if edge.hop == 1 else 0.55,
+        bend=_bend(start, end, has_reverse),
+        tooltip=tooltip,
+        arrow=not context,
+        dash="dashed" if edge.random else "dotted" if context else "solid",
+    )
+
+
+def _bend(start: np.ndarray, end: np.ndarray, has_reverse: bool) -> float:
+    """Bend an edge around the centre, where it would lie on the arrows that lead there."""
+    along = end - start
+    length = np.hypot(*along)
+    left_of_centre = (start[0] * along[1] - start[1] * along[0]) / length
+    passes_centre = start @ along < 0 < end @ along
+    if not passes_centre or abs(left_of_centre) >= CLEARANCE:
+        return BOW if end.any() and (has_reverse or not start.any()) else 0
+    if left_of_centre >= 0:
+        return float(2 * (CLEARANCE - left_of_centre) / length + BOW * has_reverse)
+    return float(-2 * (CLEARANCE + left_of_centre) / length)
