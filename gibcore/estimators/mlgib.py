@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gibcore.estimators.base import Estimator
-from gibcore.ranking.diagram import Diagram
+from gibcore.figures.diagram import Diagram
 from gibcore.results import figures
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gibcore.ranking.diagram import Diagram
+from gibcore.figures.diagram import Diagram
 from gibcore.results.tables import Results
 
 NEIGHBOURS = 20

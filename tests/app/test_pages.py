@@ -10,7 +10,7 @@ from gibcore.data import store
 from gibcore.runs import control, deletion, worker
 from gibcore.runs.store import records
 from gibcore.studies import studies
-from gibcore.ui.shell import PAGES
+from gibcore.ui.common.shell import PAGES
 from tests.helpers import ODD_GRAPHS, ROOT
 from tests.rivals.quick import DRAWN
 

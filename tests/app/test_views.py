@@ -14,13 +14,13 @@ import gibcore
 from gibcore.data import store
 from gibcore.evaluation import subgraph
 from gibcore.exports import tables
+from gibcore.figures.text import told_apart
 from gibcore.graph.graph import Graph
 from gibcore.runs import compare, control
 from gibcore.runs.execute import train_here
 from gibcore.runs.store import records
 from gibcore.studies import studies
-from gibcore.ui import network
-from gibcore.ui.text import told_apart
+from gibcore.ui.edges import network
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph
 

@@ -1,0 +1,91 @@
+"""One node on the Edges page: which node and label, and the picture of its edges."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gibcore.evaluation import subgraph as sampling
+from gibcore.figures import neighbourhood
+from gibcore.graph.graph import Graph
+from gibcore.graph.splits import part_names
+from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
+from gibcore.ui.common import diagram_view, monitor, pickers, states
+from gibcore.ui.edges import edge_view, explanation_view, node_controls, node_tables
+
+FURTHER_EDGES = 60  # beyond the first ring; about as many as can be named
+
+
+def show(run: Run) -> None:
+    graph, state = run.graph, states.Edges.read()
+    if (node := pickers.node_named(graph, state)) is None:
+        node = _first_node(graph, run.node_lists()["Random"])
+    state = node_controls.show(run, state, node)
+    label = graph.label_names.index(state.label) if state.label else None
+    why = None if label is None or run.lacks("explanations") else explanation_view.load(run, node, label)
+    into = explanation_view.rings(why) if why else sampling.stored_rings(run.edge_values, state.layer)
+    seed = state.seed if state.draw == "At random" else None
+    subgraph = sampling.sample(node, into, state.hops, state.fanout, seed, FURTHER_EDGES)
+    edges = sampling.above(subgraph, state.threshold)
+    grid = st.grid(2, min_column_width=540, gap="medium")
+    with grid.container():
+        _picture(run, subgraph, edges, state.show, label)
+        st.caption(_left_out(run, node, subgraph, edges, state.layer))
+    with grid.container():
+        if why:
+            explanation_view.total(why)
+        node_tables.facts(run, node)
+        if run.lacks("explanations") == abilities.AGAIN:
+            monitor.offer_again(run.record, "It has no contributions, which say what each neighbour adds.")
+        node_tables.neighbours(
+            run, node, why.edges if why else run.edge_values.into(node, state.layer), label
+        )
+        node_tables.labels(run, node, label)
+    source, target = (pickers.node_named(graph, state, end) for end in ("source", "target"))
+    if source is not None and target is not None:
+        hop = sampling.hop_of(subgraph, source, target)
+        edge_view.show(run, node, source, target, hop, label, why)
+
+
+def _first_node(graph: Graph, random: np.ndarray) -> int:
+    """An ordinary node with enough neighbours to make a picture."""
+    return int(random[np.abs(graph.degree[random] - 10).argmin()])
+
+
+def _picture(
+    run: Run, subgraph: sampling.Subgraph, edges: pd.DataFrame, measure: str, label: int | None
+) -> None:
+    graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
+    split = part_names(run.array("split")[nodes], graph.labelled[nodes])
+    facts = pd.DataFrame({"split": split, "labels_visible": run.visible(nodes, nodes[0])}, nodes)
+    figure = neighbourhood.figure(run.edge_values, subgraph, facts, measure, label, edges)
+    with st.container(key="network"):
+        click = diagram_view.show(figure, heading=False, opens_edges=True)
+    if click.node is not None:
+        edge_view.move(graph, click.node, label)
+        st.rerun()
+    if click.edge:
+        edge_view.select(graph, *click.edge)
+        st.rerun()
+
+
+def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFrame, layer: int) -> str:
+    degree, inner = run.graph.degree[node], edges[edges["hop"] == 1]
+    if degree == 0:
+        return "This node has no neighbours, so its result rests on its own inputs."
+    text = "Click a node to move there, or an edge to open it. "
+    text += f"Edges into the centre that are drawn: {len(inner):,} of {degree:,}"
+    if run.has("probability"):
+        own = run.edge_values.into(node, layer)["probability"].iloc[0]
+        text += f", with {inner['probability'].sum():.0%} of its probability; {own:.0%} is on itself"
+    text += "."
+    if subgraph.available > degree:
+        text += f" Further out: {len(edges) - len(inner):,} of {subgraph.available - degree:,}."
+        if run.has("probability"):
+            text += " Each ring is in the layer that carries it to the centre."
+    if "contribution" in edges and edges["contribution"].isna().any():
+        text += (
+            " A neighbour whose labels the model saw relays nothing from further out. Its dotted lines are "
+            "context: they lead to more nodes that are known to have the label."
+        )
+    return text
