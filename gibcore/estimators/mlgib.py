@@ -99,7 +99,7 @@ class MLGIB(Estimator):
         table, ids = table.reset_index(drop=True), self._fitted.graph.node_ids
         table["node"] = self.node_ids_[ids.get_indexer(table["node"])]
         if "source" in table:
-            numbers = ids.get_indexer(table["source"])
+            numbers = ids.get_indexer(table["source"].where(table["part"] == "neighbour"))
             # As objects, or the gaps would turn integers into floats.
             own = pd.Series(self.node_ids_[numbers], dtype=object)
             table["source"] = own.where(numbers >= 0, table["source"].astype(object))

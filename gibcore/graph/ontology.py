@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+_ROWS = 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Ontology:
@@ -43,3 +45,18 @@ class Ontology:
     def most_specific(self, labels: sp.csr_array) -> sp.csr_array:
         """(n, C) bool rows of labels, without those that another one in the row implies."""
         return labels > labels @ self.ancestors
+
+    def raise_parents(self, scores: np.ndarray) -> np.ndarray:
+        """Change (n, C) scores in place, so that no label has a lower one than any of its children."""
+        for start in range(0, len(scores) if len(self.links) else 0, _ROWS):
+            by_label = scores[start : start + _ROWS].T.copy()
+            for child, parent in self.children_first.tolist():
+                np.maximum(by_label[parent], by_label[child], out=by_label[parent])
+            scores[start : start + _ROWS] = by_label.T
+        return scores
+
+    def deciding_labels(self, scores: np.ndarray, nodes: np.ndarray, label: int) -> np.ndarray:
+        """After `raise_parents`, the label whose own score each node has for `label`: it, or one below it."""
+        below = self.implied[:, [label]].nonzero()[0]
+        below = below[np.argsort(-self.ancestors.sum(axis=1)[below], kind="stable")]  # the deepest first
+        return below[scores[np.ix_(nodes, below)].argmax(axis=1)]

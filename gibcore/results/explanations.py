@@ -1,30 +1,32 @@
-"""What made a prediction of the default MLGIB: the prior, the node's own part, and each neighbour's."""
+"""What made a prediction of the default MLGIB: the prior, the node's own part and labels, and its edges."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
-from gibcore.models.mlgib.explanation import Parts, explain
+from gibcore.models.mlgib.explanation import FinalModel, Parts
 from gibcore.results import model
 from gibcore.results.output import Output
-from gibcore.training.classifier.cross_fitted import CrossFitted
 
-PARTS = ["prior", "own", "neighbour"]
+PARTS = ["prior", "own", "label", "neighbour"]
 
 
 class Explanation:
     """One node's logit for one label, traced back through the layers of the pass that predicts that node."""
 
     def __init__(self, run: Output, node: int, label: int) -> None:
+        final = _explainable(run)
         self.run, self.node, self.label = run, node, label
-        self._parts = list(_parts(_explainable(run), label, node))
+        # With an ontology, the parts may be those of a more specific label that has raised this one.
+        (self.deciding_label,) = final.known.ontology.deciding_labels(final.logits, np.array([node]), label)
+        self._parts = list(final.explain(label, node))
         last = self._parts[-1]
-        self.prior, self.own = float(last.prior), float(last.own[0])
+        self.prior, self.own = float(last.prior[0]), float(last.own[0])
+        self.own_labels = pd.Series(last.own_labels.data, last.own_labels.col, dtype=float)  # by label number
         self.edges = self._edges(last, node)
-        self.logit = self.prior + self.own + float(self.edges["contribution"].sum())
+        self.received = float(self.edges["contribution"].sum())
+        self.logit = self.prior + self.own + float(self.own_labels.sum()) + self.received
 
     def into(self, node: int, hop: int) -> pd.DataFrame | None:
         """The edges of one ring into `node`, in the layer that carries them to the centre.
@@ -39,10 +41,10 @@ class Explanation:
         """`EdgeValues.into`, with each edge's `contribution` and its split by origin."""
         into = parts.edge_target == node
         return self.run.edge_values.into(node, parts.depth + 1).assign(
-            probability=parts.probability[into].numpy(),
-            variance=np.nan if parts.variance is None else parts.variance[into].numpy(),
-            contribution=parts.contribution[into].double().numpy(),
-            **{origin: values[into].numpy() for origin, values in parts.by_origin.items()},
+            probability=parts.probability[into],
+            variance=parts.variance[into],
+            contribution=parts.contribution[into],
+            **{origin: values[into] for origin, values in parts.by_origin.items()},
         )
 
 
@@ -52,14 +54,18 @@ def of(run: Output, node: int, label: int) -> Explanation:
 
 
 def table(run: Output, label: int, node: int | None = None) -> pd.DataFrame:
-    """`node`, `part`, `source` and `contribution` for one node or all, by node number. No source is -1."""
-    fitted, tables = _explainable(run), []
-    for parts in _parts(fitted, label, node):
-        if parts.depth == fitted.predictor.last:
-            edges = parts.edge_source != parts.edge_target
+    """`node`, `part`, `source` and `contribution` for one node or all.
+
+    Nodes are given by number. The source is a node's or a label's number, or else -1.
+    """
+    final, tables = _explainable(run), []
+    for parts in final.explain(label, node):
+        if parts.depth == final.fitted.predictor.last:
+            edges, labels = parts.edge_source != parts.edge_target, parts.own_labels
             tables += [
-                _rows("prior", parts.targets, parts.prior.expand_as(parts.own)),
+                _rows("prior", parts.targets, parts.prior),
                 _rows("own", parts.targets, parts.own),
+                _rows("label", parts.targets[labels.row], labels.data, labels.col),
                 _rows(
                     "neighbour", parts.edge_target[edges], parts.contribution[edges], parts.edge_source[edges]
                 ),
@@ -69,23 +75,13 @@ def table(run: Output, label: int, node: int | None = None) -> pd.DataFrame:
     return found.iloc[order].assign(part=lambda rows: pd.Index(PARTS)[rows["part"]]).reset_index(drop=True)
 
 
-def _parts(fitted: CrossFitted, label: int, node: int | None) -> Iterator[Parts]:
-    for k, nodes in fitted.passes() if node is None else [fitted.pass_of(node)]:
-        yield from explain(fitted, k, nodes, label)
+def _rows(
+    part: str, nodes: np.ndarray, contribution: np.ndarray, source: np.ndarray | int = -1
+) -> pd.DataFrame:
+    columns = {"node": nodes, "source": source, "contribution": contribution.astype(float)}
+    return pd.DataFrame(columns).assign(part=PARTS.index(part))
 
 
-def _rows(part: str, nodes: Tensor, contribution: Tensor, sources: Tensor | None = None) -> pd.DataFrame:
-    source = -1 if sources is None else sources.numpy()
-    return pd.DataFrame(
-        {
-            "node": nodes.numpy(),
-            "source": source,
-            "contribution": contribution.numpy(),
-            "part": PARTS.index(part),
-        }
-    )
-
-
-def _explainable(run: Output) -> CrossFitted:
+def _explainable(run: Output) -> FinalModel:
     run.require("explanations")
-    return model.fitted(run)
+    return model.final(run)

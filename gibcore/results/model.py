@@ -4,7 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 import torch
+from scipy.special import expit
 
+from gibcore.models.mlgib.explanation import FinalModel
+from gibcore.models.mlgib.missing_labels import KnownLabels
 from gibcore.models.registry import stored_settings, task_class
 from gibcore.results.output import Output
 from gibcore.training.classifier.cross_fitted import CrossFitted
@@ -13,9 +16,16 @@ from gibcore.training.classifier.task import ClassifierTask
 
 def without_edge(output: Output, source: int, target: int) -> np.ndarray:
     """(C,) the target's label probabilities when no layer passes a message from `source` to it."""
-    removed, model = torch.tensor([output.graph.position(source, target)]), fitted(output)
-    last = (c for c in model.run(*model.pass_of(target), removed) if c.depth == model.predictor.last)
-    return torch.cat([model.predictor.read(computed)[0] for computed in last]).sigmoid().numpy()
+    position = torch.tensor([output.graph.position(source, target)])
+    return expit(final(output).without_edges(target, position))
+
+
+@lru_cache(maxsize=2)
+def final(output: Output) -> FinalModel:
+    model, graph = fitted(output), output.graph
+    mix = output.array("missing_mix") if output.has("missing_mix") else None
+    logits = output.array("final" if output.has("final") else "predictions")
+    return FinalModel(model, KnownLabels(graph, graph.known, model.fold.numpy()), mix, logits)
 
 
 @lru_cache(maxsize=2)

@@ -14,6 +14,11 @@ from gibcore.graph.splits import Part, part_names
 from gibcore.results.output import Output
 
 LISTED = 100
+MISSING = (
+    "missing_ap",
+    "missing_ap_network",
+    "missing_ap_chance",
+)  # each label's scores on hidden annotations
 
 
 class Results(Output):
@@ -41,7 +46,11 @@ class Results(Output):
         graph = self.graph
         front = graph.table().assign(split=part_names(self.array("split"), graph.labelled))
         names = [f"{name} (label)" if name in front else name for name in graph.label_names]
-        values = self.array("predictions") if labels == "train" else self.probabilities()
+        values = (
+            self.array("predictions").astype(np.float32, copy=False)
+            if labels == "train"
+            else self.probabilities()
+        )
         return pd.concat([front, pd.DataFrame(values, columns=names)], axis=1)
 
     def edges(self) -> pd.DataFrame:
@@ -61,6 +70,9 @@ class Results(Output):
     def label_scores(self) -> pd.DataFrame:
         """For each label: test AUC and AP, a comparison with the neighbour vote, and cross-validated AUC."""
         table = self._cached("label-scores", lambda: labels.per_label(*self._scored, self._final))
+        table = table.assign(
+            **{name: self.array(f"label_{name}") for name in MISSING if self.has(f"label_{name}")}
+        )
         about = self.graph.names.labels
         return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
 
@@ -135,7 +147,8 @@ class Results(Output):
             return None
         # A network that reads a node's own features can learn its training nodes by heart.
         memorised = (self.array("split") == Part.TRAIN) & self.summary["facts"].get("reads_nodes", False)
-        return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised)
+        auc = self.array("label_cv_auc") if self.has("label_cv_auc") else None
+        return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised, auc)
 
     def _candidates(self, label: int, most: int | None, unlabelled_only: bool) -> pd.DataFrame:
         """Indexed by node number."""
@@ -147,7 +160,10 @@ class Results(Output):
         )
         among = candidates.eligible(graph, label, unlabelled_only)
         nodes = candidates.best_first(score, among, most)
-        found = on_test = candidates.precision_at(truth[test], held_out[test, label], score[nodes])
+        thresholds = score[nodes]
+        if self.has("missing_mix"):  # then the held-out scores have another scale, and are matched by rank
+            thresholds = np.sort(held_out[:, label])[np.searchsorted(np.sort(score), thresholds)]
+        found = on_test = candidates.precision_at(truth[test], held_out[test, label], thresholds)
         if final := self._final:
             found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
         table = graph.table(nodes).assign(
@@ -175,10 +191,13 @@ class Results(Output):
             .reset_index(drop=True)
             .assign(label=label, part=found["part"])
         )
-        sources = graph.table(found["source"].to_numpy(), "source").reset_index(drop=True)
-        return table.join(sources.where(found["source"] >= 0)).assign(
-            contribution=found["contribution"].astype(float)
-        )
+        source, is_label = found["source"].to_numpy(), found["part"] == "label"
+        neighbours = graph.table(np.where(is_label, 0, source), "source").reset_index(drop=True)
+        table = table.join(neighbours.where(found["part"] == "neighbour"))
+        table.loc[is_label, "source"] = own_labels = pd.Index(graph.label_names)[source[is_label]]
+        if "source_name" in table:
+            table.loc[is_label, "source_name"] = own_labels
+        return table.assign(contribution=found["contribution"])
 
     def _node_lists(self) -> pd.DataFrame:
         graph, lists = self.graph, {}

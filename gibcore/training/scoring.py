@@ -13,7 +13,7 @@ SCORED = {"val": Part.VAL, "test": Part.TEST}
 
 
 def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any]:
-    """Metrics for each part. Adds the probe's predictions to `outcome`."""
+    """Metrics for each part. Adds the probe's predictions to `outcome`, and makes all obey any ontology."""
     graph, arrays = problem.graph, outcome.arrays
     nodes = {name: np.flatnonzero(problem.split == part) for name, part in SCORED.items()}
     if not supervised and (why := nothing_to_learn(graph, problem.split)):
@@ -26,6 +26,10 @@ def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any
         outcome.facts["probe_penalty"] = probe.strength
     if "predictions" not in arrays:
         return {name: {} for name in nodes}
+    if graph.ontology:
+        for table in (arrays["predictions"], arrays.get("final"), *arrays.get("repeats", [])):
+            if table is not None:
+                graph.ontology.raise_parents(table)
     scores = {
         name: metrics.summary(graph.labels[rows], arrays["predictions"][rows], graph.single_label)
         for name, rows in nodes.items()

@@ -59,12 +59,9 @@ class FinalModel:
         A parent label that was raised to a child's logit has that child's parts.
         """
         for k, nodes in self.fitted.passes() if node is None else [self.fitted.pass_of(node)]:
-            deciding = self.deciding_labels(nodes.numpy(), label)
+            deciding = self.known.ontology.deciding_labels(self.logits, nodes.numpy(), label)
             for each in np.unique(deciding):
                 yield from self._parts(k, nodes[deciding == each], each)
-
-    def deciding_labels(self, nodes: np.ndarray, label: int) -> np.ndarray:
-        return missing_labels.deciding_labels(self.logits, nodes, label, self.known.ontology)
 
     def without_edges(self, node: int, positions: Tensor) -> np.ndarray:
         """(C,) the node's logits when the edges at these positions are left out of every layer."""
@@ -75,7 +72,7 @@ class FinalModel:
             fold_terms = missing_labels.FoldTerms(self.known.statistics(k))
             terms = fold_terms.of(self.known.most_specific[[node]], logits, self._selection(last[0]))
             logits = terms.logits(self.mix)
-        return missing_labels.raise_parents(logits, self.known.ontology)[0]
+        return self.known.ontology.raise_parents(logits)[0]
 
     def _parts(self, k: int, nodes: Tensor, label: int) -> Iterator[Parts]:
         itself, related = np.zeros((2, self.fitted.num_labels), np.float32)

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from gibcore.evaluation import metrics
 from gibcore.evaluation.clusters import sample_rows
-from gibcore.features import logistic
+from gibcore.features.logistic import fit_logistic
 from gibcore.graph.ontology import Ontology
 from gibcore.models.mlgib import constants
 from gibcore.models.mlgib.missing_labels import (
@@ -22,7 +22,6 @@ from gibcore.models.mlgib.missing_labels import (
     KnownLabels,
     Terms,
     count_basis,
-    raise_parents,
 )
 
 MOST_CELLS = 5_000_000  # nodes × labels × hidings that a fit or a score reads
@@ -79,8 +78,13 @@ class HeldOutPass:
         start[[TERMS.index("prior"), TERMS.index("network")], 0] = 1
         start[TERMS.index("constant"), :2] = np.log(constants.HIDINGS) * np.array([-1, 1])
         spread[TERMS.index("constant")] *= 4
-        found = logistic.fit(
-            np.concatenate(x), np.concatenate(y), np.concatenate(weights), start.ravel(), spread.ravel() ** -2
+        found = fit_logistic(
+            np.concatenate(x, dtype=np.float64),
+            np.concatenate(y),
+            prior_mean=start.ravel(),
+            prior_precision=spread.ravel() ** -2,
+            sample_weight=np.concatenate(weights),
+            max_step=1,
         )
         return found.reshape(start.shape).astype(np.float32)
 
@@ -94,7 +98,7 @@ class HeldOutPass:
         lacking = np.concatenate([each.lacking for each in hidings])
         hidden = np.concatenate([each.hidden for each in hidings])
         scores = {
-            "missing_ap": [raise_parents(each.terms.logits(mix), self.known.ontology) for each in hidings],
+            "missing_ap": [self.known.ontology.raise_parents(each.terms.logits(mix)) for each in hidings],
             "missing_ap_network": [self.logits[each.nodes] for each in hidings],
         }
         found = {

@@ -144,21 +144,4 @@ def complete(known: KnownLabels, mix: np.ndarray, probability: np.ndarray, table
             for number, table in enumerate(tables):
                 if number:
                     terms.values.update(fold_terms.network_terms(table[nodes]))
-                table[nodes] = raise_parents(terms.logits(mix), known.ontology)
-
-
-def raise_parents(logits: np.ndarray, ontology: Ontology) -> np.ndarray:
-    """(n, C) in which no label is less probable than one of its children."""
-    if len(ontology.links) == 0:
-        return logits
-    by_label = logits.T.copy()
-    for child, parent in ontology.children_first:
-        np.maximum(by_label[parent], by_label[child], out=by_label[parent])
-    return by_label.T
-
-
-def deciding_labels(logits: np.ndarray, nodes: np.ndarray, label: int, ontology: Ontology) -> np.ndarray:
-    """(n,) the label whose own logit each node has for `label`: that one, or a descendant that raised it."""
-    below = ontology.implied[:, [label]].nonzero()[0]
-    below = below[np.argsort(-ontology.ancestors.sum(axis=1)[below], kind="stable")]  # the deepest first
-    return below[logits[np.ix_(nodes, below)].argmax(axis=1)]
+                table[nodes] = terms.logits(mix)

@@ -56,8 +56,6 @@ class MLGIBTask(MLGIBTraining):
         self._add_final_pass(outcome)
         if "missing_mix" in outcome.arrays:
             self._use_own_labels(outcome.arrays)
-        elif ontology := self.problem.graph.ontology:
-            outcome.arrays["final"] = missing_labels.raise_parents(outcome.arrays["final"], ontology)
 
         extras = {"dictionary": self.dictionary}
         if self.cross_fitting.has_other_labels:
