@@ -39,6 +39,7 @@ def test_a_nodes_parts_add_up_to_its_final_logit(graph, changes):
         "neighbour": 2 * len(graph.edges),
         "prior": 150,
         "own": 150,
+        "label": np.delete(graph.labels, 1, axis=1).sum(),
     }
 
 
@@ -47,12 +48,13 @@ def test_the_command_line_exports_them(run, tmp_path):
     cli_json("export", run.id, "predictions", "--set", "labels=all", "--out", tmp_path / "p.csv")
     parts, final = pd.read_csv(tmp_path / "e.csv"), pd.read_csv(tmp_path / "p.csv", index_col="node")
     assert list(parts) == ["node", "label", "part", "source", "contribution"]
-    assert (parts["source"].isna() == (parts["part"] != "neighbour")).all()
+    assert (parts["source"].isna() == parts["part"].isin(["prior", "own"])).all()
     sums = parts.groupby("node")["contribution"].sum()
     assert sums.to_numpy() == pytest.approx(logit(final.loc[sums.index, LABEL]), abs=1e-4)
 
 
-def test_each_contribution_is_that_neighbours_message(run):
+def test_each_contribution_is_that_neighbours_message():
+    run = gibcore.train(make_graph(300), epochs=4, own_labels=False)
     fitted, graph = model.fitted(run), run.graph
     layer = plain.forward(fitted.predictor.model, fitted.inputs[fitted.fold[7]], fitted.predictor.graph)[1][
         -1
@@ -107,7 +109,8 @@ def test_candidates_and_the_cross_validated_auc_come_from_the_final_pass(run):
         [above.mean(), *interval], abs=1e-3
     )
     yes, no, fold = np.flatnonzero(truth), np.flatnonzero(graph.labelled & ~truth), run.array("fold")
-    wins = (final[yes, None] > final[no])[fold[yes, None] == fold[no]]
+    masked = gibcore.train("small", epochs=4, own_labels=False).predictions("all")[LABEL].to_numpy()
+    wins = (masked[yes, None] > masked[no])[fold[yes, None] == fold[no]]
     assert run.label_scores()["cv_auc"][1] == pytest.approx(wins.mean())
 
 

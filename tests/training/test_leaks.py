@@ -13,9 +13,9 @@ from tests.rivals.quick import quick
 
 
 def held_out(arrays):
-    """All but the final pass, which reads every known label."""
+    """All but the final pass, which reads every known label, and the scores of each label."""
     final = {"final", "repeats", "probability", "variance", "network_lift"} if "final" in arrays else set()
-    return {name: values for name, values in arrays.items() if name not in final}
+    return {name: values for name, values in arrays.items() if name not in final and "label_" not in name}
 
 
 def relabelled(graph, *parts):
@@ -78,7 +78,10 @@ def test_the_final_pass_reads_the_labels_of_neighbours_and_never_a_nodes_own(gra
     node = max(np.flatnonzero(make_split(graph, 0) == Part.TEST), key=graph.degree.__getitem__)
     labels = graph.labels.copy()
     labels[node] = ~labels[node]
-    before, after = (train(g, method).outcome.arrays for g in (graph, replace(graph, labels=labels)))
+    changes = {"own_labels": False} if method == "mlgib" else {}  # test_missing_labels has the other case
+    before, after = (
+        train(g, method, **changes).outcome.arrays for g in (graph, replace(graph, labels=labels))
+    )
     np.testing.assert_array_equal(before["final"][node], after["final"][node])
     np.testing.assert_array_equal(before["predictions"], after["predictions"])
     neighbours = graph.adjacency[[node]].indices

@@ -65,11 +65,17 @@ def test_each_label_is_credited_to_the_network_that_joins_its_members():
     graph = replace(directed(np.empty((0, 2), int), labels), label_names=("x", "y"))
     random = canonical_edges(rng.integers(500, size=(2500, 2)), 500), 1
     graph = with_networks(graph, a=within(0), b=within(1), random=random)
-    runs = [gibcore.train(graph, seed=seed) for seed in range(3)]
-    share = sum(run.networks().set_index(["label", "network"])["share"] for run in runs) / 3
-    assert min(share["x", "a"], share["y", "b"]) > 0.7
+    run = gibcore.train(graph)
+    share = run.networks().set_index(["label", "network"])["share"]
+    # What each network is really worth to a label: the AUC that it loses without that network.
+    full, networks = run.label_scores().set_index("label")["cv_auc"], graph.edge_attributes.networks
+    for label, needed, other in (("x", "a", "b"), ("y", "b", "a")):
+        rest = {name: (graph.edges[weight > 0], 1) for name, weight in networks.items() if name != needed}
+        without = gibcore.train(with_networks(graph, **rest)).label_scores().set_index("label")["cv_auc"]
+        assert full[label] - without[label] > 0.2
+        assert share[label, needed] > 2 * share[label, other]
     assert share[:, "random"].max() < 0.05
-    assert max(run.array("network_trust")[2, 0] for run in runs) < 0.01
+    assert run.array("network_trust")[2, 0] < 0.01
 
 
 def test_exported_edges_carry_each_networks_weight_and_their_arrow():

@@ -5,8 +5,8 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation.clusters import unit_rows
-from gibcore.evaluation.edges import FEWEST_NEIGHBOURS
-from gibcore.evaluation.profile import MOST_LABELS, commonest_labels
+from gibcore.evaluation.edges import FEWEST_NEIGHBOURS, smallest
+from gibcore.evaluation.profile import MOST_LABELS
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, widgets
 from gibcore.ui.edges import edge_view
@@ -51,12 +51,14 @@ def show(run: Run) -> None:
         )
     if run.has("dictionary") and run.graph.num_labels > 1:
         with grid.container(gap=None):
-            some = f" The {MOST_LABELS} commonest." * (run.graph.num_labels > MOST_LABELS)
+            graph = run.graph
+            held = run.array("key_labels") if run.has("key_labels") else np.arange(graph.num_labels)
+            some = f" The {MOST_LABELS} commonest." * (len(held) > MOST_LABELS)
             charts.heading("The label dictionary", f"Labels that occur together in training lie close.{some}")
-            common = commonest_labels(run.graph)
+            common = smallest(-graph.labels[:, held].sum(axis=0), MOST_LABELS)
             unit, names = (
                 unit_rows(run.array("dictionary")[common]),
-                [run.graph.label_names[c] for c in common],
+                [graph.label_names[c] for c in held[common]],
             )
             similarity = np.where(np.eye(len(unit)), np.nan, unit @ unit.T)
             figure = charts.heatmap(similarity, names, "Cosine similarity", colorscale="RdBu", zmid=0)

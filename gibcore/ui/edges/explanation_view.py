@@ -18,15 +18,18 @@ if TYPE_CHECKING:
     from gibcore.results.explanations import Explanation
 
 ORIGINS = {
-    "base": "Its place in the network, and its features",
+    "base": "Its position in the network, and its features",
     "relayed": "What reached it from its own neighbours",
     "belief": "Its known labels",
     "constant": "The kind of edge, whatever the label",
+    "vote": "Its vote, as a neighbour that shares other labels",
 }
 LOGIT = (
-    "The logit is the log of the odds. Prior: how common the label is. Own part: the node's features and its "
-    "number of edges. All else comes along edges, and the table shows each neighbour's share."
+    "The logit is the log of the odds. Prior: how common the label is among nodes with as many other labels. "
+    "Own part: the node's features and its number of edges. Its labels: what the others that it is known to "
+    "have say about this one. All else comes along edges, and the table shows each neighbour's share."
 )
+NAMED_LABELS = 4
 
 
 def load(run: Run, node: int, label: int) -> "Explanation":
@@ -57,16 +60,28 @@ def rings(why: "Explanation") -> Into:
 
 
 def total(why: "Explanation") -> None:
-    label, received = plain(why.run.graph.label_names[why.label]), why.logit - why.prior - why.own
     graph = why.run.graph
-    known = "Known to have it. Predicted with its own labels hidden" * bool(graph.labels[why.node, why.label])
-    st.markdown(
-        f"**{label}: probability {expit(why.logit):.2f}**  \n"
-        + f":gray[{known}.]  \n" * bool(known)
-        + f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, own part {why.own:+.2f}, "
-        f"neighbours **{received:+.2f}**",
-        help=LOGIT,
+    lines = [f"**{plain(graph.label_names[why.label])}: probability {expit(why.logit):.2f}**"]
+    if graph.labels[why.node, why.label]:
+        lines.append(":gray[Known to have it. Predicted with this label hidden.]")
+    if why.deciding_label != why.label:
+        child = plain(graph.label_names[why.deciding_label])
+        lines.append(f":gray[It follows from the more specific {child}, whose parts are shown.]")
+    own_labels = f"its labels {why.own_labels.sum():+.2f}, " * bool(len(why.own_labels))
+    lines.append(
+        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, own part {why.own:+.2f}, {own_labels}"
+        f"neighbours **{why.received:+.2f}**"
     )
+    st.markdown("  \n".join(lines), help=LOGIT)
+    if len(why.own_labels):
+        st.caption(f"Its labels: {_own_labels(why)}.")
+
+
+def _own_labels(why: "Explanation") -> str:
+    parts = why.own_labels.sort_values(key=np.abs, ascending=False, kind="stable")
+    named, rest = parts.iloc[:NAMED_LABELS], parts.iloc[NAMED_LABELS:]
+    texts = [f"{plain(why.run.graph.label_names[label])} **{adds:+.2f}**" for label, adds in named.items()]
+    return "; ".join(texts + [f"{len(rest)} more **{rest.sum():+.2f}**"] * bool(len(rest)))
 
 
 def message(why: "Explanation", source: int, target: int, hop: int) -> pd.DataFrame | None:
