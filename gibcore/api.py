@@ -1,4 +1,4 @@
-"""What `import gibcore` offers. It shares one workspace with the app and the command line."""
+"""The functions of `import gibcore`. They share one workspace with the app and the command line."""
 
 from __future__ import annotations
 
@@ -205,7 +205,20 @@ def study(
     ray: str | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Run a study on the queue, or on the Ray cluster at the address `ray`, and return its table."""
+    """Train a set of runs, and return a table of their means over the seeds. Finished runs are reused.
+
+    Args:
+        kind: `methods`, `ablation`, `noise`, `beta`, `depth`, `label-rate`, `grid`, `mlgib-paper` or
+            `sgib-paper`.
+        datasets: Names from `datasets()`.
+        methods: Each as `name` or `name:preset`. By default, those that suit the kind.
+        seeds: How many seeds, from 0 up.
+        grid: The values to try for some settings, in every combination.
+        name: A name for the study.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        ray: The address of a Ray cluster to train on. By default, this machine's queue trains the runs.
+        **settings: Changes for every run. A warning names any that a method ignores.
+    """
     from gibcore.studies import cluster, studies, study_tables
 
     datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))

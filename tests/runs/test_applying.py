@@ -62,15 +62,16 @@ def test_other_labels_networks_and_features_are_welcome():
 def test_sgib_embeds_new_nodes_in_the_same_space():
     old = gibcore.train("old", "sgib", epochs=3, width=64)
     new, retrained = old.predict("new"), gibcore.train("new", "sgib", epochs=3, width=64, seed=1)
+
     # What one space is for: a node's new embedding finds that node among the old ones.
-    found_again, by_retraining = (
-        np.mean(
-            cosine_similarity(run.array("embeddings")[KEPT], old.array("embeddings")).argmax(1) == range(450)
-        )
-        for run in (new, retrained)
-    )
-    assert found_again > 0.95
-    assert by_retraining < 0.5
+    def found(run, columns):
+        z, old_z = run.array("embeddings")[KEPT, columns], old.array("embeddings")[:, columns]
+        return np.mean(cosine_similarity(z, old_z).argmax(1) == range(450))
+
+    learned = slice(64)  # the other columns are principal components, which retraining finds again
+    assert found(new, slice(None)) > 0.95
+    assert found(new, learned) > 0.95
+    assert found(retrained, learned) < 0.5
     # A graph of only part of the nodes has other means, which must not move the space.
     part = np.flatnonzero(NEW.features[:, 0] > 0.5)
     alone = [

@@ -90,7 +90,7 @@ def test_projector_files(run, tmp_path):
 def test_weights_and_metrics_carry_their_settings(run, tmp_path):
     with safe_open(run.export("weights", tmp_path / "w.safetensors")[0], "np") as file:
         assert json.loads(file.metadata()["run"])["settings"] == run.spec.settings
-        assert file.get_tensor("mlps.hidden_bias").shape == (2, 3 * 16, 1)
+        assert file.get_tensor("layers.1.score_mlp.hidden.bias").shape == (16,)
     facts = json.loads(run.export("metrics", tmp_path / "m.json")[0].read_bytes())
     assert (facts["metrics"], facts["settings"]) == (run.metrics, run.spec.settings)
 

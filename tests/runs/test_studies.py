@@ -135,8 +135,8 @@ def test_stopping_a_study_spares_the_runs_that_another_waits_for(monkeypatch):
     assert [run.status for run in methods.runs()] == ["stopped"]
 
 
-def test_fixed_settings_are_shown_and_never_ignored():
-    assert finished("methods", ["small"], ["gcn,vote"], seeds=1)["setting"].tolist() == ["epochs=2"] * 2
+def test_fixed_settings_are_shown_for_the_methods_that_use_them():
+    assert finished("methods", ["small"], ["gcn,vote"], seeds=1)["setting"].tolist() == ["epochs=2", ""]
     with pytest.raises(GibError, match="varies added_edges"):
         studies.plan("noise", ["small"], changes={"added_edges": 0.3})
 
