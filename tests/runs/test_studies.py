@@ -148,9 +148,9 @@ def test_a_study_with_failed_runs_exits_2():
 
 
 def test_numpy_numbers_serve_as_seeds_and_settings():
-    run = gibcore.train("small", "vote", seed=np.int64(1), label_rate=np.float32(0.5), name=None)
+    run = gibcore.train("small", "propagation", seed=np.int64(1), label_rate=np.float32(0.5), name=None)
     study = studies.plan(
-        "grid", ["small"], ["vote"], np.int64(2), grid={"label_rate": 0.5, "epochs": np.arange(60, 62)}
+        "grid", ["small"], ["propagation"], np.int64(2), grid={"label_rate": 0.5, "hops": np.arange(20, 22)}
     )
     assert [found and found.id for found in study.runs()] == [None, None, gibcore.open_run(run).id, None]
 
