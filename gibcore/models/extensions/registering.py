@@ -17,7 +17,7 @@ from gibcore.training.settings import Settings
 
 # Arguments of `gibcore.train` and `gibcore.study`, which take settings as further keywords.
 RESERVED = {"dataset", "datasets", "method", "methods", "preset", "seed", "seeds", "device", "name"}
-RESERVED |= {"kind", "grid", "ray"}
+RESERVED |= {"kind", "grid", "ray", "labels", "features"}
 
 
 def register(

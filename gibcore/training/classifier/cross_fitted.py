@@ -63,7 +63,7 @@ def restore(
         name.removeprefix("edge."): values for name, values in tensors.items() if name.startswith("edge.")
     }
     fold, known = tensors["fold"], torch.tensor(labels, device="cpu")
-    folds = sum(name.endswith(".prior") for name in tensors) - 1
+    folds = sum(name.startswith("base.") and name.endswith(".prior") for name in tensors) - 1
     inputs = [
         NodeInputs(
             known,

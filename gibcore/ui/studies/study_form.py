@@ -6,7 +6,7 @@ import streamlit as st
 
 from gibcore import storage
 from gibcore.data import catalogue
-from gibcore.models.registry import METHODS, PRESETS
+from gibcore.models.registry import METHODS, PRESETS, setting_names
 from gibcore.studies import cluster, studies
 from gibcore.ui.common import method_list, pickers, shell, states, url
 
@@ -127,7 +127,7 @@ def _members(state: states.NewStudy) -> states.NewStudy:
 def _grid(state: states.NewStudy) -> dict[str, list[str]]:
     """The values of what this kind of study always varies, and of any further settings."""
     sweep, grid = studies.KINDS[state.kind].sweep, {}
-    fields = [key for m in state.methods for key in METHODS[m.partition(":")[0]].settings.model_fields]
+    fields = [key for m in state.methods for key in sorted(setting_names(m.partition(":")[0]))]
     further = [key for key in dict.fromkeys(fields) if key not in sweep]
     state = state.among("vary", further, [])
     about = "Every combination of the values is run. Give a single value to fix a setting for all runs."
