@@ -11,8 +11,8 @@ if not run.has("probability"):
     node_view.show(run)
 else:
     trust_view.warning(run)
-    tab, place = shell.tabs(
+    tab, container = shell.tabs(
         {"node": "One node", "graph": "Whole graph", "trust": "Can these edges be trusted?"}
     )
-    with place:
+    with container:
         {"node": node_view, "graph": edge_overview, "trust": trust_view}[tab].show(run)

@@ -45,8 +45,8 @@ STEPS = {
     "studies": "Baselines, ablations and sweeps on the same splits, beside the published figures.",
 }
 st.subheader("After training", anchor=False)
-for place, (page, about) in zip(st.columns(len(STEPS)), STEPS.items(), strict=True):
-    with place.container(gap=None):
+for container, (page, about) in zip(st.columns(len(STEPS)), STEPS.items(), strict=True):
+    with container.container(gap=None):
         shell.link(page, page.capitalize())
         st.caption(about)
 

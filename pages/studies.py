@@ -11,8 +11,10 @@ found, unreadable = studies.listing()
 for message in unreadable.values():
     st.warning(plain(message))
 
-tab, place = shell.tabs({"results": "Your studies", "new": "New study"} if found else {"new": "New study"})
-with place:
+tab, container = shell.tabs(
+    {"results": "Your studies", "new": "New study"} if found else {"new": "New study"}
+)
+with container:
     if tab == "new":
         if study := study_form.show():
             url.replace(study=study.id)

@@ -48,12 +48,12 @@ def figure(
     )
     spokes = len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1
     notes = graph.num_labels > 0 and label is None and not spokes
-    placed, height = _on_rings(nodes, subgraph.nodes["parent"], spokes, notes)
+    rings, height = _on_rings(nodes, subgraph.nodes["parent"], spokes, notes)
     kinds, colours = _kinds(graph, numbers, label)
-    placed["colour"] = [colours[kind] for kind in kinds]
-    placed = placed[(placed["hop"] == 0) | placed.index.isin(edges["source"])]
-    placed = placed.assign(fits=_name_fits(placed))
-    drawn = {node.Index: _node(node, spokes, height) for node in placed.itertuples()}
+    rings["colour"] = [colours[kind] for kind in kinds]
+    rings = rings[(rings["hop"] == 0) | rings.index.isin(edges["source"])]
+    rings = rings.assign(fits=_name_fits(rings))
+    drawn = {node.Index: _node(node, spokes, height) for node in rings.itertuples()}
 
     layers = subgraph.edges["layer"]
     variances = values.variance_range(layers.max()) if len(layers) else None
@@ -61,7 +61,7 @@ def figure(
     pairs = set(zip(edges["source"], edges["target"], strict=True))
     # The arrows into the centre come last, so that they lie on top and take the click.
     edges = edges.sort_values("hop", ascending=False, kind="stable")
-    lines = [_edge(edge, placed, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
+    lines = [_edge(edge, rings, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
 
     keys = [Key(kind, "circle", colour) for kind, colour in colours.items() if kind in kinds]
     keys += [Key("Labels seen", "circle"), Key("Not seen", "diamond")]
@@ -71,7 +71,7 @@ def figure(
     return Figure(
         f"Edges into {nodes['name'].iloc[0]}",
         "" if label is None else f"Label: {graph.label_names[label]}",
-        nodes.join(placed[["x", "y"]], how="inner"),
+        nodes.join(rings[["x", "y"]], how="inner"),
         _with_names(edges, graph).rename(columns={"hop": "edge_hop"}),
         svg.Drawing(WIDTH, height, drawn, lines, [keys, scale.legend()]),
         directed=True,
@@ -147,21 +147,21 @@ def _on_rings(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool
     longest = max(text_width(text, 11) for text in [*names, *note])
     outer = min(WIDTH / 2 - 20 - min(longest, 130), 250 if spokes else 172)
     # Rings lie far enough apart for the names that run from one towards the next.
-    rings = max(nodes["hop"].max(), 1)
-    gap = min(max(longest + 18, 0.38 * outer), outer / rings)
+    hops = max(nodes["hop"].max(), 1)
+    gap = min(max(longest + 18, 0.38 * outer), outer / hops)
     inner_names = told_apart(nodes["name"], int((gap - 18) / LETTER))
-    radius = (outer - gap * (rings - nodes["hop"])) * (nodes["hop"] > 0)
+    radius = (outer - gap * (hops - nodes["hop"])) * (nodes["hop"] > 0)
     angle = layout.angles_around_root(parents)
-    placed = nodes.assign(
+    rings = nodes.assign(
         angle=angle,
         radius=radius,
         x=radius * np.sin(angle),
         y=-radius * np.cos(angle),
-        text=np.where(nodes["hop"].between(1, rings - 1), inner_names, names),
+        text=np.where(nodes["hop"].between(1, hops - 1), inner_names, names),
         note=note,
     )
     margin = 20 + min(longest, 130) if spokes else 44 if notes else 32
-    return placed, round(2 * (outer + margin))
+    return rings, round(2 * (outer + margin))
 
 
 def _name_fits(nodes: pd.DataFrame) -> pd.Series:

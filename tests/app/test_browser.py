@@ -102,12 +102,40 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
         page.wait_for_url(lambda url: "source=" not in url)
         settle(page)
         network = nx.read_graphml(downloaded(page, page.get_by_role("button", name="GraphML")))
+        network = nx.relabel_nodes(network, dict(network.nodes(data="node")))
         expected = strongest(neighbour)["contribution"]
         assert network.edges[source, neighbour]["contribution"] == pytest.approx(expected, abs=1e-5)
         click_in_network(page, 1)
         shown_in_url(page, "node", neighbour)
         page.go_back()
         assert shown_in_url(page, "node", source) == neighbour
+
+
+def test_the_picture_has_tooltips_and_zooms_and_a_drag_is_no_click(page):
+    run = gibcore.train("demo", "gat", epochs=1)
+    with Server() as server:
+        page.goto(f"{server.url}/edges?run={run.id}")
+        settle(page)
+        centre, name = page.locator(".node .marker").first, page.locator("h2").inner_text()
+        centre.hover()
+        assert page.get_by_role("tooltip").inner_text().startswith(name)
+
+        before = centre.bounding_box()
+        page.get_by_role("button", name="Zoom in").click()
+        zoomed = centre.bounding_box()
+        assert zoomed["width"] == pytest.approx(1.5 * before["width"], rel=0.1)
+        x, y = zoomed["x"] + zoomed["width"] / 2, zoomed["y"] + zoomed["height"] / 2
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 40, y, steps=4)
+        page.mouse.up()
+        settle(page)
+        assert centre.bounding_box()["x"] == pytest.approx(zoomed["x"] + 40, abs=4)
+        assert "node" not in in_url(page)
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -100)
+        settle(page)
+        assert centre.bounding_box()["width"] > 1.2 * zoomed["width"]
 
 
 def test_projection_selection_and_download(page):

@@ -18,6 +18,7 @@ from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
 from gibcore.ui.common import pickers
 from tests.app.test_pages import button, checked, opened
+from tests.figures.reading import edges_in
 from tests.helpers import ROOT, make_graph
 
 
@@ -30,8 +31,8 @@ def click_row(app, table, row):
 
 
 def picture(app):
-    (chart,) = app.get("echarts_chart")
-    return json.loads(chart.proto.spec)["series"][0]
+    (component,) = app.get("bidi_component")
+    return edges_in(json.loads(component.proto.json)["svg"])
 
 
 def test_a_late_click_never_acts_on_the_row_that_has_taken_its_place():
@@ -76,18 +77,14 @@ def test_a_search_opens_only_the_node_that_it_names():
 def test_no_edge_between_two_neighbours_covers_an_arrow_into_the_centre():
     pairs = [(a, b) for a in range(7) for b in range(a)]  # so that each neighbour has one opposite
     run = gibcore.train(Graph.build(range(7), pairs, np.eye(7), np.zeros((7, 0), bool)), "sgib", epochs=1)
-    series = picture(opened("edges", run=run.id, node="0", hops="2"))
-    into_centre = [link["target"] == 0 for link in series["links"]]
-    assert into_centre == [False] * 36 + [True] * 6  # the last lie on top
+    edges = picture(opened("edges", run=run.id, node="0", hops="2"))
+    assert (edges["target"] == 0).tolist() == [False] * 36 + [True] * 6  # the last lie on top
 
-    xy, t = np.array([(node["x"], node["y"]) for node in series["data"]]), np.linspace(0, 1, 51)[:, None]
+    centre, t = edges.query("source == 0")["points"].iloc[0][0], np.linspace(0, 1, 51)[:, None]
     middles = []
-    for link in (link for link in series["links"] if link["source"] and link["target"]):
-        start, end = xy[[link["source"], link["target"]]]
-        dx, dy = (end - start) * link["lineStyle"]["curveness"]
-        control = (start + end) / 2 + (dy, -dx)  # of ECharts' quadratic curve
+    for start, control, end in edges.query("source != 0 and target != 0")["points"]:
         curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
-        assert np.hypot(*curve.T).min() > 40
+        assert np.hypot(*(curve - centre).T).min() > 40
         middles.append(tuple(curve[25].round()))
     assert len(set(middles)) == 30
 
@@ -97,9 +94,9 @@ def test_an_outer_edge_has_the_same_values_in_its_tooltip_and_its_panel():
     # An unlabelled neighbour is predicted in another pass than a labelled centre.
     centre = np.argmax(graph.labelled * (graph.adjacency @ ~graph.labelled * 1))
     view = {"run": run.id, "node": graph.node_ids[centre], "hops": "2"}
-    pattern = r"(.+) → (.+?)(?:,.*)?<br>contribution (\S+), probability (\S+),"
-    links = picture(opened("edges", **view))["links"]
-    tooltips = [re.match(pattern, link["tooltip"]["formatter"]) for link in links if link["target"]]
+    pattern = r"(.+) → (.+?)(?:,.*)?\ncontribution (\S+), probability (\S+),"
+    outer = picture(opened("edges", **view)).query(f"target != {centre}")
+    tooltips = [re.match(pattern, tooltip) for tooltip in outer["tooltip"]]
 
     def gap_to_stored(tooltip):
         position = graph.position(graph.find(tooltip[1]), graph.find(tooltip[2]))

@@ -12,14 +12,11 @@ import pytest
 
 import gibcore
 from gibcore.data import store
-from gibcore.evaluation import subgraph
 from gibcore.exports import tables
 from gibcore.figures.text import told_apart
-from gibcore.graph.graph import Graph
 from gibcore.runs import compare, control, records
 from gibcore.runs.execute import train_here
 from gibcore.studies import studies
-from gibcore.ui.edges import network
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph
 
@@ -59,20 +56,6 @@ def test_many_long_labels_get_an_overview_and_a_search():
 
 def test_names_that_differ_only_in_the_middle_are_left_whole():
     assert told_apart(["aaaa1zzzz", "aaaa2zzzz", "bbbb3zzzz"], 5) == ["aaaa1zzzz", "aaaa2zzzz", "bb…zz"]
-
-
-def test_every_name_in_a_ring_of_sixty_is_drawn_and_no_two_collide():
-    pairs = [(0, i) for i in range(1, 61)] + [(i, 60 * j + i) for i in range(1, 61) for j in (1, 2, 3)]
-    graph = Graph.build([f"n{i}" for i in range(241)], pairs, None, np.zeros((241, 0), bool))
-    values = gibcore.train(graph, "sgib", epochs=1).edge_values
-    sample = subgraph.sample(0, subgraph.stored_rings(values, 0), hops=2, fanout=60, seed=0)
-    nodes = subgraph.radial_layout(sample).assign(
-        hop=sample.nodes["hop"], name="n", labels="", note="", visible=False, kind="k"
-    )
-    data = network.option(nodes, sample.edges, {"k": "red"}, "probability", np.nan, None)["series"][0]["data"]
-    assert len(data) > 150 and all(node["label"]["show"] for node in data[:61])
-    xy = np.array([(node["x"], node["y"]) for node in data if node["label"]["show"]])
-    assert (np.linalg.norm(xy[:, None] - xy, axis=2) + 99 * np.eye(len(xy))).min() > 10
 
 
 def test_the_edge_panel_leads_with_the_chosen_label_and_an_unlabelled_node_lacks_none():

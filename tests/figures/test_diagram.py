@@ -8,11 +8,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from gibcore.ranking.diagram import Diagram
 
 import gibcore
+from gibcore.figures import layout
+from gibcore.figures.diagram import Diagram
 from gibcore.graph.graph import Graph
-from gibcore.ranking import layout
+from tests.figures.reading import edges_in
 from tests.helpers import AWKWARD, make_graph, with_networks
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -36,6 +37,7 @@ def test_graphml_carries_names_scores_positions_and_weights_under_legal_ids(squa
         "b": ("member", 0.25),
         "c": ("candidate", 2),
     }
+    assert dict(network.nodes(data="rank")) == {"a b": None, "b": None, "c": 1}
     assert len({(facts["x"], facts["y"]) for facts in network.nodes.values()}) == 3
     assert [network.edges[pair]["weight"] for pair in (("a b", "b"), ("a b", "c"), ("b", "c"))] == [1, 2, 4]
     ids = [element.get("id") for element in ElementTree.fromstring(content).iter() if element.get("id")]
@@ -44,8 +46,7 @@ def test_graphml_carries_names_scores_positions_and_weights_under_legal_ids(squa
 
 def test_a_links_width_follows_its_weight_or_what_it_brings_to_the_candidate(square):
     def widths(diagram):
-        paths = ElementTree.fromstring(diagram.to_svg()).find(f"{SVG}g")
-        return np.array([float(path.get("stroke-width")) for path in paths])
+        return edges_in(diagram.to_svg())["width"].to_numpy()
 
     assert (widths(drawn(square)) / widths(drawn(square))[0]).tolist() == [1, 2, 4]
     parts = pd.DataFrame({"node": [2, 2, 0], "source": [0, 1, 2], "contribution": [0.6, -0.2, 9]})
@@ -68,7 +69,9 @@ def test_users_text_stays_text(tmp_path):
 def test_boxes_never_overlap_or_leave_the_picture(density):
     rng = np.random.default_rng(0)
     boxes = np.column_stack([rng.uniform(30, 370, 90), np.full(90, 42)])
-    points, height = layout.place(np.argwhere(np.triu(rng.random((90, 90)) < density, 1)), boxes, 800)
+    points, height = layout.without_overlap(
+        np.argwhere(np.triu(rng.random((90, 90)) < density, 1)), boxes, 800
+    )
     overlap = (np.abs(points[:, None] - points) < (boxes[:, None] + boxes) / 2).all(axis=2)
     assert overlap.sum() == 90  # each with itself
     assert (points - boxes / 2 >= 0).all() and (points + boxes / 2 <= [800, height]).all()

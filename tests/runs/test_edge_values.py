@@ -10,7 +10,7 @@ from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
 from gibcore.runs import explanations, model
 from gibcore.training.classifier import passes
-from gibcore.ui.edges import network
+from tests.figures.reading import edges_in, neighbourhood_of
 from tests.helpers import AWKWARD, make_graph
 from tests.oracles import mlgib as plain
 
@@ -32,32 +32,27 @@ def test_each_drawn_edge_shows_its_own_value_in_the_layer_that_carries_it(run, m
         )
     )
     sample = subgraph.sample(centre, explanations.of(run, centre, 1).into, hops=2, fanout=60)
-    nodes = subgraph.radial_layout(sample).assign(
-        hop=sample.nodes["hop"],
-        name=run.graph.node_ids[sample.nodes.index],
-        labels="",
-        note="",
-        visible=False,
-        kind="k",
+    drawn = edges_in(neighbourhood_of(run.edge_values, sample, measure).to_svg()).set_index(
+        ["source", "target"]
     )
-    (series,) = network.option(nodes, sample.edges, {"k": "red"}, measure, 2.0, (0, 1))["series"]
+    largest = sample.edges[measure].abs().max()
     fitted = model.fitted(run)
     _, layers = plain.forward(fitted.predictor.model, fitted.inputs_for(centre), fitted.predictor.graph)
     assert set(sample.edges["hop"]) == {1, 2}
-    for link, hop in zip(series["links"], sample.edges["hop"], strict=True):
-        source, target = (nodes.index[link[end]] for end in ("source", "target"))
+    for source, target, hop in sample.edges[["source", "target", "hop"]].itertuples(index=False):
+        edge = drawn.loc[source, target]
         position, layer = run.graph.position(source, target), layers[-hop]
         expected = {
             "contribution": layer.contribution[position, 1].item(),
             "probability": layer.probability[position].item(),
             "variance": layer.variance[position].item(),
         }
-        shown = dict(part.split() for part in link["tooltip"]["formatter"].split("<br>")[-1].split(", "))
+        shown = dict(part.split() for part in edge["tooltip"].split("\n")[-1].split(", "))
         assert {name: float(text) for name, text in shown.items()} == pytest.approx(
             expected, rel=0.01, abs=1e-3
         )
-        assert link["lineStyle"]["width"] == pytest.approx(
-            max(0.7, 6 * (abs(expected[measure]) / 2) ** 0.5), abs=0.01
+        assert edge["width"] == pytest.approx(
+            max(0.7, 6 * (abs(expected[measure]) / largest) ** 0.5), abs=0.01
         )
         assert hop == 1 or not run.visible(np.array([target]), centre)[0]
 

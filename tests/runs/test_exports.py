@@ -2,7 +2,6 @@ import io
 import json
 import zipfile
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +9,6 @@ from safetensors import safe_open
 
 import gibcore
 from gibcore.errors import GibError
-from gibcore.evaluation import subgraph
 from gibcore.evaluation.projection import Projection
 from gibcore.exports import exports, tables
 from tests.helpers import AWKWARD, make_graph
@@ -92,18 +90,6 @@ def test_weights_and_metrics_carry_their_settings(run, tmp_path):
         assert file.get_tensor("mlps.hidden_bias").shape == (2, 3 * 16, 1)
     facts = json.loads(run.export("metrics", tmp_path / "m.json")[0].read_bytes())
     assert (facts["metrics"], facts["settings"]) == (run.metrics, run.spec.settings)
-
-
-def test_graphml_holds_the_models_values(run):
-    sample = subgraph.sample(0, subgraph.stored_rings(run.edge_values, 2), hops=1, fanout=4)
-    network = nx.read_graphml(io.BytesIO(exports.graphml(run, sample)))
-    edges = run.edges().query("layer == 2").set_index(["source", "target"])
-    assert "<img src=x>" in network
-    assert network.number_of_edges() == len(sample.edges) > 0
-    for source, target, values in network.edges(data=True):
-        assert [values["probability"], values["variance"]] == pytest.approx(
-            edges.loc[source, target].iloc[1:].tolist()
-        )
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "-1+1"])

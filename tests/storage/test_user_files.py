@@ -4,14 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pytest
 
 import gibcore
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.evaluation import subgraph
 from gibcore.exports import exports
 from tests.helpers import ROOT, make_graph
 
@@ -95,12 +93,3 @@ def test_half_zeroed_results_are_not_exported(out):
         with pytest.raises(GibError, match=f"{file} is missing or damaged"):
             run.export(what, out / f"{what}{ending}")
     assert list(out.iterdir()) == []
-
-
-def test_graphml_declares_each_key_once(run):
-    document = ElementTree.fromstring(
-        exports.graphml(run, subgraph.sample(0, subgraph.stored_rings(run.edge_values, 1), 2, 4))
-    )
-    keys = [key.get("id") for key in document.findall("{*}key")]
-    assert "hop" in keys
-    assert len(keys) == len(set(keys))

@@ -7,13 +7,14 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from gibcore.figures.svg import BLUE, GREY, ORANGE
 from gibcore.figures.text import told_apart
 from gibcore.ui.common.text import in_chart
 
 # The first seven follow Okabe and Ito's, which stay apart under the common kinds of colour blindness.
 PALETTE = (
-    "#0072b2",
-    "#e69f00",
+    BLUE,
+    ORANGE,
     "#009e73",
     "#cc79a7",
     "#56b4e9",
@@ -23,7 +24,6 @@ PALETTE = (
     "#7b6fd0",
     "#8c6d31",
 )
-BLUE, ORANGE, GREY = PALETTE[0], PALETTE[1], "#8b909a"
 DOTTED = {"color": GREY, "dash": "dot", "width": 1.5}
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
 Figure = go.Figure

@@ -43,7 +43,7 @@ def forget() -> None:
     url.put(run=None)
 
 
-def run(place: DeltaGenerator) -> Run:
+def run(container: DeltaGenerator) -> Run:
     """The chosen run. If it has no result, or there is none, the page says what to do and ends here."""
     found, unreadable = records.listing()
     known, asked = {record.id: record for record in found}, remembered()
@@ -66,7 +66,7 @@ def run(place: DeltaGenerator) -> Run:
             url.put(**dict.fromkeys(OF_ONE_GRAPH))
         remember(chosen.id)
 
-    place.selectbox(
+    container.selectbox(
         "Run", list(known), format_func=lambda r: describe(known[r]), key="run_picker", on_change=switch
     )
     if not record.has_result:
@@ -180,9 +180,11 @@ def dataset_titles() -> dict[str, str]:
 
 
 def download_progress() -> Callable[[str, int, int | None], None]:
-    place = st.empty()
+    container = st.empty()
 
     def show(name: str, done: int, total: int | None) -> None:
-        place.progress(min(done / (total or done), 1.0), plain(f"Downloading {name}: {done / 1e6:.1f} MB"))
+        container.progress(
+            min(done / (total or done), 1.0), plain(f"Downloading {name}: {done / 1e6:.1f} MB")
+        )
 
     return show

@@ -44,7 +44,7 @@ def navigation() -> Any:
 
 
 def begin(title: str, about: str) -> DeltaGenerator:
-    """Head a page. Returns the place beside its title."""
+    """Head a page. Returns the container beside its title."""
     if "routed" not in st.session_state:  # a deep link on a cold server runs the page without app.py
         navigation()
         st.rerun()
@@ -71,7 +71,7 @@ def link(page: str, label: str, **parameters: Any) -> None:
 
 
 def tabs(names: dict[str, str]) -> tuple[str, DeltaGenerator]:
-    """Tabs of which only the open one is drawn, and kept in the URL. Returns its key and its place."""
+    """Tabs of which only the open one is drawn, and kept in the URL. Returns its key and its container."""
     titles = {title: key for key, title in names.items()}
     opened = st.query_params.get("tab", "")
     opened = opened if opened in names else next(iter(names))

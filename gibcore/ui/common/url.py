@@ -25,16 +25,16 @@ class State(BaseModel):
 
     @classmethod
     def read(cls) -> Self:
-        given = {
+        parameters = {
             name: list(filter(None, texts)) if _is_list(cls.model_fields[name].annotation) else texts[-1]
             for name, texts in _query().items()
             if name in cls.model_fields
         }
         try:
-            return cls(**given)
+            return cls(**parameters)
         except ValidationError as error:
             unfit = {fault["loc"][0] for fault in error.errors()}
-            return cls(**{name: value for name, value in given.items() if name not in unfit})
+            return cls(**{name: value for name, value in parameters.items() if name not in unfit})
 
     def among(self, name: str, options: Sequence[Any], default: Any = None) -> Self:
         """With `name` held to `options`, which depend on the data. The default is the first."""
@@ -54,8 +54,10 @@ class State(BaseModel):
 def put(**values: object) -> None:
     """Set parameters. None removes one."""
     before = _query()
-    given = {name: (value or [""]) if isinstance(value, list) else [value] for name, value in values.items()}
-    after = {name: [str(v) for v in texts if v is not None] for name, texts in (before | given).items()}
+    parameters = {
+        name: (value or [""]) if isinstance(value, list) else [value] for name, value in values.items()
+    }
+    after = {name: [str(v) for v in texts if v is not None] for name, texts in (before | parameters).items()}
     after = {name: texts for name, texts in after.items() if texts}
     if after != before:
         st.session_state["url_history"] = [*st.session_state["url_history"][-20:], after]

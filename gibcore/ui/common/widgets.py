@@ -87,8 +87,8 @@ def table(
     shown = rows[list(columns)]
     narrow = narrowed(shown.iloc[:, :-1])
     columns = {
-        name: narrow[name] | {"label": given} if name in narrow and isinstance(given, str) else given
-        for name, given in columns.items()
+        name: narrow[name] | {"label": setting} if name in narrow and isinstance(setting, str) else setting
+        for name, setting in columns.items()
     }
     clicks = key
     if action:

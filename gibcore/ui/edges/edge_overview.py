@@ -72,9 +72,9 @@ def _quartiles(rows: pd.DataFrame, x: str) -> dict[str, charts.Series]:
 
 def _extremes(run: Run, layer: int) -> None:
     table = run.edge_extremes()
-    for place, trusted in zip(st.columns(2, gap="medium"), (True, False), strict=True):
+    for container, trusted in zip(st.columns(2, gap="medium"), (True, False), strict=True):
         rows = table[(table["layer"] == layer) & (table["trusted"] == trusted)]
-        with place:
+        with container:
             title, side = ("Most", "above") if trusted else ("Least", "below")
             charts.heading(
                 f"{title} favoured edges",

@@ -53,8 +53,8 @@ def show(
                     st.rerun()
         if graph.incoming_noise[position]:
             st.warning("This edge was added at random, as a test. The model was not told so.")
-        if given := sources(graph, np.array([position]))[0]:
-            st.markdown(f"**In the data:** {plain(given)}")
+        if recorded := sources(graph, np.array([position]))[0]:
+            st.markdown(f"**In the data:** {plain(recorded)}")
         hop, traced = 1 if target == centre else hop, None
         if why and hop and source != target:
             traced = explanation_view.message(why, source, target, hop)
@@ -79,18 +79,18 @@ def show(
 
 def sources(graph: Graph, positions: np.ndarray) -> list[str]:
     """For each directed edge, in words: its weight in the networks that have it, and its direction."""
-    given, rows = graph.edge_attributes, graph.edge_rows[positions]
+    attributes, rows = graph.edge_attributes, graph.edge_rows[positions]
     texts: list[list[str]] = []
     for row in rows:
         weights = sorted(
-            ((name, w[row]) for name, w in given.networks.items()), key=lambda pair: -abs(pair[1])
+            ((name, w[row]) for name, w in attributes.networks.items()), key=lambda pair: -abs(pair[1])
         )
         pairs = [
             *(pair for pair in weights if pair[1]),
-            *((name, v[row]) for name, v in given.values.items()),
+            *((name, v[row]) for name, v in attributes.values.items()),
         ]
         texts.append([f"{name} {value:.4g}" for name, value in pairs] * bool(row >= 0))
-    if given.direction is not None:
+    if attributes.direction is not None:
         for text, arrow in zip(texts, graph.arrows[positions] @ [1, 2], strict=True):
             text += [ARROWS[arrow]] * bool(arrow)
     return ["; ".join(text) for text in texts]

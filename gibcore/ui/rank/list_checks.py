@@ -65,17 +65,17 @@ def mean(current: SavedList, text: str, node: str | None) -> None:
 
 
 def _entries(ranking: Ranking) -> None:
-    graph, given = ranking.graph, ranking.entries
-    nodes = np.fromiter(given.matched.values(), int)
+    graph, listed = ranking.graph, ranking.entries
+    nodes = np.fromiter(listed.matched.values(), int)
     matched = graph.table(nodes).assign(
-        entry=list(given.matched),
+        entry=list(listed.matched),
         status=np.where(
-            graph.blank[nodes], "Without edges or features", [WAYS[given.ways[t]] for t in given.matched]
+            graph.blank[nodes], "Without edges or features", [WAYS[listed.ways[t]] for t in listed.matched]
         ),
         score=np.where(graph.blank[nodes], np.nan, ranking.scores[nodes]),
     )
-    left_out = [(text, "Not in the graph", "") for text in given.unknown]
-    left_out += [(text, "Ambiguous", " or ".join(graph.node_ids[n])) for text, n in given.ambiguous.items()]
+    left_out = [(text, "Not in the graph", "") for text in listed.unknown]
+    left_out += [(text, "Ambiguous", " or ".join(graph.node_ids[n])) for text, n in listed.ambiguous.items()]
     table = pd.concat(
         [pd.DataFrame(left_out, columns=["entry", "status", "node"]), matched], ignore_index=True
     )
@@ -147,8 +147,8 @@ def _labels(ranking: Ranking) -> None:
         "q": widgets.number("q", "Hypergeometric p, corrected by Benjamini and Hochberg's method.", "%.1e"),
     }
     titles = {"members": "In the list", "candidates": f"Among the top {result.ENRICHED_AMONG} candidates"}
-    for place, (among, title) in zip(st.columns(2, gap="medium"), titles.items(), strict=True):
-        with place:
+    for container, (among, title) in zip(st.columns(2, gap="medium"), titles.items(), strict=True):
+        with container:
             st.markdown(f"**{title}**")
             if len(rows := found[found["among"] == among]):
                 widgets.table(rows, columns, f"enriched_{among}", most=8)

@@ -37,7 +37,7 @@ class State(url.State):
     edit: bool = False
 
 
-def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
+def pick(container: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
     """The dataset, and the list if one is open. A deleted dataset is offered while it has lists."""
     titles, current, kept = pickers.dataset_titles(), None, saved.listing()
     titles |= {each.home: f"{each.home} (deleted)" for each in kept if each.home not in titles}
@@ -67,7 +67,7 @@ def pick(place: DeltaGenerator, state: State) -> tuple[str, SavedList | None]:
         chosen = st.session_state["rank_list"]
         url.put(dataset=dataset, list=None if chosen == NEW else chosen, node=None, edit=None)
 
-    left, right = place.columns(2)
+    left, right = container.columns(2)
     left.selectbox(
         "Dataset", list(titles), format_func=titles.__getitem__, key="rank_dataset", on_change=switch_dataset
     )
@@ -84,13 +84,13 @@ def is_deleted(dataset: str) -> bool:
 def opened(dataset: str) -> tuple[Graph, Prepared]:
     """With a progress bar the first time."""
     catalogue.fingerprint(dataset, pickers.download_progress())
-    place = st.empty()
+    container = st.empty()
 
     def show(stage: str, done: float) -> None:
-        place.progress(done, f"{stage}… This is done once for each dataset.")
+        container.progress(done, f"{stage}… This is done once for each dataset.")
 
     found = cache.opened(dataset, show)
-    place.empty()
+    container.empty()
     return found
 
 
@@ -219,10 +219,10 @@ def _filled_in(dataset: str, graph: Graph | None) -> tuple[str, str] | None:
     return None
 
 
-def _as_text(graph: Graph, given: entries.Given, key: str) -> str:
+def _as_text(graph: Graph, source: entries.Given, key: str) -> str:
     """Of a table only the chosen entries are kept, below a comment that says which they are."""
-    if (table := entries.table_of(graph, given)) is None:
-        return given if isinstance(given, str) else "\n".join(entries.split(graph, given)[0])
+    if (table := entries.table_of(graph, source)) is None:
+        return source if isinstance(source, str) else "\n".join(entries.split(graph, source)[0])
     cells, reading = list_table.controls(graph, table, DEFAULT, key).take(graph, table)
     st.caption(plain(reading))
     return "\n".join([f"# {' '.join(reading.split())}", *typed.in_cells(graph, cells)])

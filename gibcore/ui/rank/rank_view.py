@@ -56,8 +56,8 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
     names = {"candidates": "Candidates", "figure": "Figure", "trust": "Trust", "entries": "Entries"}
     names |= {"labels": "Enriched labels"} if graph.num_labels else {}
     names |= {"networks": "Networks"} if len(graph.edge_attributes.networks) > 1 else {}
-    tab, place = shell.tabs(names)
-    with place:
+    tab, container = shell.tabs(names)
+    with container:
         if tab not in ("candidates", "figure"):
             return list_checks.TABS[tab](ranking)
         node = graph.find(asked) if asked else None
@@ -103,9 +103,9 @@ def without_dataset(current: SavedList) -> None:
         "Meanings chosen": "\n".join(f"{text}: {node}" for text, node in current.meanings.items()),
     }
     parts = {title: text for title, text in parts.items() if text}
-    for place, (title, text) in zip(st.columns(len(parts) or 1), parts.items(), strict=False):
-        place.caption(title)
-        place.code(text, language=None, wrap_lines=True, height=300)
+    for container, (title, text) in zip(st.columns(len(parts) or 1), parts.items(), strict=False):
+        container.caption(title)
+        container.code(text, language=None, wrap_lines=True, height=300)
 
 
 def _bar(current: SavedList, about: str) -> None:

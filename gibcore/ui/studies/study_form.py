@@ -26,7 +26,7 @@ def show() -> studies.Study | None:
         "a method": state.methods,
         "a setting": grid or state.kind != "grid",
     }
-    if not (missing := [what for what, given in needed.items() if not given]):
+    if not (missing := [what for what, chosen in needed.items() if not chosen]):
         with shell.faults_shown():
             draft = studies.draft(state.kind, state.datasets, state.methods, state.seeds, grid)
             total, waiting = len({trial.spec.key for trial in draft.trials}), len(draft.to_do())

@@ -125,18 +125,18 @@ def _sweep(rows: pd.DataFrame, x: str, y: str) -> charts.Figure:
         return _dots(rows, y)
     numeric = pd.api.types.is_numeric_dtype(rows[x])
     even = x in ("beta", "layers", "learning_rate", "weight_decay") or not numeric
-    place = {step: (f"{step:g}" if numeric else str(step)) if even else step for step in steps}
+    ticks = {step: (f"{step:g}" if numeric else str(step)) if even else step for step in steps}
     series: dict[str, charts.Series] = {}
     looks = []
     for method, part in rows.sort_values(x, kind="stable").groupby("method"):
         if part[x].notna().any():
-            series[str(method)] = (part[x].map(place).tolist(), part[y], part[f"{y}_sd"].fillna(0))
+            series[str(method)] = (part[x].map(ticks).tolist(), part[y], part[f"{y}_sd"].fillna(0))
             looks.append({"hovertext": part["setting"].tolist()})
         else:
-            series[str(method)] = (list(place.values()), [part[y].mean()] * len(place))
-            looks.append({"line": {"dash": "dash"}} | ({"mode": "lines"} if len(place) > 1 else {}))
+            series[str(method)] = (list(ticks.values()), [part[y].mean()] * len(ticks))
+            looks.append({"line": {"dash": "dash"}} | ({"mode": "lines"} if len(ticks) > 1 else {}))
     title = METRICS[x].title if x in METRICS else settings_form.title(x)
-    axis = {"type": "category", "categoryarray": list(place.values())} if even else {}
+    axis = {"type": "category", "categoryarray": list(ticks.values())} if even else {}
     figure = charts.lines(series, title, METRICS[y].title, 330, xaxis=axis, showlegend=True)
     for trace, look in zip(figure.data, looks, strict=True):
         trace.update(look)
