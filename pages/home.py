@@ -1,7 +1,7 @@
 import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
-from gibcore.runs import records
+from gibcore.runs.store import records
 from gibcore.ui.common import pickers, shell
 from gibcore.ui.common.text import plain
 from gibcore.ui.rank import list_form

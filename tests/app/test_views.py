@@ -14,8 +14,9 @@ import gibcore
 from gibcore.data import store
 from gibcore.exports import tables
 from gibcore.figures.text import told_apart
-from gibcore.runs import compare, control, records
+from gibcore.runs import compare, control
 from gibcore.runs.execute import train_here
+from gibcore.runs.store import records
 from gibcore.studies import studies
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph

@@ -8,7 +8,7 @@ import gibcore
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
-from gibcore.runs import explanations, model
+from gibcore.results import explanations, model
 from gibcore.training.classifier import passes
 from tests.figures.reading import edges_in, neighbourhood_of
 from tests.helpers import AWKWARD, make_graph
@@ -37,7 +37,9 @@ def test_each_drawn_edge_shows_its_own_value_in_the_layer_that_carries_it(run, m
     )
     largest = sample.edges[measure].abs().max()
     fitted = model.fitted(run)
-    _, layers = plain.forward(fitted.predictor.model, fitted.inputs_for(centre), fitted.predictor.graph)
+    _, layers = plain.forward(
+        fitted.predictor.model, fitted.inputs[fitted.fold[centre]], fitted.predictor.graph
+    )
     assert set(sample.edges["hop"]) == {1, 2}
     for source, target, hop in sample.edges[["source", "target", "hop"]].itertuples(index=False):
         edge = drawn.loc[source, target]
@@ -73,7 +75,7 @@ def test_what_if_matches_the_equations(run):
     for source, target in run.graph.edges[::40].tolist():
         removed = run.graph.position(source, target)
         logits, _ = plain.forward(
-            fitted.predictor.model, fitted.inputs_for(target), fitted.predictor.graph, removed
+            fitted.predictor.model, fitted.inputs[fitted.fold[target]], fitted.predictor.graph, removed
         )
         assert logits[target].detach().sigmoid().numpy() == pytest.approx(
             model.without_edge(run, source, target), abs=1e-5
@@ -88,9 +90,9 @@ def test_other_stored_models_give_their_stored_predictions(graph, options):
 
 
 def test_visible_is_what_the_model_was_shown(run):
-    nodes = np.arange(60)
+    nodes, fitted = np.arange(60), model.fitted(run)
     for target in nodes:
-        visible = model.fitted(run).inputs_for(target).visible
+        visible = fitted.inputs[fitted.fold[target]].visible
         assert run.visible(nodes, target).tolist() == visible.tolist()
         assert not visible[target]
 

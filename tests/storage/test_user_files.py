@@ -10,7 +10,7 @@ import pytest
 import gibcore
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.exports import exports
+from gibcore.runs import exports
 from tests.helpers import ROOT, make_graph
 
 

@@ -10,9 +10,10 @@ from gibcore.data import catalogue
 from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.graph.matching import match_nodes
-from gibcore.runs import control, records
-from gibcore.runs.records import Record
+from gibcore.runs import control
 from gibcore.runs.results import Run, open_run
+from gibcore.runs.store import records
+from gibcore.runs.store.records import Record
 from gibcore.ui.common import monitor, shell, states, url
 from gibcore.ui.common.text import plain
 from gibcore.ui.server import preload

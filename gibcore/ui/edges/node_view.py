@@ -8,8 +8,8 @@ from gibcore.evaluation import subgraph as sampling
 from gibcore.figures import neighbourhood
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import part_names
-from gibcore.runs import abilities
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
 from gibcore.ui.common import diagram_view, monitor, pickers, states
 from gibcore.ui.edges import edge_view, explanation_view, node_controls, node_tables
 

@@ -10,10 +10,10 @@ import streamlit as st
 from gibcore.data import naming
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.projection import NAMES, Projection
-from gibcore.exports import exports
 from gibcore.figures.text import clipped, shortened, told_apart
-from gibcore.runs import projections
+from gibcore.runs import exports
 from gibcore.runs.results import Run
+from gibcore.runs.store import projections
 from gibcore.ui.common import charts, pickers, shell, widgets
 from gibcore.ui.common.text import in_chart, plain
 from gibcore.ui.embeddings import selection_view
