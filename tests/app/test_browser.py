@@ -120,9 +120,12 @@ def test_the_picture_has_tooltips_and_zooms_and_a_drag_is_no_click(page):
         centre.hover()
         assert page.get_by_role("tooltip").inner_text().startswith(name)
 
-        before = centre.bounding_box()
+        def box():  # without the outline that the pointer gives it
+            return centre.evaluate("marker => marker.getBoundingClientRect().toJSON()")
+
+        before = box()
         page.get_by_role("button", name="Zoom in").click()
-        zoomed = centre.bounding_box()
+        zoomed = box()
         assert zoomed["width"] == pytest.approx(1.5 * before["width"], rel=0.1)
         x, y = zoomed["x"] + zoomed["width"] / 2, zoomed["y"] + zoomed["height"] / 2
         page.mouse.move(x, y)
@@ -130,12 +133,12 @@ def test_the_picture_has_tooltips_and_zooms_and_a_drag_is_no_click(page):
         page.mouse.move(x + 40, y, steps=4)
         page.mouse.up()
         settle(page)
-        assert centre.bounding_box()["x"] == pytest.approx(zoomed["x"] + 40, abs=4)
+        assert box()["x"] == pytest.approx(zoomed["x"] + 40, abs=4)
         assert "node" not in in_url(page)
         page.keyboard.down("Control")
         page.mouse.wheel(0, -100)
         settle(page)
-        assert centre.bounding_box()["width"] > 1.2 * zoomed["width"]
+        assert box()["width"] > 1.2 * zoomed["width"]
 
 
 def test_projection_selection_and_download(page):
