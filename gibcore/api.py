@@ -58,18 +58,27 @@ def import_graph(
     *,
     nodes: Any = None,
     label_descriptions: Any = None,
+    ontology: Any = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Store a graph under `name`, and return the report of what was understood.
 
     Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
     list or dict of any of these, each a network. `nodes` is a table of names, aliases and descriptions.
+    `ontology` is an OBO file or a table of children and parents, which the labels are passed up.
     """
     from gibcore import importer
 
     chosen = importer.options_from(options)
     imported = importer.read_graph(
-        edges, labels, features, split, chosen, nodes=nodes, label_descriptions=label_descriptions
+        edges,
+        labels,
+        features,
+        split,
+        chosen,
+        nodes=nodes,
+        label_descriptions=label_descriptions,
+        ontology=ontology,
     )
     importer.save_dataset(name, imported, replace)
     return imported.report.as_dict()

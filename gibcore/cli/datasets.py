@@ -44,6 +44,9 @@ def import_(
     nodes: NodeTable = None,
     labels: Annotated[Path | None, Option(help="A table of the nodes' labels, or a GMT or GAF file.")] = None,
     label_descriptions: Descriptions = None,
+    ontology: Annotated[
+        Path | None, Option(help="An OBO file, or a table of children and parents, to pass the labels up.")
+    ] = None,
     features: Annotated[Path | None, Option(help="A table keyed by node, or a .npy or .npz matrix.")] = None,
     split: Annotated[Path | None, Option(help="A table with the columns node and split.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace a dataset of this name.")] = False,
@@ -57,7 +60,14 @@ def import_(
     with console.bar() as bar:
         bar.show("Reading the files")
         imported = importer.read_graph(
-            edges, labels, features, split, options, nodes=nodes, label_descriptions=label_descriptions
+            edges,
+            labels,
+            features,
+            split,
+            options,
+            nodes=nodes,
+            label_descriptions=label_descriptions,
+            ontology=ontology,
         )
         importer.save_dataset(name, imported, replace)
     counts = ", ".join(f"{count:,} {what}" for what, count in imported.graph.counts().items())

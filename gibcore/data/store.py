@@ -22,9 +22,11 @@ from gibcore.data import dataset_index
 from gibcore.errors import GibError
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.graph import Graph
+from gibcore.graph.ontology import Ontology
 
 lock = dataset_index.lock
 index = dataset_index.read
+_ONTOLOGY = ("links", "other_terms", "other_links")
 
 
 def folder_of(fingerprint: str) -> Path:
@@ -115,6 +117,8 @@ def _arrays(graph: Graph) -> dict[str, np.ndarray]:
     arrays = {name: getattr(graph, name) for name in names} | {"direction": graph.edge_attributes.direction}
     for kind, named in _named(graph).items():  # numbered, so that a user's text never becomes part of a path
         arrays |= {f"{kind}_{number}": values for number, values in enumerate(named.values())}
+    if graph.ontology is not None:
+        arrays |= {f"ontology_{part}": getattr(graph.ontology, part) for part in _ONTOLOGY}
     if isinstance(graph.features, sp.csr_array):
         arrays |= {
             f"features_{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")
@@ -143,6 +147,7 @@ def _load(path: Path, written_at: int) -> Graph:
         {name: arrays[f"{kind}_{number}"] for number, name in enumerate(facts.get(kind, ()))}
         for kind in ("edge_networks", "edge_values")
     )
+    hierarchy = {part: arrays[key] for part in _ONTOLOGY if (key := f"ontology_{part}") in arrays}
     return Graph(
         node_ids=node_ids,
         edges=arrays["edges"],
@@ -155,4 +160,5 @@ def _load(path: Path, written_at: int) -> Graph:
         noise=arrays.get("noise"),
         edge_attributes=EdgeAttributes(networks, arrays.get("direction"), values),
         featureless=arrays.get("featureless"),
+        ontology=Ontology(num_labels=len(facts["label_names"]), **hierarchy) if hierarchy else None,
     )

@@ -1,5 +1,6 @@
 """The graph type that every dataset becomes."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gibcore.errors import GibError
+from gibcore.errors import GibError, unknown
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
@@ -108,6 +109,18 @@ class Graph:
             return self.node_ids
         name = pd.Index(self.names.nodes["name"]).rename(None)
         return name.where(name != "", self.node_ids)
+
+    @cached_property
+    def label_titles(self) -> tuple[str, ...]:
+        """What to show for each label: an ontology's name for it, with its id if another has that name."""
+        if self.ontology is None:
+            return self.label_names
+        titles = [self.names.labels.get(label) or label for label in self.label_names]
+        uses = Counter(titles)
+        return tuple(
+            title if uses[title] == 1 else f"{title} ({label})"
+            for label, title in zip(self.label_names, titles, strict=True)
+        )
 
     @cached_property
     def adjacency(self) -> sp.csr_array:
@@ -217,6 +230,20 @@ class Graph:
         if meant.nodes[0] < 0:
             raise GibError(f"This graph has no node {text!r}.")
         return int(meant.nodes[0])
+
+    def label_number(self, text: str) -> int:
+        """The label with this id, or else the only one with this name in any letter case."""
+        if text in self.label_names:
+            return self.label_names.index(text)
+        if text in self.label_titles:
+            return self.label_titles.index(text)
+        wanted = str(text).casefold()
+        named = [label for label in self.label_names if self.names.labels.get(label, "").casefold() == wanted]
+        if not named or not wanted:
+            raise unknown("label", text, dict.fromkeys(self.label_names + self.label_titles))
+        if len(named) > 1:
+            raise GibError(f"{text!r} names several labels. Use an id: {', '.join(named[:10])}.")
+        return self.label_names.index(named[0])
 
     def table(self, nodes: np.ndarray | None = None, column: str = "node") -> pd.DataFrame:
         """The ids of `nodes`, by default all, and any names. It is indexed by node number."""

@@ -1,9 +1,10 @@
 """The hierarchy of a graph's labels. A node that has a label also has all of its ancestors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 
@@ -11,12 +12,15 @@ import scipy.sparse as sp
 class Ontology:
     links: np.ndarray  # (P, 2) the numbers of a child label and of one of its parents; there is no cycle
     num_labels: int
+    # The source's other ids: terms too rare to be labels, roots, and alternative and obsolete ids.
+    other_terms: np.ndarray = field(default_factory=lambda: np.zeros(0, str))
+    # (Q, 2) the number of one of those, and of a nearest label that it implies.
+    other_links: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
 
     @cached_property
     def parents(self) -> sp.csr_array:
         """(C, C) bool: a row marks that label's parents."""
-        ones = np.ones(len(self.links), bool)
-        return sp.csr_array((ones, tuple(self.links.T)), shape=(self.num_labels, self.num_labels))
+        return marks(self.links, self.num_labels, self.num_labels)
 
     @cached_property
     def ancestors(self) -> sp.csr_array:
@@ -38,3 +42,13 @@ class Ontology:
     def most_specific(self, labels: sp.csr_array) -> sp.csr_array:
         """(n, C) bool rows of labels, without those that another one in the row implies."""
         return labels > labels @ self.ancestors
+
+    def implied_by(self, terms: pd.Index) -> sp.csr_array:
+        """(terms, C) bool: the nearest labels that each of `other_terms` implies; none for any other text."""
+        places = pd.Index(self.other_terms).get_indexer(terms)  # -1 is the empty row at the end
+        return marks(self.other_links, len(self.other_terms) + 1, self.num_labels)[places]
+
+
+def marks(pairs: np.ndarray, rows: int, columns: int) -> sp.csr_array:
+    """A bool matrix that is True at each pair of a row and a column."""
+    return sp.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(rows, columns))

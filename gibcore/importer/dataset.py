@@ -13,6 +13,8 @@ from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
 from gibcore.importer import sources
 from gibcore.importer.join import leaks, names, networks
+from gibcore.importer.join.hierarchy import Hierarchy
+from gibcore.importer.join.labels import Labels
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.options import Options
 from gibcore.importer.parts import Parts
@@ -37,6 +39,7 @@ def read_graph(
     *,
     nodes: Any = None,
     label_descriptions: Any = None,
+    ontology: Any = None,
     report: Report | None = None,
 ) -> Imported:
     """Read a graph without saving it. Its nodes are sorted by id, whatever the order of the rows.
@@ -50,7 +53,8 @@ def read_graph(
     parts = Parts(
         edges, {role: source for role, source in given.items() if source is not None}, options, report
     )
-    found_labels, found_features = parts.labels(), parts.features()
+    found_labels, hierarchy = _passed_up(parts.labels(), ontology, options, report)
+    found_features = parts.features()
     known = parts.nodes
     if not known.used.any():
         raise GibError(f"{known.source} has no edges, and nothing else names a node. Add rows to it.")
@@ -73,6 +77,7 @@ def read_graph(
     graph = replace(
         graph,
         edge_attributes=attributes,
+        ontology=hierarchy.among(pd.Index(graph.label_names, dtype="str")) if hierarchy else None,
         featureless=featureless if featureless.any() else None,
         names=Names(names.finished(known, order), described, found_features.names if found_features else ()),
     )
@@ -136,6 +141,25 @@ def name_nodes(
     return named.report
 
 
+def _passed_up(
+    labels: Labels | None, ontology: Any, options: Options, report: Report
+) -> tuple[Labels | None, Hierarchy | None]:
+    if ontology is None:
+        if labels and cells.all_match(labels.names, r"GO:\d{7}"):
+            report.note(
+                f"{labels.source} holds GO terms, and no ontology was given. Unless the file lists the "
+                "ancestors of each term too, a node counts as lacking them. Give the ontology as OBO.",
+                warn=True,
+            )
+        return labels, None
+    if labels is None:
+        raise GibError("There are no labels to pass up the ontology. Give labels, or leave the ontology out.")
+    report.part = "ontology"
+    terms = sources.open_ontology(ontology, Nodes(labels.names, "the labels", options, report))
+    hierarchy = Hierarchy(terms, labels.names)
+    return hierarchy.passed_up(labels, report), hierarchy
+
+
 def _descriptions(source: Any, graph: Graph, nodes: Nodes) -> dict[str, str]:
     if source is None:
         return {}
@@ -152,7 +176,7 @@ def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -
     report.tally("isolated", len(isolated), "isolated node", "Kept {} with no edges", isolated)
     if graph.num_labels:
         noun = "classes, one for each node," if graph.single_label else "labels"
-        report.note(f"The {noun} are {quoted(graph.label_names, 8)}.")
+        report.note(f"The {noun} are {quoted(graph.label_titles, 8)}.")
         unlabelled = graph.node_ids[~graph.labelled]
         sentence = "Kept {}, to be predicted but never trained on or scored"
         report.tally("unlabelled", len(unlabelled), "unlabelled node", sentence, unlabelled)

@@ -13,7 +13,7 @@ LIMITS = {
     "columns": (100_000, "Keep fewer, or reduce them first."),
     "values": (1_000_000_000, "Keep fewer columns, or use a SciPy sparse file."),
     "nodes": (10_000_000, "Import a part of the graph."),
-    "labels": (1_000, "Check label_columns, or set min_positives to leave out the rare ones."),
+    "labels": (10_000, "Check label_columns, or set min_positives to leave out the rare ones."),
     "networks": (32, "Give fewer files or weight columns, or set type_column to none."),
     "edge attributes": (256, "Keep fewer, or reduce them first."),
 }

@@ -81,6 +81,13 @@ class Options:
         "What a row of label columns that are all 0 means.", "labels", ("negative", "unlabelled")
     )
     min_positives: int = _option("Leave out labels that fewer nodes than this carry.", "labels", default=0)
+    aspect: str | None = _option(
+        "The aspects of GO to keep, joined by commas: process, function or component.", "labels"
+    )
+    evidence: str | None = _option(
+        "The evidence codes to keep, such as IDA,IMP or experimental; or to leave out, such as -IEA.",
+        "labels",
+    )
     labels_header: str | None = _option("Whether the first row of labels names columns.", "labels", _YES_NO)
 
     feature_node_column: str | None = _option("The column of node ids in the features.", "features")

@@ -10,13 +10,13 @@ import pandas as pd
 from gibcore.errors import GibError
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.options import Options
-from gibcore.importer.read import files, graphs, grids, records
+from gibcore.importer.read import files, graphs, grids, records, terms
 from gibcore.importer.read.arrays import read_matrix
 from gibcore.importer.read.network import Network
 from gibcore.importer.read.objects import read_object
 from gibcore.importer.read.table import Table, from_frame
-from gibcore.importer.report import Report
-from gibcore.importer.suggest import forms, header, sets, species, words
+from gibcore.importer.report import Report, amount
+from gibcore.importer.suggest import forms, header, hierarchy, sets, species, words
 
 _JSON = ("json", "jsonl", "ndjson")
 _ANNOTATIONS = {"gmt": records.gene_sets, "gaf": records.annotations}
@@ -66,13 +66,15 @@ def open_network(source: Any, name: str, options: Options, report: Report) -> Ne
                 f"{path.name} is not a graph. Give a list of edges, or each node's list of neighbours."
             )
         return forms.from_table(table)
+    if kind == "obo":
+        raise GibError(f"{path.name} cannot give the edges. Give it as the ontology.")
     if kind in _ANNOTATIONS:
         raise GibError(f"{path.name} cannot give the edges. Give it as the labels.")
     return forms.from_grid(grids.read_grid(path, "edges", options, report), options, report)
 
 
 def open_table(source: Any, role: str, nodes: Nodes) -> Table:
-    """The table of node names, labels, label descriptions, features or the split."""
+    """The table of node names, labels, label descriptions, features, the split or an ontology."""
     options, report = nodes.options, nodes.report
     if isinstance(source, pd.DataFrame | pd.Series):
         table = from_frame(f"“{role}” (a data frame)", pd.DataFrame(source))
@@ -86,11 +88,13 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
         table = _from_json(path.name, records.json_value(path, options, report))
     elif kind in _ANNOTATIONS and role.startswith("label"):
         table = _ANNOTATIONS[kind](path, options, report)
-    elif kind in (*files.ARRAYS, *files.GRAPHS, *_ANNOTATIONS):
+    elif kind in (*files.ARRAYS, *files.GRAPHS, *_ANNOTATIONS, "obo"):
         raise GibError(f"{path.name} cannot give the {role}. Give a table, such as a CSV file.")
     else:
         grid = grids.read_grid(path, role, options, report, nodes.recognised)
         forced = getattr(options, f"{role}_header", None)
+        if role == "ontology":
+            forced = "yes" if hierarchy.has_header(grid, nodes.ids) else "no"
         table = header.table_of(grid, role, forced, report, nodes.recognised)
     report.previews[role] = table.preview()
     table.check_width()
@@ -101,6 +105,18 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
         form = options.label_form if role == "labels" else None
         return sets.by_node(table, role, form, lambda texts: nodes.match(texts).nodes)
     return table
+
+
+def open_ontology(source: Any, labels: Nodes) -> terms.Terms:
+    """The terms of an OBO file or of a table. `labels` has the labels in the place of nodes."""
+    path, report = files.as_path(source), labels.report
+    if path and (kind := files.kind(path)) in ("obo", "owl"):
+        if kind == "owl":
+            raise GibError(f"{path.name}: OWL is not read. Download the ontology as an OBO file.")
+        found = terms.from_obo(path, labels.options, report)
+        report.use(f"Ontology: {amount(len(found.ids), 'term')} of {path.name}, with is_a and part_of.")
+        return found
+    return hierarchy.terms_of(open_table(source, "ontology", labels), report)
 
 
 def _has_header(path: Path, options: Options, report: Report) -> bool:

@@ -19,7 +19,7 @@ def read(write):
 
     def read(edges="source,target\nA,B\nB,C\nC,D\n", labels=None, features=None, split=None, **options):
         parts = {"edges": edges, "labels": labels, "features": features, "split": split}
-        parts |= {role: options.pop(role, None) for role in ("nodes", "label_descriptions")}
+        parts |= {role: options.pop(role, None) for role in ("nodes", "label_descriptions", "ontology")}
         sources = {k: write(f"{k}.csv", v) if isinstance(v, str | bytes) else v for k, v in parts.items()}
         return read_graph(**sources, options=options_from(options))
 

@@ -8,7 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
+from gibcore.graph.ontology import marks
 from gibcore.importer import limits
+from gibcore.importer.join import annotations
 from gibcore.importer.join.names import described
 from gibcore.importer.options import Options
 from gibcore.importer.read import cells
@@ -17,7 +19,7 @@ from gibcore.importer.read.numbers import is_vector, read_vectors, stacked
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, quoted
 from gibcore.importer.suggest import labels as suggest
-from gibcore.importer.suggest import species, words
+from gibcore.importer.suggest import species
 
 RARE = 5  # with fewer positives, a 60/20/20 split cannot put one in every part
 _BRACKETED = r"\[.*\]|\{.*\}"
@@ -34,12 +36,17 @@ class Labels:
     known: np.ndarray  # the nodes that count as labelled
     descriptions: dict[str, str] = field(default_factory=dict)
 
+    def matrix(self, place: np.ndarray | None = None) -> sp.csr_array:
+        """(nodes, names) bool, with node i in row `place[i]`, or else in row i."""
+        place = np.arange(self.node.max(initial=0) + 1) if place is None else place
+        kept = self.node >= 0
+        pairs = np.column_stack([place[self.node[kept]], self.label[kept]])
+        return marks(pairs, place.max() + 1, len(self.names))
+
     def dense(self, place: np.ndarray, least: int, report: Report) -> tuple[np.ndarray, np.ndarray, pd.Index]:
         """The label matrix, the labelled mask and the names, with node i in row `place[i]`."""
-        kept = self.node >= 0
-        entries = (np.ones(kept.sum(), bool), (place[self.node[kept]], self.label[kept]))
-        matrix = sp.csr_array(entries, shape=(count := place.max() + 1, len(self.names)))
-        labelled = np.zeros(count, bool)
+        matrix = self.matrix(place)
+        labelled = np.zeros(count := matrix.shape[0], bool)
         labelled[place[self.known[self.known >= 0]]] = True
         positives = matrix.sum(axis=0)
         keep = positives >= least
@@ -74,15 +81,7 @@ def from_table(
     keyed = f", by “{key}”" if key else ""
     report.use(f"Labels: {quoted(columns)} of {table.name}{keyed}.", label_columns=",".join(columns))
     others = [column for column in table.columns if column != key and column not in columns]
-    for column in words.matching(others, "qualifiers?"):  # as the Gene Ontology denies an annotation
-        denied = table.text(column).str.contains(r"(?i)^NOT\b|^NOT_").to_numpy()
-        report.tally("denied", denied.sum(), "row", f"Left out {{}} of {table.name} with the qualifier NOT")
-        rows = np.where(denied, -1, rows)
-    for column in words.matching(others, "(?:go)?evidence(?:code)?"):
-        unknown = (table.text(column) == "ND").to_numpy()
-        sentence = f"Left out {{}} of {table.name} whose evidence code ND says that nothing is known"
-        report.tally("no_data", unknown.sum(), "row", sentence)
-        rows = np.where(unknown, -1, rows)
+    rows = np.where(annotations.counted(table, others, options, report), rows, -1)
     if not options.taxon:
         species.check_one(table, others, rows)
     distinct = pd.DataFrame({"node": rows, "cell": table.text(columns[0]).array})[rows >= 0].drop_duplicates()

@@ -28,6 +28,7 @@ _OTHERS = ("dot", "xgmml", "cys", "gephi", "mat", "h5", "h5ad", "rds", "rdata")
 _SIGNATURES = {
     "mtx": rb"%+MatrixMarket",
     "gaf": rb"!gaf-version",
+    "obo": rb"format-version:|\[Term\]",
     "net": rb"(?:(?s:.*)[\r\n][ \t]*)?\*(?:vertices +\d|network\s)",
     "html": rb"(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html[\s>]|head>)",
     "lfs": rb"version https://git-lfs",

@@ -17,7 +17,16 @@ from gibcore.importer.read import files, grids
 from gibcore.importer.read.table import Table, from_frame
 from gibcore.importer.report import Report
 
-_GAF = {1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "evidence", 10: "synonym", 12: "taxon"}
+_GAF = {
+    1: "id",
+    2: "symbol",
+    3: "qualifier",
+    4: "term",
+    6: "evidence",
+    8: "aspect",
+    10: "synonym",
+    12: "taxon",
+}
 
 
 def parquet(path: Path) -> pd.DataFrame:
