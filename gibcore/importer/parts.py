@@ -22,42 +22,21 @@ from gibcore.importer.read.table import Table
 from gibcore.importer.report import Question, Report, quoted
 from gibcore.importer.suggest import words
 from gibcore.importer.suggest.labels import label_columns
-from gibcore.importer.suggest.lists import settle_lists
 
 _COLUMN_OPTIONS = ("source_column", "target_column", "weight_column", "distance_column", "type_column")
 _SHARED = 0.1  # of min_matched: networks may cover different nodes, but then again they may use other ids
 
 
-class Parts:
-    """Reads the edges and the node table at once. Other parts come from `given` or a graph file."""
+class NodeParts:
+    """Reads the labels, features and split of `nodes`, from `given` or from a graph file's `attributes`."""
 
     nodes: Nodes
 
-    def __init__(self, edges: Any, given: dict[str, Any], options: Options, report: Report) -> None:
+    def __init__(self, given: dict[str, Any], options: Options, report: Report) -> None:
         self.given, self.options, self.report = given, options, report
-        self.edges: dict[str, EdgeRows] = {}  # with pairs of positions in `nodes`
         self.attributes: Table | None = None
         self._captions: list[str] = []  # the attributes that name nodes
         self._answers: dict[str, pd.DataFrame] = {}  # the label columns, which must not become features
-        opened = self._open(sources.named_networks(edges))
-        titles = {name: network.edges.name for name, network in opened.items()}
-        own_options = {name: self._options_for(name, opened) for name in opened}
-        for name in titles:
-            with self._reading(name, len(titles)):
-                find_ends(opened[name], own_options[name], report)
-        with self._reading(name, len(titles)):
-            self._bare = kinds.separate(opened, own_options, report)
-        entries, members = None, {}
-        for name in titles:
-            with self._reading(name, len(titles)):
-                members[name] = self._add(name, opened.pop(name), own_options[name], len(titles))
-            if "nodes" in given and entries is None:  # before the other networks, which may go by name
-                report.part = "nodes"
-                table = sources.open_table(given["nodes"], "nodes", self.nodes)
-                entries = names.from_table(table, self.nodes)
-        self._check_shared(members, titles)
-        if entries is not None:
-            names.check_overlap(table.name, entries, self.nodes)
 
     def labels(self) -> labels.Labels | None:
         self.report.part = "labels"
@@ -107,7 +86,6 @@ class Parts:
             columns = [column for column in columns if column not in leaked]
         if table is self.attributes and not columns:
             return None
-        settle_lists(table, columns, self.options.feature_lists)
         return features.from_table(table, rows, key, columns, self.options, self.report)
 
     def split(self, labelled: np.ndarray) -> np.ndarray | None:
@@ -131,6 +109,33 @@ class Parts:
         laid_out = "x" in attributes.frame and not attributes.frame["x"].map(cells.is_list).any()
         drawn = words.matching(attributes.columns, words.DRAWING + "|x|y" * laid_out) + self._captions
         return attributes, self.nodes.listed, None, [c for c in attributes.columns if c not in drawn]
+
+
+class Parts(NodeParts):
+    """Reads the edges and the node table at once, which give the nodes."""
+
+    def __init__(self, edges: Any, given: dict[str, Any], options: Options, report: Report) -> None:
+        super().__init__(given, options, report)
+        self.edges: dict[str, EdgeRows] = {}  # with pairs of positions in `nodes`
+        opened = self._open(sources.named_networks(edges))
+        titles = {name: network.edges.name for name, network in opened.items()}
+        own_options = {name: self._options_for(name, opened) for name in opened}
+        for name in titles:
+            with self._reading(name, len(titles)):
+                find_ends(opened[name], own_options[name], report)
+        with self._reading(name, len(titles)):
+            self._bare = kinds.separate(opened, own_options, report)
+        entries, members = None, {}
+        for name in titles:
+            with self._reading(name, len(titles)):
+                members[name] = self._add(name, opened.pop(name), own_options[name], len(titles))
+            if "nodes" in given and entries is None:  # before the other networks, which may go by name
+                report.part = "nodes"
+                table = sources.open_table(given["nodes"], "nodes", self.nodes)
+                entries = names.from_table(table, self.nodes)
+        self._check_shared(members, titles)
+        if entries is not None:
+            names.check_overlap(table.name, entries, self.nodes)
 
     @contextmanager
     def _reading(self, name: str, count: int) -> Iterator[None]:

@@ -153,3 +153,24 @@ def test_a_hub_does_not_widen_every_line_of_an_adjacency_list(read):
     tracemalloc.stop()
     assert graph.edges.tolist() == sorted([first, other] for first, *others in lines for other in others)
     assert peak < count * 2000 * 8 / 2  # half a pointer for each cell of the full grid
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "#Format: tax_id GeneID Symbol Synonyms Symbol_from_authority (tab is a separator, # - a comment)",
+        "#tax_id\tGeneID\tSymbol\tSynonyms\tSymbol_from_authority",
+    ],
+)
+def test_ncbi_gene_info_names_the_nodes(read, top):
+    rows = "".join(f"9606\t{n}\tGENE{n}\tX{n}|Y{n}\tGENE{n}\n" for n in (11, 25, 37))
+    graph = read("source,target\n11,25\n25,37\n", nodes=f"{top}\n{rows}").graph
+    assert graph.titles.tolist() == ["GENE11", "GENE25", "GENE37"]
+    assert graph.node_ids[graph.number_of("Y25")] == "25"
+
+
+def test_the_report_says_when_a_version_was_ignored(read):
+    genes = [f"ENSG0000000000{n}" for n in range(3)]
+    edges = f"source,target\n{genes[0]},{genes[1]}\n{genes[1]},{genes[2]}\n"
+    report = read(edges, f"node,label\n{genes[0]}.4,a\n{genes[1]}.12,b\n").report
+    assert report.counts["by_version"] == 2

@@ -1,6 +1,6 @@
 """Node features, with every gap filled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from gibcore.importer.read.numbers import is_numeric, is_vector, read_numbers, r
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, quoted
 from gibcore.importer.suggest import words
+from gibcore.importer.suggest.lists import holds_indices
 
 _SAMPLE = 100_000  # rows that settle a column's median
 # The share of nodes that may have several rows, as symbols have in a whole-genome table. More means that the
@@ -129,7 +130,9 @@ def from_table(
         )
     keyed = f", by “{key}”" if key else ""
     report.use(f"Features: {quoted(columns)} of {table.name}{keyed}.", feature_columns=",".join(columns[:20]))
-    vectors = {column: _vectors(table, column, report) for column in columns if is_vector(table, column)}
+    vectors = {
+        column: _vectors(table, column, options, report) for column in columns if is_vector(table, column)
+    }
     titles = [column for column in columns if column not in vectors]
     values = read_numbers(table, titles, options.decimal)
     constant = np.array(titles, object)[np.fmin.reduce(values) == np.fmax.reduce(values)]
@@ -141,19 +144,13 @@ def from_table(
     return FeatureRows(table.name, matrix, rows, titles, names)
 
 
-def _vectors(table: Table, column: str, report: Report) -> np.ndarray:
-    """Lists of whole numbers in many lengths name the features that a node has, as words do."""
-    first = read_vectors(replace(table, frame=table.frame.head(200)), column)
-    if len({len(vector) for vector in first} - {0}) < 3:
+def _vectors(table: Table, column: str, options: Options, report: Report) -> np.ndarray:
+    if not holds_indices(table, column, options.feature_lists):
         return stacked(table, column)
+    report.note(f"The lists in “{column}” of {table.name} number the features that are 1.")
     vectors = read_vectors(table, column)
-    numbers = np.concatenate(vectors)
-    if not ((numbers >= 0) & (numbers % 1 == 0)).all():
-        return stacked(table, column)
-    limits.check_shape(table.name, len(vectors), width := int(numbers.max()) + 1)
-    report.note(
-        f"The lists in “{column}” of {table.name} differ in length, so they number the features that are 1."
-    )
+    indices = np.concatenate(vectors)
+    limits.check_shape(table.name, len(vectors), width := int(indices.max()) + 1)
     matrix = np.zeros((len(vectors), width), np.float32)
-    matrix[np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors]), numbers.astype(int)] = 1
+    matrix[np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors]), indices.astype(int)] = 1
     return matrix

@@ -74,7 +74,7 @@ def _describe(attributes: EdgeAttributes, report: Report) -> None:
     if signed := [name for name, weight in networks.items() if (weight < 0).any()]:
         report.note(
             f"Negative weights in {quoted(signed)} count by their size, as a network of their own; "
-            "MLGIB learns how far to trust it."
+            "MLGIB learns how far to trust it. Ranking from a list leaves them out."
         )
     if attributes.direction is not None:
         one_way = int(np.count_nonzero(~attributes.direction.all(axis=1)))

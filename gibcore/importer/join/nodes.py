@@ -22,6 +22,7 @@ _WAYS = {
     Way.NAME: "by name",
     Way.PREFIX: "with or without a prefix such as “9606.”",
     Way.ALIAS: "by alias",
+    Way.VERSION: "with or without a version such as “.12”",
     Way.CASE: "in another letter case",
 }
 

@@ -19,7 +19,7 @@ from gibcore.importer.read import cells, files
 from gibcore.importer.report import Report, quoted
 
 # Comments above the table. "#tag" may be an id, so a comment needs a space or a second mark.
-_PREAMBLE = re.compile(r"(?:(?:[#%](?:[#% \t].*)?|```\w*|sep=.|[ \t]*)\n)*+")
+_PREAMBLE = re.compile(r"(?:(?:[#%](?:[#% \t].*)?|#Format:.*|```\w*|sep=.|[ \t]*)\n)*+")
 _LONG_ROW = 1000  # cells, beyond which a file of a few lines is kept on its side
 _WIDE = 32  # cells; in a file of short lines, those beyond share the last column
 _NOTES = r"about|readme|notes?|legend|info(?:rmation)?|contents|description|cover|title(?:page)?|metadata"

@@ -75,9 +75,15 @@ def _without_counts(grid: Grid, role: str, report: Report) -> pd.DataFrame:
 
 def _commented_header(grid: Grid, width: int) -> list[str] | None:
     """NumPy and SNAP write the column names as the last comment."""
-    titles = [
-        t.strip() for line in grid.comments[-1:] for t in split_line(line.lstrip("#% \t"), grid.separator)
-    ]
+    if not grid.comments:
+        return None
+    line = grid.comments[-1].lstrip("#% \t")
+    if announced := re.fullmatch(r"(?i)format: *([^(]+)(?:\(.*)?", line):
+        # NCBI parts them by spaces, whatever the separator, and adds a remark in brackets.
+        for titles in (split_line(announced[1], grid.separator), announced[1].split()):
+            if len(titles) == width:
+                return [title.strip() for title in titles]
+    titles = [title.strip() for title in split_line(line, grid.separator)]
     known = words.names_ends(titles) or words.names_twins(titles) or words.matching(titles[:1], words.NODE)
     return titles if len(titles) == width and known and not re.search(r"[:=]", "".join(titles)) else None
 
