@@ -3,11 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from gibcore.errors import unknown
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import Z, curves
 from gibcore.graph.graph import Graph
 
 FEWEST_FOR_PRECISION = 10
+AMONG = ("all", "labelled", "unlabelled")
+
+
+def pool(graph: Graph, among: str) -> np.ndarray:
+    """(N,) bool: the nodes that may be candidates. Those with neither edges nor features never are."""
+    if among not in AMONG:
+        raise unknown("value of among", among, AMONG)
+    return ~graph.blank & ((among == "all") | (graph.labelled == (among == "labelled")))
 
 
 def eligible(graph: Graph, label: int, unlabelled_only: bool) -> np.ndarray:

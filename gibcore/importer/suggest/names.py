@@ -71,6 +71,7 @@ def name_columns(table: Table, columns: list[str], options: Options) -> NameColu
         )
         # A row number would be taken for some other file's ids.
         other = [c for c in free if c in unique and c not in described and not cells.is_counter(texts[c])]
+        other = [c for c in other if not (c in wordy and words.says(c, words.DESCRIPTION))]
         other = [c for c in other if words.says(c, other_names) or (not table.headed and c not in numbers)]
         aliases = said_aliases + [column for column in other if not words.says(column, "suid")]
     return NameColumns(named[:1], aliases, described[:1])
