@@ -5,7 +5,7 @@ import streamlit as st
 
 from gibcore.exports import exports
 from gibcore.runs import abilities
-from gibcore.ui.common import monitor, pickers, shell, states, widgets
+from gibcore.ui.common import label_picker, monitor, pickers, shell, states, widgets
 from gibcore.ui.common.text import plain
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))
@@ -59,8 +59,8 @@ for title, (what, needs, about) in CARDS.items():
         with grid.card(title, caption=about, border=True):
             options: dict[str, Any] = {"labels": "all"} if needs == "final" else {}
             if what == "explanations":
-                state = state.among("label", run.graph.label_names)
-                options["label"] = st.selectbox("Label", run.graph.label_names, **state.bind("label"))
+                bar = st.container(horizontal=True, vertical_alignment="bottom")
+                options["label"] = label_picker.choose(bar, run.graph)
             if what == "coordinates":
                 options["clusters"] = pickers.clusters(run, state)
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]

@@ -9,7 +9,7 @@ import streamlit as st
 from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import compare
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, label_charts, states, widgets
+from gibcore.ui.common import charts, label_charts, label_picker, states, widgets
 from gibcore.ui.common.text import plain, shortened
 
 
@@ -40,7 +40,8 @@ def labels(runs: Mapping[str, Run], state: states.Compare) -> None:
     else:
         st.markdown(mean)
         st.caption("Wins and losses are judged on AUC, and only between runs with the same test nodes.")
-    found = label_charts.search(paired, state)
+    shown = paired.assign(label=paired["label"].map(label_picker.option_text(runs[a].graph)))
+    found = label_charts.search(shown, state)
     if len(found) > label_charts.MOST_ROWS:
         titles = f"{score} of “{shortened(b, 40)}”", f"{score} of “{shortened(a, 30)}”"
         figure = label_charts.overview(

@@ -38,6 +38,8 @@ def show(dataset: str, fingerprint: str) -> DeltaGenerator:
     graph = naming.named(store.load(fingerprint), dataset, fingerprint)
     counts(graph.counts() | {"networks": len(graph.edge_attributes.networks) or 1})
     _edges(graph.edge_attributes)
+    if graph.ontology is not None:
+        st.caption("The labels are terms of an ontology. Each node also has the ancestors of its terms.")
     place = st.container()
     _shape(graph, _profile(fingerprint))
     _names(graph)
@@ -106,7 +108,7 @@ def _shape(graph: Graph, found: Profile) -> None:
             nodes, ends = np.histogram(found.jaccard, 20, (0, 1))
             bars = {"": ((ends[1:] + ends[:-1]) / 2, nodes / nodes.sum())}
             charts.show(charts.columns(bars, "Jaccard index", "Share of labelled nodes", 260), "jaccard")
-    names = list(found.frequency.index)
+    names = [graph.label_titles[graph.label_number(label)] for label in found.frequency.index]
     some = f" The {MOST_LABELS} commonest of {graph.num_labels} labels." * (graph.num_labels > MOST_LABELS)
     with grid.container(gap=None):
         charts.heading("Label frequency", f"How many nodes carry each label.{some}")

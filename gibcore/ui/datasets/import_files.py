@@ -27,6 +27,8 @@ ROLES = {
     "use any of these.",
     "labels": "Optional. A row for each node and label, a list in a cell, a column for each label, one class "
     "column, or a GMT, GMX, GAF or JSON file. Nodes with no entry are unlabelled, and get predictions.",
+    "ontology": "Optional. An OBO file such as go-basic.obo, or a table of children and parents. Each node "
+    "then also gets the ancestors of its labels.",
     "features": "Optional. A table of numbers with a column of node ids, or a .npy or .npz file.",
     "split": "Optional. The columns node and split, with train, val or test.",
     "label descriptions": "Optional. A column of labels and one of descriptions.",

@@ -79,6 +79,8 @@ def corrections(form: Form, report: Report) -> None:
         tabs[position] = title, f"edges:{name}"
     for role in list(ROLES)[1:]:
         from_attributes = attributes is not None and role in ("labels", "features")
+        if role == "ontology" and role not in report.previews:
+            continue  # an OBO file has neither rows nor options
         if role in form.files or from_attributes or form.chosen[role]:
             tabs[role] = f"{role.capitalize()} preview", role
     tabs["files"] = "File format", "files"

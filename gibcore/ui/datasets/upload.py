@@ -21,7 +21,7 @@ def upload_form() -> str | None:
         if form.files:
             st.button("Start again", icon=":material/restart_alt:", on_click=form.clear)
         _samples()
-    grid = st.grid(3, min_column_width=300)
+    grid = st.grid(4, min_column_width=230)
     for role in ROLES:
         with grid.container():
             form.uploader(role)

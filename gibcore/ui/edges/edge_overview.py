@@ -56,7 +56,7 @@ def show(run: Run) -> None:
             common = commonest_labels(run.graph)
             unit, names = (
                 unit_rows(run.array("dictionary")[common]),
-                [run.graph.label_names[c] for c in common],
+                [run.graph.label_titles[c] for c in common],
             )
             similarity = np.where(np.eye(len(unit)), np.nan, unit @ unit.T)
             figure = charts.heatmap(similarity, names, "Cosine similarity", colorscale="RdBu", zmid=0)

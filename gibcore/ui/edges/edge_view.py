@@ -149,7 +149,7 @@ def edge_columns(run: Run) -> dict[str, object]:
 def _effect(run: Run, target: int, without: np.ndarray, label: int | None) -> None:
     before = run.probabilities(target)
     table = pd.DataFrame(
-        {"label": run.graph.label_names, "with": before, "without": without, "change": without - before}
+        {"label": run.graph.label_titles, "with": before, "without": without, "change": without - before}
     )
     charts.heading(
         f"{plain(run.graph.titles[target])}'s prediction without this edge",

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from gibcore.runs.results import Run
-from gibcore.ui.common import pickers, states, url, widgets
+from gibcore.ui.common import label_picker, pickers, states, url, widgets
 from gibcore.ui.edges import edge_view, node_tables
 
 THRESHOLDS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0)
@@ -25,15 +25,11 @@ def show(run: Run, state: states.Edges, node: int) -> states.Edges:
     with bar:
         node_tables.heading(run, node)
     if not run.lacks("explanations"):
-        state = state.among("label", names, names[run.probabilities(node).argmax()])
-        bar.selectbox("Label", names, width=340, **state.bind("label"))
+        label = label_picker.choose(bar, graph, names[run.probabilities(node).argmax()])
     else:
-        state = state.among("label", ["", *names]).among("show", ["probability"])
-        if names:
-            bar.selectbox(
-                "Colour nodes by", ["", *names], width=340, **state.bind("label"),
-                format_func=lambda name: name or "Labels shared with the centre",
-            )  # fmt: skip
+        state, shared = state.among("show", ["probability"]), "Labels shared with the centre"
+        label = label_picker.choose(bar, graph, title="Colour nodes by", none=shared) if names else ""
+    state = state.model_copy(update={"label": label})
     move = partial(edge_view.move, graph, label=names.index(state.label) if state.label else None)
     pickers.node_search(graph, bar.container(width=180), matches, move)
     with bar.popover("Options", icon=":material/tune:"):

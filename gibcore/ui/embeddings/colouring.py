@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from gibcore.evaluation.labels import node_errors
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
-from gibcore.ui.common import pickers, states
+from gibcore.ui.common import label_picker, pickers, states
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
 # One grey at several opacities recedes on a light page and on a dark one.
@@ -43,14 +43,16 @@ class Colouring:
             )
         if by == "Probability":
             column = graph.label_names.index(self.label)
-            return pd.Series(run.probabilities((nodes, column)), name=f"Probability of {self.label}")
+            title = f"Probability of {graph.label_titles[column]}"
+            return pd.Series(run.probabilities((nodes, column)), name=title)
         if by == "One label":
-            names = [f"Has {self.label}", LACKING]
-            codes = np.where(graph.labels[nodes, graph.label_names.index(self.label)], 0, 1)
+            column = graph.label_names.index(self.label)
+            names = [f"Has {graph.label_titles[column]}", LACKING]
+            codes = np.where(graph.labels[nodes, column], 0, 1)
         else:
             # The space keeps a user's label apart from the three groups that we name.
             names, count = (
-                [*(f"{name} " for name in graph.label_names), SEVERAL, NONE],
+                [*(f"{name} " for name in graph.label_titles), SEVERAL, NONE],
                 graph.labels[nodes].sum(axis=1),
             )
             codes = np.select(
@@ -79,8 +81,7 @@ def choose(run: Run, state: states.Embeddings, bar: DeltaGenerator) -> Colouring
     usual = "Cluster" if mostly_several else None  # by class they would be a grey cloud
     state = state.among("colour", options(run), usual)
     bar.selectbox("Colour by", options(run), width=130, **state.bind("colour"))
-    if state.colour in ("One label", "Probability"):
-        state = state.among("label", run.graph.label_names)
-        bar.selectbox("Label", run.graph.label_names, width=320, **state.bind("label"))
+    by_label = state.colour in ("One label", "Probability")
+    label = label_picker.choose(bar, run.graph) if by_label else state.label
     with bar:
-        return Colouring(state.colour, state.label, pickers.clusters(run, state))
+        return Colouring(state.colour, label, pickers.clusters(run, state))

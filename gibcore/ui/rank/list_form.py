@@ -21,7 +21,7 @@ from gibcore.ranking import cache, entries, saved, typed
 from gibcore.ranking.channels import Prepared
 from gibcore.ranking.saved import SavedList
 from gibcore.ranking.selection import DEFAULT, Selection
-from gibcore.ui.common import pickers, shell, url
+from gibcore.ui.common import label_picker, pickers, shell, url
 from gibcore.ui.common.text import clipped, plain
 from gibcore.ui.rank import list_table
 
@@ -211,10 +211,11 @@ def _filled_in(dataset: str, graph: Graph | None) -> tuple[str, str] | None:
     elif graph is not None and graph.num_labels:
         # A label that no labelled node lacks is a list, and cannot be trained on.
         only = graph.num_labels == 1 and graph.labels[graph.labelled].all()
-        if label := st.selectbox("Or start from a label", graph.label_names, 0 if only else None):
+        shown = label_picker.option_text(graph)
+        if label := st.selectbox("Or start from a label", graph.label_names, 0 if only else None, shown):
             members = np.flatnonzero(graph.labels[:, graph.label_names.index(label)])
             unique = match_nodes(graph.titles[members], graph.node_ids, graph.names).nodes == members
-            return label, "\n".join(graph.titles[members].where(unique, graph.node_ids[members]))
+            return shown(label), "\n".join(graph.titles[members].where(unique, graph.node_ids[members]))
     return None
 
 

@@ -12,7 +12,7 @@ from gibcore.exports import exports
 from gibcore.graph.splits import Part
 from gibcore.ranking.diagram import Diagram
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, diagram_view, monitor, shell, url, widgets
+from gibcore.ui.common import charts, diagram_view, label_picker, monitor, shell, url, widgets
 from gibcore.ui.common.text import in_chart, plain
 
 CANDIDATES = 200
@@ -30,7 +30,7 @@ RANKS = (
 def show(run: Run) -> None:
     graph = run.graph
     bar = st.container(horizontal=True, vertical_alignment="bottom")
-    label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=420)
+    label = label_picker.choose(bar, graph)
     only = (
         not graph.labelled.all()
         and url.choice(
@@ -48,10 +48,12 @@ def show(run: Run) -> None:
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
         table = run.candidates(label, CANDIDATES, only)
-        about = f"{plain(graph.names.labels[label])} · " if graph.names.labels.get(label) else ""
+        title = graph.label_titles[graph.label_number(label)]
+        detail = graph.names.labels.get(label) if title == label else label
+        about = f"{plain(detail)} · " if detail else ""
         used = "every known label" if run.has("final") else "the training labels"
         charts.heading(
-            f"Candidates for {plain(label)}",
+            f"Candidates for {plain(title)}",
             f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
         )
         precision = PRECISION.format("labelled" if run.has("final") else "test")
@@ -82,7 +84,7 @@ def _figure(run: Run, label: str, only: bool) -> None:
     with picture:
         diagram = Diagram.of(
             graph,
-            f"Candidates for {label}",
+            f"Candidates for {graph.label_titles[number]}",
             np.flatnonzero(graph.labels[:, number] & ~graph.blank),
             candidates,
             run.probabilities((slice(None), number)),
@@ -124,7 +126,7 @@ def _curves(run: Run, label: int) -> None:
     curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
     steps = {"": (np.r_[0, curve["recall"]], np.r_[curve["precision"].iloc[0], curve["precision"]])}
     unit = {"xaxis": {"range": [0, 1.01]}, "yaxis": {"range": [0, 1.03]}}
-    name = run.graph.label_names[label]
+    name = run.graph.label_titles[label]
     with st.container(gap=None):
         roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
         figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)

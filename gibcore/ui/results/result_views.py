@@ -35,6 +35,10 @@ def labels(run: Run) -> None:
         table = label_charts.search(table, states.Search.read())
     if table.empty:
         return
+    graph = run.graph
+    table = table.assign(
+        title=table["label"].map(dict(zip(graph.label_names, graph.label_titles, strict=True)))
+    )
     scored = table.dropna(subset="auc")
     pictures = st.container()
     interval = [
@@ -42,7 +46,7 @@ def labels(run: Run) -> None:
         for low, high in zip(table["auc_low"], table["auc_high"], strict=True)
     ]
     columns = {
-        "label": "Label",
+        "title": "Label",
         "auc": number("AUC", "How often a node with this label outscores one without. 0.5 is chance."),
         "interval": st.column_config.TextColumn(
             "95% interval", help="Undefined if all test nodes or none carry it."
@@ -56,7 +60,9 @@ def labels(run: Run) -> None:
     if "cv_auc" in table:
         columns["cv_auc"] = number("Cross-validated AUC", CROSS_VALIDATED)
         columns["cv_positives"] = number("All positives", "Labelled nodes that carry the label.", "%d")
-    if "description" in table:
+    if graph.ontology is not None:
+        columns["label"] = "Id"
+    elif "description" in table:
         columns["description"] = "Description"
     row = widgets.table(table.assign(interval=interval), columns, "label_table", "Candidates")
     if row is not None:
@@ -121,7 +127,7 @@ def training(run: Run) -> None:
 
 
 def _overview(table: pd.DataFrame) -> None:
-    grid, names = st.grid(2, min_column_width=380, gap="medium"), table["label"]
+    grid, names = st.grid(2, min_column_width=380, gap="medium"), table["title"]
     with grid.container(gap=None):
         charts.heading(
             "AUC of each label", "The model is ahead above the dotted line. A rare label can tie far from it."
@@ -136,7 +142,7 @@ def _overview(table: pd.DataFrame) -> None:
 
 
 def _label_charts(table: pd.DataFrame) -> None:
-    names, auc = table["label"].tolist(), table["auc"]
+    names, auc = table["title"].tolist(), table["auc"]
     dots = label_charts.DOTS
     interval = {
         "array": table["auc_high"] - auc,
