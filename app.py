@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from gibcore.runs import standby
+from gibcore.runs.queue import standby
 from gibcore.ui.common import shell
 from gibcore.ui.server import access, preload
 

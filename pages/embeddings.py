@@ -3,8 +3,8 @@ from functools import partial
 import streamlit as st
 
 from gibcore.evaluation import projection
-from gibcore.runs import projections, records
 from gibcore.runs.results import open_run
+from gibcore.runs.store import projections, records
 from gibcore.ui.common import pickers, settings_form, shell, states
 from gibcore.ui.embeddings import colouring, embedding_view, selection_view
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from gibcore.models.extensions import outside
-from gibcore.runs import abilities, records
+from gibcore.runs.store import abilities, records
 from gibcore.ui.common import monitor, pickers, shell, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.train import train_form

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from gibcore.evaluation import trust
-from gibcore.runs import abilities
 from gibcore.runs.results import Run
+from gibcore.runs.store import abilities
 from gibcore.ui.common import shell
 from gibcore.ui.common.text import plain
 from gibcore.ui.edges import explanation_view

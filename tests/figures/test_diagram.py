@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import gibcore
+from gibcore.figures.diagram import Diagram
 from gibcore.graph.graph import Graph
 from gibcore.ranking import layout
-from gibcore.ranking.diagram import Diagram
 from tests.helpers import AWKWARD, make_graph, with_networks
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,9 @@ from safetensors import SafetensorError, safe_open
 from gibcore import storage
 from gibcore.errors import GibError, unknown
 from gibcore.evaluation.labels import label_lists
-from gibcore.evaluation.subgraph import Subgraph, radial_layout
 from gibcore.exports import tables
-from gibcore.graph.splits import part_names
+from gibcore.runs.store.stored import StoredRun
 from gibcore.storage import workspace
-
-if TYPE_CHECKING:
-    from gibcore.runs.results import Run
 
 _TABLE = (".csv", ".parquet")
 FORMATS = {
@@ -48,7 +44,7 @@ OPTIONS = {
 }
 
 
-def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
+def write(run: StoredRun, what: str, path: Path, **options: Any) -> list[Path]:
     ending, path = path.suffix.lower(), path.expanduser()
     if what not in FORMATS:
         raise unknown("export", what, FORMATS)
@@ -64,34 +60,9 @@ def write(run: "Run", what: str, path: Path, **options: Any) -> list[Path]:
     return [path, metadata]
 
 
-def to_bytes(run: "Run", what: str, ending: str, **options: Any) -> bytes:
+def to_bytes(run: StoredRun, what: str, ending: str, **options: Any) -> bytes:
     file = io.BytesIO()
     _write(run, what, ending, file, options)
-    return file.getvalue()
-
-
-def graphml(run: "Run", subgraph: Subgraph) -> bytes:
-    """The drawn subgraph, with the model's values on its edges, for Cytoscape and Gephi."""
-    import networkx as nx
-
-    graph, nodes = run.graph, subgraph.nodes.index.to_numpy()
-    facts = (200 * radial_layout(subgraph)).assign(
-        label=graph.titles[nodes],
-        hop=subgraph.nodes["hop"],
-        labels=label_lists(graph, nodes),
-        split=part_names(run.array("split")[nodes], graph.labelled[nodes]),
-        labels_visible=run.visible(nodes, nodes[0]),
-    )
-    network = nx.DiGraph()
-    network.add_nodes_from(zip(graph.node_ids[nodes], facts.to_dict("records"), strict=True))
-    edges = subgraph.edges.join(run.edge_values.attributes(subgraph.edges.index.to_numpy()))
-    edges = run.edge_values.named(edges).dropna(axis=1, how="all")
-    # Names serve as the keys' ids, which must be unique over nodes and edges.
-    for edge in edges.rename(columns={name: f"edge_{name}" for name in facts}).to_dict("records"):
-        ends = edge.pop("source"), edge.pop("target")
-        network.add_edges_from([(*ends, {name: value for name, value in edge.items() if pd.notna(value)})])
-    file = io.BytesIO()
-    nx.write_graphml(network, file, named_key_ids=True)
     return file.getvalue()
 
 
@@ -101,12 +72,11 @@ def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
     return storage.user_file(path)
 
 
-def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
+def _write(run: StoredRun, what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
     if what != "coordinates" and (extra := options.keys() - OPTIONS.get(what, set())):
         raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
     if what == "weights":
-        if why := run.lacks("weights"):
-            raise GibError(why)
+        run.require("weights")
         path = storage.verified(run.folder / "weights.safetensors")
         with storage.reading(path, SafetensorError), safe_open(path, "np"):  # format 1 has no seal
             weights = path.open("rb")
@@ -128,7 +98,7 @@ def _write(run: "Run", what: str, ending: str, file: IO[bytes], options: dict[st
         tables.WRITERS[ending](_table(run, what, options), file)
 
 
-def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
+def _table(run: StoredRun, what: str, options: dict[str, Any]) -> pd.DataFrame:
     if what == "metrics":
         return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
     if what in ("explanations", "changes") and "label" not in options:
@@ -138,7 +108,7 @@ def _table(run: "Run", what: str, options: dict[str, Any]) -> pd.DataFrame:
     return getattr(run, "label_scores" if what == "labels" else what)(**options)
 
 
-def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
+def _arrays(run: StoredRun, what: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
     table, matrices = _table(run, what, options), {}
     if what in ("embeddings", "predictions"):
         front = table.shape[1] - run.array(what).shape[1]
@@ -151,7 +121,7 @@ def _arrays(run: "Run", what: str, options: dict[str, Any]) -> dict[str, np.ndar
     }
 
 
-def _projector_metadata(run: "Run") -> bytes:
+def _projector_metadata(run: StoredRun) -> bytes:
     # The Projector knows no quoting, so tabs and line breaks inside a name become spaces.
     table = run.graph.table().assign(labels=label_lists(run.graph, np.arange(run.graph.num_nodes)))
     first, *others = (
