@@ -8,6 +8,7 @@ from gibcore.errors import GibError
 if TYPE_CHECKING:
     from gibcore.api import (
         datasets,
+        evaluate,
         examine_list,
         import_graph,
         list_runs,
@@ -34,6 +35,7 @@ __all__ = [
     "SGIB",
     "GibError",
     "datasets",
+    "evaluate",
     "examine_list",
     "import_graph",
     "list_runs",

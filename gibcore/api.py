@@ -20,11 +20,13 @@ from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import records
 
 if TYPE_CHECKING:  # each function imports what only it needs
+    from gibcore.evaluation.later import Evaluation
     from gibcore.ranking import entries
     from gibcore.ranking.result import Ranking
 
 __all__ = [
     "datasets",
+    "evaluate",
     "examine_list",
     "import_graph",
     "list_runs",
@@ -194,6 +196,35 @@ def train(
     for remark in filter(None, remarks):
         warnings.warn(remark, stacklevel=2)
     return open_run(train_here(spec, str(name or "")).id)
+
+
+def evaluate(
+    run: str | Run,
+    labels: Any = None,
+    *,
+    label: str | None = None,
+    nodes: entries.Given | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Score a run's candidates on newer knowledge, beside label diffusion, degree and chance.
+
+    Args:
+        labels: A later release of the labels, in any form that `import_graph` takes.
+        label: Score only this label.
+        nodes: In place of `labels`, the nodes that have `label`, as `rank` takes a list.
+        **options: `min_size` and `max_size` bound a label's known nodes, and `min_gained` its new ones.
+            The candidates are `among` all, labelled or unlabelled nodes. `column` is that of `nodes` in a
+            table. The rest are `import_graph`'s options for reading `labels`.
+
+    Returns:
+        The tables `summary`, `labels` and `came_true`.
+    """
+    from gibcore.runs import evaluating
+
+    found = evaluating.evaluate(open_run(run), labels, label=label, nodes=_path_if_file(nodes), **options)
+    if found.warnings:
+        warnings.warn("\n".join(found.warnings), stacklevel=2)
+    return found
 
 
 def list_runs() -> pd.DataFrame:

@@ -22,6 +22,11 @@ CARDS = {
         "final",
         "A probability for each node and label, from every known label but the node's own.",
     ),
+    "CAFA predictions": (
+        "cafa",
+        "predictions",
+        "Node, label and score, for each candidate with a probability of 0.01 or more.",
+    ),
     "Held-out predictions": (
         "predictions",
         "predictions",

@@ -4,7 +4,7 @@ from gibcore.evaluation.glossary import METRICS
 from gibcore.graph.splits import Part
 from gibcore.runs.store import abilities
 from gibcore.ui.common import monitor, pickers, shell, widgets
-from gibcore.ui.results import apply_view, candidate_view, networks_view, result_views
+from gibcore.ui.results import apply_view, candidate_view, later_view, networks_view, result_views
 
 run = pickers.run(
     shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")
@@ -44,6 +44,7 @@ st.caption(" ".join(notes))
 VIEWS = {
     "labels": ("Labels", result_views.labels),
     "candidates": ("Candidates", candidate_view.show),
+    "later": ("Later release", later_view.show),
     **({"changes": ("What changed", apply_view.changes)} if run.spec.source else {}),
     **({"networks": ("Networks", networks_view.show)} if run.has("network_lift") else {}),
     "slices": ("Where it works", result_views.slices),

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from gibcore import console
-from gibcore.cli import datasets, methods, ranking, runs, serving, studies
+from gibcore.cli import datasets, evaluating, methods, ranking, runs, serving, studies
 from gibcore.errors import GibError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("app", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(serving.serve)
-for group in (datasets, ranking, runs, methods, studies):
+for group in (datasets, ranking, runs, evaluating, methods, studies):
     for command in group.COMMANDS:
         app.command(command.__name__.rstrip("_"))(command)
 

@@ -1,13 +1,12 @@
 """The command that ranks nodes from a list."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from gibcore import console
-from gibcore.cli.options import Json
+from gibcore.cli.options import Json, check_apart
 from gibcore.errors import GibError, unknown
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def rank(
         raise unknown("table format", out.suffix, WRITERS)
     if figure:
         check_ending(figure)
-    _check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
+    check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
     selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)
     if len(given) > 1 and (figure or not out):
@@ -94,22 +93,6 @@ def rank(
         _show(ranking)
     else:
         print(f"Ranked {graph.num_nodes:,} nodes for each of {len(lists) - len(skipped):,} lists.")
-
-
-def _check_apart(inputs: dict[str, Path | None], outputs: dict[str, Path | None]) -> None:
-    """Refuse an output that would replace an input, a stored dataset's file or the other output."""
-    from gibcore import storage
-
-    taken = {option: path.expanduser() for option, path in inputs.items() if path}
-    for option, path in ((option, path.expanduser()) for option, path in outputs.items() if path):
-        target = Path(os.path.realpath(path))
-        for other, used in taken.items():
-            linked = target.is_file() and used.is_file() and target.samefile(used)
-            if linked or target == Path(os.path.realpath(used)):
-                raise GibError(f"{option} would overwrite {used}, the file of {other}. Choose another name.")
-        if target.is_relative_to(storage.folder("datasets").resolve()):
-            raise GibError(f"{option} would write among the stored datasets. Choose another folder.")
-        taken[option] = path
 
 
 def _show(ranking: "Ranking") -> None:

@@ -107,8 +107,8 @@ def export(
     what: Annotated[
         str,
         Argument(
-            help="embeddings, predictions, edges, coordinates, candidates, explanations, networks, changes, "
-            "labels, metrics, history or weights."
+            help="embeddings, predictions, edges, coordinates, candidates, cafa, explanations, networks, "
+            "changes, labels, metrics, history or weights."
         ),
     ],
     out: Annotated[Path, Option(help="The file to write. Its ending sets the format.")],

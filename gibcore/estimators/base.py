@@ -52,7 +52,7 @@ class Estimator:
             features: A data frame, a file, or an array with a row for each node. By default, the graph's own.
                 If the nodes are numbered from 0, row i of an array is node i. Otherwise the rows follow the
                 order of a NetworkX graph's nodes.
-            **options: `split`, `nodes` and any option of `gibcore.import_graph`.
+            **options: `split`, `nodes`, `ontology` and any option of `gibcore.import_graph`.
 
         Returns:
             This estimator.

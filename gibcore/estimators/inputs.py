@@ -16,12 +16,12 @@ from gibcore.importer.read import cells, files
 def read(
     graph: Any, labels: Any = None, features: Any = None, split: Any = None, **options: Any
 ) -> importer.Imported:
-    """`options` are the importer's, and its tables `nodes` and `label_descriptions`."""
+    """`options` are the importer's, and its parts `nodes`, `label_descriptions` and `ontology`."""
     if isinstance(graph, Graph):
         if any(part is not None for part in (labels, features, split, *options.values())):
             raise GibError("A loaded graph has its own labels, features and split. Give it alone.")
         return importer.Imported(graph, importer.Report())
-    names = {key: options.pop(key, None) for key in ("nodes", "label_descriptions")}
+    names = {key: options.pop(key, None) for key in ("nodes", "label_descriptions", "ontology")}
     report = importer.Report()
     _note_row_order(graph, [labels, features, split], report)
     labels, features, split = map(_importable, (labels, features, split))

@@ -57,7 +57,7 @@ class MLGIB(Estimator):
         return pd.DataFrame(self._fitted.probabilities(), self.node_ids_, self.labels_, copy=True)
 
     def candidates(
-        self, label: Hashable, most: int | None = None, unlabelled_only: bool = False
+        self, label: Hashable, most: int | None = None, unlabelled_only: bool = False, *, among: str = "all"
     ) -> pd.DataFrame:
         """The nodes that are not known to carry a label, most probable first.
 
@@ -65,11 +65,12 @@ class MLGIB(Estimator):
             label: One of `labels_`.
             most: How many to list. By default, all.
             unlabelled_only: Leave out the nodes that have other labels.
+            among: `all` nodes, or only the `labelled` or the `unlabelled`.
 
         Returns:
             Each `node` with its `probability`, and the `precision` among labelled nodes that score as high.
         """
-        return self._with_own_ids(self._fitted.candidates(str(label), most, unlabelled_only))
+        return self._with_own_ids(self._fitted.candidates(str(label), most, unlabelled_only, among=among))
 
     def explain(self, node: Hashable, label: Hashable) -> pd.DataFrame:
         """What made one prediction.

@@ -9,6 +9,7 @@ from gibcore.evaluation.labels import Z, curves
 from gibcore.graph.graph import Graph
 
 FEWEST_FOR_PRECISION = 10
+NEW_LABELS = 20
 AMONG = ("all", "labelled", "unlabelled")
 
 
@@ -19,9 +20,17 @@ def pool(graph: Graph, among: str) -> np.ndarray:
     return ~graph.blank & ((among == "all") | (graph.labelled == (among == "labelled")))
 
 
-def eligible(graph: Graph, label: int, unlabelled_only: bool) -> np.ndarray:
-    """Nodes not known to carry a label. Those with neither edges nor features have nothing to go by."""
-    return np.flatnonzero((~graph.labelled if unlabelled_only else ~graph.labels[:, label]) & ~graph.blank)
+def eligible(graph: Graph, label: int, among: str) -> np.ndarray:
+    """Nodes not known to carry a label."""
+    return np.flatnonzero(pool(graph, among) & ~graph.labels[:, label])
+
+
+def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np.ndarray:
+    """The `top` most probable labels that a node lacks, without those that another of them implies."""
+    best = best_first(probability, np.flatnonzero(~graph.labels[node]), top)
+    if graph.ontology is None:
+        return best
+    return best[~np.isin(best, graph.ontology.ancestors[best].indices)]
 
 
 def best_first(score: np.ndarray, nodes: np.ndarray, most: int | None) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from scipy.special import stdtrit
 
 from gibcore.evaluation import metrics
@@ -153,11 +154,19 @@ def node_errors(graph: Graph, predictions: np.ndarray, nodes: np.ndarray) -> np.
 
 
 def label_lists(graph: Graph, nodes: np.ndarray, first: int | None = None) -> list[str]:
-    """Each node's known labels, for people to read, with the label `first` in front."""
-    rows, columns = np.nonzero(graph.labels[nodes])
+    """Each node's known labels, for people to read, with the label `first` in front.
+
+    Of an ontology's terms, only the most specific are listed beside that.
+    """
+    listed = graph.labels[nodes]
+    if graph.ontology is not None:
+        listed = graph.ontology.most_specific(sp.csr_array(listed)).toarray()
+    if first is not None:
+        listed[:, first] = graph.labels[nodes, first]
+    rows, columns = np.nonzero(listed)
     if first is not None:
         columns = columns[np.lexsort((columns != first, rows))]
-    names = np.array(graph.label_names, object)[columns].tolist()
+    names = np.array(graph.label_titles, object)[columns].tolist()
     ends = np.searchsorted(rows, np.arange(len(nodes) + 1)).tolist()
     return [
         "; ".join(names[start:end]) or ("(none)" if known else "(unlabelled)")

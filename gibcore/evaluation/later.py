@@ -14,6 +14,8 @@ from gibcore.graph.networks import NetworkTrust
 
 TOP = 20
 METHODS = ("run", "diffusion", "degree", "chance")
+HITS = f"hits_at_{TOP}"
+COLUMNS = {"method": "Ranked by", "macro_ap": "Macro-AP", HITS: f"Hits in the top {TOP}", "fmax": "Fmax"}
 ONWARD = 0.8  # the share of a label that diffusion passes on at each hop
 HOPS = 10
 
@@ -68,7 +70,8 @@ def score(
     and over all labels of the right size: leaving out those that gained little would hide false calls.
     """
     sizes = graph.labels[~graph.blank].sum(axis=0)
-    columns = np.flatnonzero(named & (sizes >= scope.min_size) & (sizes <= (scope.max_size or np.inf)))
+    largest = np.inf if scope.max_size is None else scope.max_size
+    columns = np.flatnonzero(named & (sizes >= scope.min_size) & (sizes <= largest))
     open_pairs = ~graph.labels[:, columns] & candidates.pool(graph, scope.among)[:, None]
     gained = later[:, columns] & open_pairs
     counts = gained.sum(axis=0)
@@ -77,7 +80,7 @@ def score(
         raise GibError(_nothing_to_score(counts, scope))
 
     gainers = np.flatnonzero(gained.any(axis=1))
-    table = _label_table(graph, columns[scored]).assign(size=sizes[columns[scored]], gained=counts[scored])
+    table = graph.label_table(columns[scored]).assign(size=sizes[columns[scored]], gained=counts[scored])
     summary = []
     for method in METHODS:
         values = probabilities[:, columns] if method == "run" else _baseline(method, graph, columns)
@@ -87,11 +90,11 @@ def score(
         table[f"{method}_ap"], table[f"{method}_hits"] = ap, hits
         called = _raised(graph, columns, np.where(open_pairs[gainers], values[gainers], 0))
         fmax = cafa.fmax(gained[gainers], called) if len(columns) > 1 else np.nan
-        summary.append({"method": method, "macro_ap": ap.mean(), f"hits_at_{TOP}": hits.mean(), "fmax": fmax})
+        summary.append({"method": method, "macro_ap": ap.mean(), HITS: hits.mean(), "fmax": fmax})
     ranks = [_came_true(probabilities[:, columns[c]], open_pairs[:, c], gained[:, c]) for c in scored]
     found = pd.concat(ranks, ignore_index=True)
     parts = [
-        _label_table(graph, np.repeat(columns[scored], counts[scored])),
+        graph.label_table(np.repeat(columns[scored], counts[scored])),
         graph.table(found.pop("node").to_numpy()).reset_index(drop=True),
         found,
     ]
@@ -144,13 +147,6 @@ def _came_true(values: np.ndarray, is_open: np.ndarray, gained: np.ndarray) -> p
     ranked = candidates.best_first(values, np.flatnonzero(is_open), None)
     places = np.flatnonzero(gained[ranked])
     return pd.DataFrame({"node": ranked[places], "rank": places + 1, "probability": values[ranked[places]]})
-
-
-def _label_table(graph: Graph, labels: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame({"label": np.array(graph.label_names, object)[labels]})
-    if graph.ontology is not None:
-        table["label_name"] = np.array(graph.label_titles, object)[labels]
-    return table
 
 
 def _nothing_to_score(counts: np.ndarray, scope: Scope) -> str:

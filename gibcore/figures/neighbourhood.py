@@ -70,7 +70,7 @@ def figure(
     edges = edges.join(values.attributes(edges.index.to_numpy()))
     return Figure(
         f"Edges into {nodes['name'].iloc[0]}",
-        "" if label is None else f"Label: {graph.label_names[label]}",
+        "" if label is None else f"Label: {graph.label_titles[label]}",
         nodes.join(placed[["x", "y"]], how="inner"),
         _with_names(edges, graph).rename(columns={"hop": "edge_hop"}),
         svg.Drawing(WIDTH, height, drawn, lines, [keys, scale.legend()]),

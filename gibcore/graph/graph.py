@@ -253,6 +253,11 @@ class Graph:
             columns["name" if column == "node" else f"{column}_name"] = self.titles[rows]
         return pd.DataFrame(columns, index=nodes)
 
+    def label_table(self, labels: np.ndarray) -> pd.DataFrame:
+        """The ids of `labels`, with their names if they are an ontology's terms."""
+        columns = {"label": self.label_names} | ({"label_name": self.label_titles} if self.ontology else {})
+        return pd.DataFrame(columns, dtype="str").iloc[labels].reset_index(drop=True)
+
     def labels_of(self, node: int) -> list[str]:
         return [self.label_names[c] for c in np.flatnonzero(self.labels[node])]
 

@@ -35,7 +35,7 @@ def read_later_labels(graph: Graph, source: Any, options: Options, report: Repor
     if not meant.nnz:
         raise GibError(
             f"{labels.source} has none of the run's labels: it has {quoted(labels.names)}; the run has "
-            f"{quoted(graph.label_names)}. For a list of one label's nodes, say which label it is."
+            f"{quoted(graph.label_names)}. Give a later release of those labels."
         )
     owner = "the run" if graph.ontology is None else "the run's ontology"
     sentence = f"Left out {{}} of {labels.source} that {owner} lacks"

@@ -61,7 +61,10 @@ class Report:
     def as_dict(self) -> dict[str, Any]:
         """The counts, and `notes` with every sentence. `used` and `warnings` repeat those that lead."""
         every = [*self.used, *self.warnings, *self.notes]
-        return {**self.counts, "used": list(self.used), "warnings": list(self.warnings), "notes": every}
+        sentences = {"used": list(self.used), "warnings": list(self.warnings), "notes": every}
+        # A later release of the labels is filtered in the same way.
+        evidence = self.found.get("labels", {}).get("evidence")
+        return {**self.counts, **sentences, **({"evidence": evidence} if evidence else {})}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":

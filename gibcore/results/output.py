@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
-from gibcore.errors import GibError, unknown
+from gibcore.errors import GibError
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
@@ -102,9 +102,7 @@ class Output(ABC):
 
     def label_number(self, label: str) -> int:
         self.array("predictions")
-        if label not in self.graph.label_names:
-            raise unknown("label", label, self.graph.label_names)
-        return self.graph.label_names.index(label)
+        return self.graph.label_number(label)
 
     def visible(self, nodes: np.ndarray, target: int) -> np.ndarray:
         """Whether the labels of `nodes` were among the inputs when `probabilities` predicted `target`."""

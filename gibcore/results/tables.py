@@ -8,6 +8,7 @@ import pandas as pd
 
 from gibcore.errors import GibError, unknown
 from gibcore.evaluation import candidates, clusters, labels, slices
+from gibcore.evaluation.candidates import NEW_LABELS
 from gibcore.evaluation.edges import smallest
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part, part_names
@@ -65,18 +66,39 @@ class Results(Output):
         return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
 
     def candidates(
-        self, label: str | None = None, most: int | None = None, unlabelled_only: bool = False
+        self,
+        label: str | None = None,
+        most: int | None = None,
+        unlabelled_only: bool = False,
+        *,
+        among: str = "all",
     ) -> pd.DataFrame:
-        """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each."""
+        """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each.
+
+        They are `among` all nodes, the `labelled` or the `unlabelled`. `unlabelled_only` says the last too.
+        """
+        among = "unlabelled" if unlabelled_only else among
         if most is not None and most < 1:
             raise GibError(f"Ask for at least 1 candidate, not {most}.")
         if label is not None:
-            return self._candidates(self.label_number(label), most, unlabelled_only)
+            return self._candidates(self.label_number(label), most, among)
         self.array("predictions")
-        tables = {
-            name: self.candidates(name, most or LISTED, unlabelled_only) for name in self.graph.label_names
-        }
-        return pd.concat(tables, names=["label"]).reset_index("label").reset_index(drop=True)
+        tables = [self._candidates(number, most or LISTED, among) for number in range(self.graph.num_labels)]
+        counts = [len(part) for part in tables]
+        names = self.graph.label_table(np.repeat(np.arange(len(counts)), counts))
+        return names.join(pd.concat(tables, ignore_index=True))
+
+    def new_labels(self, node: object, top: int = NEW_LABELS) -> pd.DataFrame:
+        """A node's `top` most probable labels that it is not known to have, each with its `probability`.
+
+        Of an ontology's terms, only the most specific of those are listed.
+        """
+        if top < 1:
+            raise GibError(f"Ask for at least 1 label, not {top}.")
+        number = self.graph.number_of(str(node))
+        probability = self.probabilities(number)
+        found = candidates.new_labels(self.graph, number, probability, top)
+        return self.graph.label_table(found).assign(probability=probability[found])
 
     def explain(self, node: object, label: str) -> pd.DataFrame:
         """Columns `node, label, part, source, contribution`, which add up to the node's final logit."""
@@ -137,7 +159,7 @@ class Results(Output):
         memorised = (self.array("split") == Part.TRAIN) & self.summary["facts"].get("reads_nodes", False)
         return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised)
 
-    def _candidates(self, label: int, most: int | None, unlabelled_only: bool) -> pd.DataFrame:
+    def _candidates(self, label: int, most: int | None, among: str) -> pd.DataFrame:
         """Indexed by node number."""
         graph, split, held_out = self._scored
         score, truth, test = (
@@ -145,8 +167,8 @@ class Results(Output):
             graph.labels[:, label],
             split == Part.TEST,
         )
-        among = candidates.eligible(graph, label, unlabelled_only)
-        nodes = candidates.best_first(score, among, most)
+        eligible = candidates.eligible(graph, label, among)
+        nodes = candidates.best_first(score, eligible, most)
         found = on_test = candidates.precision_at(truth[test], held_out[test, label], score[nodes])
         if final := self._final:
             found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
@@ -160,7 +182,7 @@ class Results(Output):
         )
         if self.has("repeats"):
             table["best_rank"], table["worst_rank"] = candidates.rank_range(
-                self.array("repeats")[:, :, label], among, nodes
+                self.array("repeats")[:, :, label], eligible, nodes
             )
         if graph.names.nodes is not None:
             table["description"] = graph.names.nodes["description"].array[nodes]
@@ -173,7 +195,7 @@ class Results(Output):
         table = (
             graph.table(found["node"].to_numpy())
             .reset_index(drop=True)
-            .assign(label=label, part=found["part"])
+            .assign(label=graph.label_names[self.label_number(label)], part=found["part"])
         )
         sources = graph.table(found["source"].to_numpy(), "source").reset_index(drop=True)
         return table.join(sources.where(found["source"] >= 0)).assign(

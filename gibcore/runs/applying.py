@@ -119,7 +119,7 @@ def candidate_changes(before: StoredRun, after: StoredRun, label: str, top: int 
     )
     ranks = ranks[(ranks["before"] <= top) != (ranks["after"] <= top)].sort_values(["after", "before"])
     was, now = pd.Index(ids).get_indexer(ranks.index), after.graph.node_ids.get_indexer(ranks.index)
-    known = (now >= 0) & after.graph.labels[now, after.graph.label_names.index(label)]
+    known = (now >= 0) & after.graph.labels[now, after.label_number(label)]
     reason = np.select(
         [was < 0, now < 0, known], ["new node", "no longer in the graph", "now known to carry it"], ""
     )

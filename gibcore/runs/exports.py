@@ -17,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from gibcore import storage
 from gibcore.errors import GibError, unknown
 from gibcore.evaluation.labels import label_lists
-from gibcore.exports import tables
+from gibcore.exports import cafa, tables
 from gibcore.runs.store.stored import StoredRun
 from gibcore.storage import workspace
 
@@ -28,6 +28,7 @@ FORMATS = {
     "edges": (*_TABLE, ".npz"),
     "coordinates": (*_TABLE, ".npz"),
     "candidates": _TABLE,
+    "cafa": (".tsv", ".txt"),
     "explanations": _TABLE,
     "networks": (*_TABLE, ".md", ".tex"),
     "changes": _TABLE,
@@ -38,7 +39,7 @@ FORMATS = {
 }
 OPTIONS = {
     "predictions": {"labels"},
-    "candidates": {"label", "unlabelled_only"},
+    "candidates": {"label", "unlabelled_only", "among"},
     "explanations": {"label"},
     "changes": {"label"},
 }
@@ -52,7 +53,7 @@ def write(run: StoredRun, what: str, path: Path, **options: Any) -> list[Path]:
         raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
     with _opened(path) as file:
         _write(run, what, ending, file, options)
-        if ending != ".tsv":
+        if (what, ending) != ("embeddings", ".tsv"):
             return [path]
         metadata = path.with_suffix(".metadata.tsv")
         with _opened(metadata) as second:
@@ -82,6 +83,8 @@ def _write(run: StoredRun, what: str, ending: str, file: IO[bytes], options: dic
             weights = path.open("rb")
         with weights:
             shutil.copyfileobj(weights, file)
+    elif what == "cafa":
+        file.writelines(line.encode() for line in cafa.lines(run.graph, run.probabilities()))
     elif ending == ".json":
         file.write(json.dumps({"run": run.id, **run.spec.as_dict(), **run.summary}, indent=1).encode())
     elif ending == ".tsv":

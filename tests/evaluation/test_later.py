@@ -6,7 +6,8 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from gibcore.errors import GibError
-from gibcore.evaluation import cafa, later
+from gibcore.evaluation import later
+from gibcore.exports import cafa
 from gibcore.graph.graph import Graph
 from gibcore.graph.ontology import Ontology, marks
 from gibcore.importer import Options, Report, read_graph

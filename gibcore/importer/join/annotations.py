@@ -19,6 +19,10 @@ _ASPECTS = {
 _ASPECT_OF = {spelling: aspect for aspect, others in _ASPECTS.items() for spelling in (aspect, *others)}
 
 
+class CannotFilter(GibError):
+    """The table lacks the column that an option filters by."""
+
+
 def counted(table: Table, others: list[str], options: Options, report: Report) -> np.ndarray:
     """A mask of the rows that count. `others` are the columns that hold neither nodes nor labels."""
     keep = np.ones(len(table.frame), bool)
@@ -34,7 +38,10 @@ def counted(table: Table, others: list[str], options: Options, report: Report) -
         leave_out(table.text(column) == "ND", "no_data", "whose evidence code ND says that nothing is known")
     if options.evidence:
         codes = _column(table, evidence, "evidence").str.upper()
-        leave_out(~_has_evidence(codes, options.evidence), "other_evidence", "with other evidence")
+        leave_out(
+            ~_has_evidence(codes, options.evidence), "other_evidence", f"by evidence={options.evidence}"
+        )
+        report.found.setdefault("labels", {})["evidence"] = options.evidence
     if options.aspect:
         wanted = [aspect.strip().lower() for aspect in options.aspect.split(",")]
         if stray := [aspect for aspect in wanted if aspect not in _ASPECT_OF]:
@@ -53,7 +60,7 @@ def counted(table: Table, others: list[str], options: Options, report: Report) -
 
 def _column(table: Table, found: list[str], option: str) -> pd.Series:
     if not found:
-        raise GibError(
+        raise CannotFilter(
             f"{table.name} has no column “{option}” among {quoted(table.columns, 10)}. Leave {option} unset."
         )
     return table.text(found[0])

@@ -7,6 +7,7 @@ from pydantic import Field
 from gibcore.ui.common.url import State
 
 MOST_CLUSTERS, MOST_FANOUT, MOST_SEED, MOST_SEEDS = 60, 60, 2**31 - 1, 100
+MOST_NODES = 10**7
 
 
 class Train(State):
@@ -30,6 +31,14 @@ class Search(State):
 
 class Runs(Search):
     study: str = ""  # only its runs are listed
+
+
+class Later(State):
+    """The labels that a later release scores."""
+
+    min_size: int = Field(0, ge=0, le=MOST_NODES)
+    max_size: int | None = Field(None, ge=1, le=MOST_NODES)
+    min_gained: int = Field(1, ge=1, le=MOST_NODES)
 
 
 class Edges(State):
@@ -76,5 +85,4 @@ class NewStudy(State):
 
 
 class Export(State):
-    label: str = ""
     clusters: int = 0

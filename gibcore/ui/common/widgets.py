@@ -17,6 +17,7 @@ FORMAT_NAMES = {
     ".parquet": "Parquet",
     ".npz": "NPZ",
     ".zip": "Projector TSV",
+    ".txt": "Text",
     ".md": "Markdown",
     ".tex": "LaTeX",
     ".json": "JSON",

@@ -80,13 +80,13 @@ class Form:
         if value not in (None, "", []):
             self.chosen[part][option] = ",".join(value) if isinstance(value, list) else value
 
-    def uploader(self, role: str) -> None:
+    def uploader(self, role: str, title: str = "", about: str = "") -> None:
         widget = f"{self.key}_intake_{role}_{self.intake[role]}"
         with st.container(key=f"{self.key}_{role.replace(' ', '_')}", gap="xsmall"):
             st.file_uploader(
-                role.capitalize(),
+                title or role.capitalize(),
                 accept_multiple_files=role == "edges",
-                help=ROLES[role],
+                help=about or ROLES[role],
                 key=widget,
                 on_change=self._take,
                 args=(role, widget),

@@ -97,16 +97,20 @@ def sources(graph: Graph, positions: np.ndarray) -> list[str]:
 
 
 def _labels(graph: Graph, source: int, target: int, label: int | None) -> None:
-    chosen = None if label is None else graph.label_names[label]
-    known = {
-        node: sorted(graph.labels_of(node), key=lambda name: name != chosen) for node in (source, target)
-    }
-    both = graph.labelled[[source, target]].all()
-    shared = [name for name in known[source] if name in known[target]]
-    lines = {"Shared labels": shared or ["none"]} if both else {}
-    for node, names in known.items():
-        own = [name for name in names if name not in shared] or ["none"]
-        lines["Only " * bool(both) + graph.titles[node]] = own if graph.labelled[node] else ["unlabelled"]
+    both, (first, second) = graph.labelled[[source, target]].all(), graph.labels[[source, target]]
+
+    def named(marked: np.ndarray) -> list[str]:
+        """The chosen label leads. Of an ontology's other terms, only the most specific are named."""
+        numbers = np.flatnonzero(marked)
+        implied = graph.ontology.ancestors[numbers].indices if graph.ontology else []
+        numbers = numbers[~np.isin(numbers, implied) | (numbers == label)]
+        return [graph.label_titles[c] for c in sorted(numbers, key=lambda c: c != label)] or ["none"]
+
+    lines = {"Shared labels": named(first & second)} if both else {}
+    for node, own in {source: first & ~second, target: second & ~first}.items():
+        lines["Only " * bool(both) + graph.titles[node]] = (
+            named(own) if graph.labelled[node] else ["unlabelled"]
+        )
     st.markdown(
         "  \n".join(f"**{plain(title)}:** {plain('; '.join(names))}" for title, names in lines.items())
     )

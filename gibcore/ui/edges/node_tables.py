@@ -4,20 +4,26 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import streamlit as st
 
+from gibcore.evaluation import candidates
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import label_lists
 from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
-from gibcore.ui.common import pickers, widgets
+from gibcore.ui.common import pickers, url, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
 from gibcore.ui.edges import edge_view, explanation_view
 
 LISTED_NEIGHBOURS = 5000
+TERMS = (
+    f"New: the {candidates.NEW_LABELS} most probable terms that the node is not known to have. In New and in "
+    "Known, a term is left out if a more specific one implies it."
+)
 PARTS = {
     "train": "A training node",
     "val": "A validation node",
@@ -50,11 +56,19 @@ def labels(run: Run, node: int, label: int | None) -> None:
         return
     graph, probability = run.graph, run.probabilities(node)
     table = pd.DataFrame(
-        {"label": graph.label_names, "probability": probability, "known": _known(graph, node, slice(None))}
+        {"label": graph.label_titles, "probability": probability, "known": _known(graph, node, slice(None))}
     )
     # What the user came for stays in view, however improbable: the chosen label and the true ones.
     order = np.lexsort((-probability, ~graph.labels[node], np.arange(graph.num_labels) != label))
     columns = {"label": "Label", "probability": widgets.probability("Predicted"), "known": "Known to have it"}
+    if graph.ontology is not None:
+        shown = url.choice(
+            st.segmented_control, "Terms", "terms", ["New", "Known", "All"], required=True, help=TERMS
+        )
+        if shown == "New":
+            order = candidates.new_labels(graph, node, probability, candidates.NEW_LABELS)
+        elif shown == "Known":
+            order = graph.ontology.most_specific(sp.csr_array(graph.labels[[node]])).indices
     widgets.table(table.iloc[order], columns, "node_labels", most=5)
 
 

@@ -10,7 +10,7 @@ from gibcore.errors import GibError
 from gibcore.runs import applying, exports
 from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import abilities
-from gibcore.ui.common import charts, monitor, pickers, shell, url, widgets
+from gibcore.ui.common import charts, label_picker, monitor, pickers, shell, url, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
 
@@ -79,11 +79,14 @@ def changes(run: Run) -> None:
     except GibError:
         st.info("The run whose model this one applies has been deleted, so there is nothing to compare with.")
         return
-    shared = [name for name in run.graph.label_names if name in source.graph.label_names]
+    earlier = set(source.graph.label_names)
+    shared = [name for name in run.graph.label_names if name in earlier]
     if not shared or not source.has("predictions"):
         st.info("The two graphs have no label in common, so there is nothing to compare.")
         return
-    label = url.choice(st.selectbox, "Label", "label", shared, width=420)
+    label = url.choice(
+        st.selectbox, "Label", "label", shared, width=420, format_func=label_picker.option_text(run.graph)
+    )
     table = run.changes(label)
     entered = int((table["change"] == "entered").sum())
     charts.heading(

@@ -6,9 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation import labels as label_analysis
+from gibcore.evaluation.candidates import AMONG
 from gibcore.figures.diagram import Diagram
+from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 from gibcore.runs import exports
 from gibcore.runs.results import Run
@@ -31,23 +34,13 @@ def show(run: Run) -> None:
     graph = run.graph
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     label = label_picker.choose(bar, graph)
-    only = (
-        not graph.labelled.all()
-        and url.choice(
-            bar.segmented_control,
-            "Among",
-            "among",
-            ["All nodes without the label", "Unlabelled nodes"],
-            required=True,
-        )
-        == "Unlabelled nodes"
-    )
+    pool = among(bar, graph)
     view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
     if view == "Figure":
-        return _figure(run, label, only)
+        return _figure(run, label, pool)
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
-        table = run.candidates(label, CANDIDATES, only)
+        table = run.candidates(label, CANDIDATES, among=pool)
         title = graph.label_titles[graph.label_number(label)]
         detail = graph.names.labels.get(label) if title == label else label
         about = f"{plain(detail)} · " if detail else ""
@@ -60,7 +53,7 @@ def show(run: Run) -> None:
         if (row := widgets.table(*_shown(table, precision), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
         st.caption(f"{precision} {RANKS * ('best_rank' in table)}")
-        content = partial(exports.to_bytes, run, "candidates", label=label, unlabelled_only=only)
+        content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
         if run.lacks("final"):
             monitor.offer_again(run.record, "Its candidates do not use every known label.")
@@ -68,13 +61,21 @@ def show(run: Run) -> None:
         _curves(run, graph.label_names.index(label))
 
 
-def _figure(run: Run, label: str, only: bool) -> None:
+def among(bar: DeltaGenerator, graph: Graph) -> str:
+    """Which nodes may be candidates."""
+    if graph.labelled.all():
+        return "all"
+    titles = {"all": "All nodes", "labelled": "Labelled nodes", "unlabelled": "Unlabelled nodes"}
+    return url.choice(bar.segmented_control, "Among", "among", AMONG, required=True, format_func=titles.get)
+
+
+def _figure(run: Run, label: str, pool: str) -> None:
     graph, number = run.graph, run.label_number(label)
     picture, beside = st.columns([2, 1], gap="medium")
     with beside:
         most, by_contribution = diagram_view.options(not run.lacks("explanations"), by_weight=True)
         st.caption("Click a node to see the edges behind its prediction.")
-    candidates = run.candidates(label, most, only).index.to_numpy()
+    candidates = run.candidates(label, most, among=pool).index.to_numpy()
 
     def contributions(_: np.ndarray) -> pd.DataFrame:
         parts = pd.concat(run.explain(node, label) for node in graph.node_ids[candidates])
