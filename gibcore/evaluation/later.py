@@ -136,11 +136,11 @@ def _ap_and_hits(truth: np.ndarray, values: np.ndarray) -> tuple[float, float]:
 
 def _raised(graph: Graph, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
     """With each label at least as high as its children, as CAFA's evaluation makes it."""
-    if graph.ontology is not None:
-        values = np.asfortranarray(values)
-        for child, ancestor in zip(*graph.ontology.ancestors[columns][:, columns].nonzero(), strict=True):
-            np.maximum(values[:, ancestor], values[:, child], out=values[:, ancestor])
-    return values
+    if graph.ontology is None:
+        return values
+    every = np.zeros((len(values), graph.num_labels), values.dtype)
+    every[:, columns] = values
+    return graph.ontology.raise_parents(every)[:, columns]
 
 
 def _came_true(values: np.ndarray, is_open: np.ndarray, gained: np.ndarray) -> pd.DataFrame:
