@@ -35,7 +35,7 @@ def run(tmp_path):
         ontology=tmp_path / "t.obo",
         evidence="experimental",
     )
-    return gibcore.train("terms", "label_spreading")
+    return gibcore.train("terms", "propagation")
 
 
 def test_a_later_release(run, later, tmp_path):
