@@ -20,11 +20,13 @@ from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import records
 
 if TYPE_CHECKING:  # each function imports what only it needs
+    from gibcore.evaluation.later import Evaluation
     from gibcore.ranking import entries
     from gibcore.ranking.result import Ranking
 
 __all__ = [
     "datasets",
+    "evaluate",
     "examine_list",
     "import_graph",
     "list_runs",
@@ -61,18 +63,27 @@ def import_graph(
     *,
     nodes: Any = None,
     label_descriptions: Any = None,
+    ontology: Any = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Store a graph under `name`, and return the report of what was understood.
 
     Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
     list or dict of any of these, each a network. `nodes` is a table of names, aliases and descriptions.
+    `ontology` is an OBO file or a table of children and parents, which the labels are passed up.
     """
     from gibcore import importer
 
     chosen = importer.options_from(options)
     imported = importer.read_graph(
-        edges, labels, features, split, chosen, nodes=nodes, label_descriptions=label_descriptions
+        edges,
+        labels,
+        features,
+        split,
+        chosen,
+        nodes=nodes,
+        label_descriptions=label_descriptions,
+        ontology=ontology,
     )
     importer.save_dataset(name, imported, replace)
     return imported.report.as_dict()
@@ -185,6 +196,35 @@ def train(
     for remark in filter(None, remarks):
         warnings.warn(remark, stacklevel=2)
     return open_run(train_here(spec, str(name or "")).id)
+
+
+def evaluate(
+    run: str | Run,
+    labels: Any = None,
+    *,
+    label: str | None = None,
+    nodes: entries.Given | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Score a run's candidates on newer knowledge, beside label diffusion, degree and chance.
+
+    Args:
+        labels: A later release of the labels, in any form that `import_graph` takes.
+        label: Score only this label.
+        nodes: In place of `labels`, the nodes that have `label`, as `rank` takes a list.
+        **options: `min_size` and `max_size` bound a label's known nodes, and `min_gained` its new ones.
+            The candidates are `among` all, labelled or unlabelled nodes. `column` is that of `nodes` in a
+            table. The rest are `import_graph`'s options for reading `labels`.
+
+    Returns:
+        The tables `summary`, `labels` and `came_true`.
+    """
+    from gibcore.runs import evaluating
+
+    found = evaluating.evaluate(open_run(run), labels, label=label, nodes=_path_if_file(nodes), **options)
+    if found.warnings:
+        warnings.warn("\n".join(found.warnings), stacklevel=2)
+    return found
 
 
 def list_runs() -> pd.DataFrame:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from gibcore.runs import exports
 from gibcore.runs.store import abilities
-from gibcore.ui.common import monitor, pickers, shell, states, widgets
+from gibcore.ui.common import label_picker, monitor, pickers, shell, states, widgets
 from gibcore.ui.common.text import plain
 
 run = pickers.run(shell.begin("Export", "Take this run to your own tools. Nodes keep your own ids."))
@@ -21,6 +21,11 @@ CARDS = {
         "predictions",
         "final",
         "A probability for each node and label, from every known label but the node's own.",
+    ),
+    "CAFA predictions": (
+        "cafa",
+        "predictions",
+        "Node, label and score, for each candidate with a probability of 0.01 or more.",
     ),
     "Held-out predictions": (
         "predictions",
@@ -59,8 +64,8 @@ for title, (what, needs, about) in CARDS.items():
         with grid.card(title, caption=about, border=True):
             options: dict[str, Any] = {"labels": "all"} if needs == "final" else {}
             if what == "explanations":
-                state = state.among("label", run.graph.label_names)
-                options["label"] = st.selectbox("Label", run.graph.label_names, **state.bind("label"))
+                bar = st.container(horizontal=True, vertical_alignment="bottom")
+                options["label"] = label_picker.choose(bar, run.graph)
             if what == "coordinates":
                 options["clusters"] = pickers.clusters(run, state)
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]

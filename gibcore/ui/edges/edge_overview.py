@@ -58,7 +58,7 @@ def show(run: Run) -> None:
             common = smallest(-graph.labels[:, held].sum(axis=0), MOST_LABELS)
             unit, names = (
                 unit_rows(run.array("dictionary")[common]),
-                [graph.label_names[c] for c in held[common]],
+                [graph.label_titles[c] for c in held[common]],
             )
             similarity = np.where(np.eye(len(unit)), np.nan, unit @ unit.T)
             figure = charts.heatmap(similarity, names, "Cosine similarity", colorscale="RdBu", zmid=0)

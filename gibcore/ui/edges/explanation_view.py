@@ -61,11 +61,11 @@ def rings(why: "Explanation") -> Into:
 
 def total(why: "Explanation") -> None:
     graph = why.run.graph
-    lines = [f"**{plain(graph.label_names[why.label])}: probability {expit(why.logit):.2f}**"]
+    lines = [f"**{plain(graph.label_titles[why.label])}: probability {expit(why.logit):.2f}**"]
     if graph.labels[why.node, why.label]:
         lines.append(":gray[Known to have it. Predicted with this label hidden.]")
     if why.deciding_label != why.label:
-        child = plain(graph.label_names[why.deciding_label])
+        child = plain(graph.label_titles[why.deciding_label])
         lines.append(f":gray[It follows from the more specific {child}, whose parts are shown.]")
     own_labels = f"its labels {why.own_labels.sum():+.2f}, " * bool(len(why.own_labels))
     lines.append(
@@ -80,7 +80,7 @@ def total(why: "Explanation") -> None:
 def _own_labels(why: "Explanation") -> str:
     parts = why.own_labels.sort_values(key=np.abs, ascending=False, kind="stable")
     named, rest = parts.iloc[:NAMED_LABELS], parts.iloc[NAMED_LABELS:]
-    texts = [f"{plain(why.run.graph.label_names[label])} **{adds:+.2f}**" for label, adds in named.items()]
+    texts = [f"{plain(why.run.graph.label_titles[label])} **{adds:+.2f}**" for label, adds in named.items()]
     return "; ".join(texts + [f"{len(rest)} more **{rest.sum():+.2f}**"] * bool(len(rest)))
 
 
@@ -97,7 +97,7 @@ def message(why: "Explanation", source: int, target: int, hop: int) -> pd.DataFr
     origins = [origin for origin in titles if edge[origin]]
     charts.heading(
         f"It adds {edge['contribution']:+.3f} to {plain(graph.titles[target])}'s logit",
-        f"For {plain(graph.label_names[why.label])}, in layer {edge['layer']:.0f}.",
+        f"For {plain(graph.label_titles[why.label])}, in layer {edge['layer']:.0f}.",
     )
     table = pd.DataFrame({"origin": [titles[o] for o in origins], "adds": [edge[o] for o in origins]})
     st.dataframe(

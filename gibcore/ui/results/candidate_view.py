@@ -6,13 +6,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation import labels as label_analysis
+from gibcore.evaluation.candidates import AMONG
 from gibcore.figures.diagram import Diagram
+from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 from gibcore.runs import exports
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, diagram_view, monitor, shell, url, widgets
+from gibcore.ui.common import charts, diagram_view, label_picker, monitor, shell, url, widgets
 from gibcore.ui.common.text import in_chart, plain
 
 CANDIDATES = 200
@@ -30,35 +33,27 @@ RANKS = (
 def show(run: Run) -> None:
     graph = run.graph
     bar = st.container(horizontal=True, vertical_alignment="bottom")
-    label = url.choice(bar.selectbox, "Label", "label", graph.label_names, width=420)
-    only = (
-        not graph.labelled.all()
-        and url.choice(
-            bar.segmented_control,
-            "Among",
-            "among",
-            ["All nodes without the label", "Unlabelled nodes"],
-            required=True,
-        )
-        == "Unlabelled nodes"
-    )
+    label = label_picker.choose(bar, graph)
+    pool = among(bar, graph)
     view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
     if view == "Figure":
-        return _figure(run, label, only)
+        return _figure(run, label, pool)
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
-        table = run.candidates(label, CANDIDATES, only)
-        about = f"{plain(graph.names.labels[label])} · " if graph.names.labels.get(label) else ""
+        table = run.candidates(label, CANDIDATES, among=pool)
+        title = graph.label_titles[graph.label_number(label)]
+        detail = graph.names.labels.get(label) if title == label else label
+        about = f"{plain(detail)} · " if detail else ""
         used = "every known label" if run.has("final") else "the training labels"
         charts.heading(
-            f"Candidates for {plain(label)}",
+            f"Candidates for {plain(title)}",
             f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
         )
         precision = PRECISION.format("labelled" if run.has("final") else "test")
         if (row := widgets.table(*_shown(table, precision), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
         st.caption(f"{precision} {RANKS * ('best_rank' in table)}")
-        content = partial(exports.to_bytes, run, "candidates", label=label, unlabelled_only=only)
+        content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
         if run.lacks("final"):
             monitor.offer_again(run.record, "Its candidates do not use every known label.")
@@ -66,13 +61,21 @@ def show(run: Run) -> None:
         _curves(run, graph.label_names.index(label))
 
 
-def _figure(run: Run, label: str, only: bool) -> None:
+def among(bar: DeltaGenerator, graph: Graph) -> str:
+    """Which nodes may be candidates."""
+    if graph.labelled.all():
+        return "all"
+    titles = {"all": "All nodes", "labelled": "Labelled nodes", "unlabelled": "Unlabelled nodes"}
+    return url.choice(bar.segmented_control, "Among", "among", AMONG, required=True, format_func=titles.get)
+
+
+def _figure(run: Run, label: str, pool: str) -> None:
     graph, number = run.graph, run.label_number(label)
     picture, beside = st.columns([2, 1], gap="medium")
     with beside:
         most, by_contribution = diagram_view.options(not run.lacks("explanations"), by_weight=True)
         st.caption("Click a node to see the edges behind its prediction.")
-    candidates = run.candidates(label, most, only).index.to_numpy()
+    candidates = run.candidates(label, most, among=pool).index.to_numpy()
 
     def contributions(_: np.ndarray) -> pd.DataFrame:
         parts = pd.concat(run.explain(node, label) for node in graph.node_ids[candidates])
@@ -82,7 +85,7 @@ def _figure(run: Run, label: str, only: bool) -> None:
     with picture:
         diagram = Diagram.of(
             graph,
-            f"Candidates for {label}",
+            f"Candidates for {graph.label_titles[number]}",
             np.flatnonzero(graph.labels[:, number] & ~graph.blank),
             candidates,
             run.probabilities((slice(None), number)),
@@ -124,7 +127,7 @@ def _curves(run: Run, label: int) -> None:
     curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
     steps = {"": (np.r_[0, curve["recall"]], np.r_[curve["precision"].iloc[0], curve["precision"]])}
     unit = {"xaxis": {"range": [0, 1.01]}, "yaxis": {"range": [0, 1.03]}}
-    name = run.graph.label_names[label]
+    name = run.graph.label_titles[label]
     with st.container(gap=None):
         roc = {"": (np.r_[0, curve["false_positive_rate"]], np.r_[0, curve["recall"]])}
         figure = charts.lines(roc, "False positive rate", "True positive rate", 240, **unit)
