@@ -68,7 +68,8 @@ class MLGIB(Estimator):
             among: `all` nodes, or only the `labelled` or the `unlabelled`.
 
         Returns:
-            Each `node` with its `probability`, and the `precision` among labelled nodes that score as high.
+            Each `node` with its `probability`, its calibrated `chance`, and the `expected_hits` so far.
+            A chance assumes that a fifth of the labelled nodes' true labels are missing.
         """
         return self._with_own_ids(self._fitted.candidates(str(label), most, unlabelled_only, among=among))
 

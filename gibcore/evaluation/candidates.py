@@ -2,13 +2,19 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from gibcore.errors import unknown
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import Z, curves
+from gibcore.features.logistic import fit_logistic
 from gibcore.graph.graph import Graph
 
 FEWEST_FOR_PRECISION = 10
+# Of the labelled nodes' true labels. It cannot be known, and a candidate's chance assumes it.
+MISSING_SHARE = 0.2
+CALIBRATION_CELLS = 200_000  # nodes × labels
+CALIBRATION_ROUNDS = 30
 NEW_LABELS = 20
 AMONG = ("all", "labelled", "unlabelled")
 
@@ -35,6 +41,40 @@ def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np
 
 def best_first(score: np.ndarray, nodes: np.ndarray, most: int | None) -> np.ndarray:
     return nodes[smallest(-score[nodes], len(nodes) if most is None else most)]
+
+
+def overlooked(probability: np.ndarray, missing_share: float) -> np.ndarray:
+    """The chance that a node has a label after all, given that nobody has recorded it (Bayes' rule)."""
+    missed = missing_share * probability
+    return missed / (missed + 1 - probability).clip(min=1e-12)
+
+
+def calibration(recorded: np.ndarray, probability: np.ndarray, missing_share: float) -> np.ndarray:
+    """The intercept and slope that make the logits of held-out (n, C) probabilities honest (Platt, 1999).
+
+    A label that is not `recorded` may be missing, so its target is soft, and refined in turn with the fit.
+    """
+    x, weights = _calibration_inputs(probability.ravel()), np.zeros(2)
+    for _ in range(CALIBRATION_ROUNDS):
+        target = np.maximum(recorded.ravel(), overlooked(expit(x @ weights), missing_share))
+        weights = fit_logistic(x, target, prior_mean=[0, 1], start=weights, steps=1, max_step=1)
+    return weights
+
+
+def chance(
+    probability: np.ndarray, labelled: np.ndarray, weights: np.ndarray, missing_share: float
+) -> np.ndarray:
+    """That each candidate truly has the label, from a model that knows nothing of the candidates' own labels.
+
+    `weights` are from `calibration`. A `labelled` node has been examined, and the label was not found.
+    """
+    p = expit(_calibration_inputs(probability) @ weights)
+    return np.where(labelled, overlooked(p, missing_share), p)
+
+
+def _calibration_inputs(probability: np.ndarray) -> np.ndarray:
+    logits = logit(probability.astype(np.float64).clip(1e-4, 1 - 1e-4))  # a vote may give exactly 0 or 1
+    return np.column_stack([np.ones_like(logits), logits])
 
 
 def precision_at(truth: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> pd.DataFrame:

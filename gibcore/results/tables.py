@@ -1,6 +1,7 @@
 """Every table of a fitted model. Estimators and stored runs both get theirs from here."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,9 @@ class Results(Output):
     ) -> pd.DataFrame:
         """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each.
 
-        They are `among` all nodes, the `labelled` or the `unlabelled`. `unlabelled_only` says the last too.
+        They are `among` all nodes, the `labelled` or the `unlabelled`. `unlabelled_only` means the last.
+        `chance` is how likely the node truly has the label, if a fifth of the labelled nodes' labels are
+        missing. `expected_hits` adds the chances up, down to that row.
         """
         among = "unlabelled" if unlabelled_only else among
         if most is not None and most < 1:
@@ -172,6 +175,21 @@ class Results(Output):
         auc = self.array("label_cv_auc") if self.has("label_cv_auc") else None
         return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised, auc)
 
+    @cached_property
+    def _calibration(self) -> np.ndarray:
+        scored = (
+            final.scored if (final := self._final) else np.isin(self.array("split"), (Part.VAL, Part.TEST))
+        )
+        nodes = np.flatnonzero(scored)
+        nodes = nodes[clusters.sample_rows(len(nodes), candidates.CALIBRATION_CELLS // self.graph.num_labels)]
+        return candidates.calibration(
+            self.graph.labels[nodes], self.probabilities(nodes), self._missing_share
+        )
+
+    @property
+    def _missing_share(self) -> float:
+        return 0 if self.graph.single_label else candidates.MISSING_SHARE
+
     def _candidates(self, label: int, most: int | None, among: str) -> pd.DataFrame:
         """Indexed by node number."""
         graph, split, held_out = self._scored
@@ -188,6 +206,9 @@ class Results(Output):
         found = on_test = candidates.precision_at(truth[test], held_out[test, label], thresholds)
         if final := self._final:
             found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
+        chance = score[nodes]
+        if not self.has("missing_mix"):  # whose probabilities are such chances already
+            chance = candidates.chance(chance, graph.labelled[nodes], self._calibration, self._missing_share)
         table = graph.table(nodes).assign(
             probability=score[nodes],
             test_precision=on_test["precision"].array,
@@ -195,6 +216,8 @@ class Results(Output):
             split=part_names(split[nodes], graph.labelled[nodes]),
             precision=found["precision"].array,
             **{f"precision_{name}": found[name].array for name in ("low", "high", "nodes")},
+            chance=chance,
+            expected_hits=chance.cumsum(),
         )
         if self.has("repeats"):
             table["best_rank"], table["worst_rank"] = candidates.rank_range(

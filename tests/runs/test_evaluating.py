@@ -1,4 +1,4 @@
-"""A run on terms of an ontology, checked against a later release from Python, the command line and the app."""
+"""Evaluating a run on a later release, from Python and the command line."""
 
 import numpy as np
 import pandas as pd

@@ -50,9 +50,8 @@ class Watch(TorchFunctionMode):
 
 def without_device(name, kwargs, caller):
     # A module's own tensors move with it.
-    in_module = (
-        isinstance(caller.f_locals.get("self"), torch.nn.Module) and "__init__" in caller.f_code.co_qualname
-    )
+    owner = caller.f_globals.get(caller.f_code.co_qualname.partition(".__init__")[0])
+    in_module = isinstance(owner, type) and issubclass(owner, torch.nn.Module)
     return name in FACTORIES and "device" not in kwargs and not in_module
 
 

@@ -38,7 +38,7 @@ STANDARDISING_NODES = 1000  # whose edges give the mean and spread of each edge 
 REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range
 
 # Missing labels
-HIDINGS = 5  # the mix is learned by hiding one in so many annotations, and assumes that as many are missing
+HIDINGS = 5  # the mix is learned by hiding one in so many annotations
 COARSENED = 0.5  # the share of hidden terms that leave a parent behind, since curators often refine a term
 LABEL_PENALTY = 2.0  # of the regression on a node's other labels, beside a correlation matrix
 INPUT_LABELS = 2000  # the most that it reads, commonest first

@@ -41,7 +41,7 @@ class Parts:
 
     @property
     def contribution(self) -> np.ndarray:
-        return np.sum(list(self.by_origin.values()), axis=0, dtype=np.float64)
+        return np.stack(list(self.by_origin.values()), dtype=np.float64).sum(axis=0)
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,12 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 from gibcore.evaluation import metrics
+from gibcore.evaluation.candidates import MISSING_SHARE, overlooked
 from gibcore.evaluation.clusters import sample_rows
 from gibcore.features.logistic import fit_logistic
 from gibcore.graph.ontology import Ontology
 from gibcore.models.mlgib import constants
+from gibcore.models.mlgib.constants import HIDINGS
 from gibcore.models.mlgib.missing_labels import (
     TERMS,
     FoldTerms,
@@ -26,6 +28,17 @@ from gibcore.models.mlgib.missing_labels import (
 
 MOST_CELLS = 5_000_000  # nodes × labels × hidings that a fit or a score reads
 FIT_CELLS = 50_000  # of those, about the most that are neither hidden nor probable
+EM_ROUNDS = 20
+# The share of true annotations that are missing or hidden.
+ABSENT = 1 - (1 - MISSING_SHARE) * (1 - 1 / HIDINGS)
+
+
+class Cells(NamedTuple):
+    """A sample of n pairs of a node and a label that it seems to lack."""
+
+    x: np.ndarray  # (n, 3 · terms) each term times each function of the node's count of other labels
+    least: np.ndarray  # (n,) the least probability that it has the label: 1 if that was hidden
+    weight: np.ndarray  # (n,) how many pairs each stands for
 
 
 class Hiding(NamedTuple):
@@ -44,49 +57,49 @@ class HeldOutPass:
     selection: sp.csr_array  # (N, N) its last layer's p
 
     def fit_mix(self) -> np.ndarray:
-        """(terms, 3) by a logistic regression of whether a label that a training node lacks was hidden.
+        """(terms, 3) by a logistic regression of whether a training node has a label that it seems to lack.
 
-        Unlabelled nodes take part too, since they are candidates as well.
+        A hidden label is a known case. Any other may be one of those that were missing all along, so those
+        get soft targets, by expectation–maximisation (Ward et al., 2009).
         """
-        graph, is_train, rng = self.known.graph, self.known.known, np.random.default_rng(0)
-        unlabelled = ~graph.labelled & ~graph.blank
-        # In the same proportion to the training nodes as to all labelled ones.
-        drawn = unlabelled & (rng.random(graph.num_nodes) < is_train.sum() / graph.known.sum())
-        alike = alike_share(
-            self.logits.max(axis=1), is_train, unlabelled, unlabelled.sum() / (~graph.blank).sum()
-        )
-        nodes = np.flatnonzero(is_train | drawn)
-        rate = FIT_CELLS / min(len(nodes) * graph.num_labels * constants.HIDINGS, MOST_CELLS)
-
-        x, y, weights = [], [], []
-        for rows, terms, lacking, hidden in self.hidings(nodes):
-            probability = expit(self.logits[rows])
-            target = np.where(unlabelled[rows, None], alike * probability, hidden)
-            chance = np.where(hidden, 1, np.maximum(rate, probability / constants.HIDINGS)).clip(max=1)
-            cells = np.nonzero(lacking & (rng.random(hidden.shape, np.float32) < chance))
-            values = np.stack(
-                [np.broadcast_to(terms.values.get(name, 0), hidden.shape)[cells] for name in TERMS], axis=1
-            )
-            x.append(
-                (values[:, :, None] * count_basis(terms.others[cells])[:, None]).reshape(len(values), -1)
-            )
-            y.append(target[cells])
-            weights.append(1 / chance[cells])
-
+        cells = self._training_cells()
         # With little to learn from, it stays the network's logit, lowered where a node has been annotated.
         start, spread = np.zeros((len(TERMS), 3)), np.full((len(TERMS), 3), constants.MIX_SPREAD)
         start[[TERMS.index("prior"), TERMS.index("network")], 0] = 1
-        start[TERMS.index("constant"), :2] = np.log(constants.HIDINGS) * np.array([-1, 1])
+        start[TERMS.index("constant"), :2] = np.log(ABSENT), -np.log(MISSING_SHARE)
         spread[TERMS.index("constant")] *= 4
-        found = fit_logistic(
-            np.concatenate(x, dtype=np.float64),
-            np.concatenate(y),
-            prior_mean=start.ravel(),
-            prior_precision=spread.ravel() ** -2,
-            sample_weight=np.concatenate(weights),
-            max_step=1,
+
+        mix, precision = start.ravel(), spread.ravel() ** -2
+        for _ in range(EM_ROUNDS):
+            target = np.maximum(cells.least, overlooked(expit(cells.x @ mix), MISSING_SHARE / ABSENT))
+            mix = fit_logistic(
+                cells.x, target, start.ravel(), precision, cells.weight, start=mix, steps=1, max_step=1
+            )
+        mix = mix.reshape(start.shape)
+        mix[TERMS.index("constant"), 0] += np.log(MISSING_SHARE / ABSENT)  # in use, nothing is hidden
+        return mix.astype(np.float32)
+
+    def _training_cells(self) -> Cells:
+        """Unlabelled nodes take part too, since they are candidates as well."""
+        graph, is_train, rng = self.known.graph, self.known.known, np.random.default_rng(0)
+        unlabelled = ~graph.labelled & ~graph.blank
+        alike = alike_share(
+            self.logits.max(axis=1), is_train, unlabelled, unlabelled.sum() / (~graph.blank).sum()
         )
-        return found.reshape(start.shape).astype(np.float32)
+        # As large a share of them as the training nodes are of the labelled ones.
+        drawn = unlabelled & (rng.random(graph.num_nodes) < is_train.sum() / graph.known.sum())
+        nodes = np.flatnonzero(is_train | drawn)
+        rate, found = FIT_CELLS / min(len(nodes) * graph.num_labels * HIDINGS, MOST_CELLS), []
+        for rows, terms, lacking, hidden in self.hidings(nodes):
+            logits = self.logits[rows]
+            chance = np.where(hidden, 1, np.maximum(rate, expit(logits) / HIDINGS)).clip(max=1)
+            cells = np.nonzero(lacking & (rng.random(hidden.shape, np.float32) < chance))
+            values = [np.broadcast_to(terms.values.get(name, 0), hidden.shape)[cells] for name in TERMS]
+            x = np.einsum("tn,nb->ntb", values, count_basis(terms.others[cells])).reshape(-1, 3 * len(TERMS))
+            if_alike = expit(logits[cells] - np.log(MISSING_SHARE / ABSENT))
+            least = np.where(unlabelled[rows[cells[0]]], alike * if_alike, hidden[cells])
+            found.append((x, least, 1 / chance[cells]))
+        return Cells(*(np.concatenate(parts, dtype=np.float64) for parts in zip(*found, strict=True)))
 
     def score(self, mix: np.ndarray, nodes: np.ndarray) -> dict[str, np.ndarray]:
         """(C,) the AP with which each label's hidden members rank first among `nodes` that lack it.
@@ -111,14 +124,14 @@ class HeldOutPass:
     def hidings(self, nodes: np.ndarray) -> Iterator[Hiding]:
         """Each annotation is hidden in one turn. Where that would take too long, there are fewer turns."""
         known, count = self.known, self.known.graph.num_labels
-        turns = int(np.clip(MOST_CELLS // (len(nodes) * count), 1, constants.HIDINGS))
+        turns = int(np.clip(MOST_CELLS // (len(nodes) * count), 1, HIDINGS))
         nodes, rng = nodes[sample_rows(len(nodes), MOST_CELLS // count)], np.random.default_rng(0)
         for k in np.unique(known.fold[nodes]):
             fold_nodes, fold_terms = nodes[known.fold[nodes] == k], FoldTerms(known.statistics(k))
             own, logits, selection = (
                 each[fold_nodes] for each in (known.most_specific, self.logits, self.selection)
             )
-            turn_of = rng.integers(constants.HIDINGS, size=own.nnz)
+            turn_of = rng.integers(HIDINGS, size=own.nnz)
             for turn in range(turns):
                 left = without(own, turn_of == turn, known.ontology, rng)
                 lacking = ~known.ontology.passed_up(left).toarray()

@@ -20,11 +20,13 @@ from gibcore.ui.common.text import in_chart, plain
 
 CANDIDATES = 200
 CURVE_POINTS = 1000
-PRECISION = (
-    "Precision counts known members that were found again: of the {} nodes that score at least this high "
-    "with their own labels hidden, the share that carry the label, with a 95% interval. A member that nobody "
-    "has recorded yet counts as a miss."
+CHANCE = "How likely it is that the node truly has the label."
+ASSUMED = (
+    "The chances assume that a fifth of the labelled nodes' true labels are missing, and that those "
+    "are like the known ones. If fewer are missing, the chances are too high, but the order holds."
 )
+ASSUMED_OF_CLASSES = "The chances assume that the unlabelled nodes are like the labelled ones."
+TOP = 20
 RANKS = (
     "Rank range is a node's best and worst rank over repeats that each leave out more of the known labels."
 )
@@ -49,10 +51,15 @@ def show(run: Run) -> None:
             f"Candidates for {plain(title)}",
             f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
         )
-        precision = PRECISION.format("labelled" if run.has("final") else "test")
-        if (row := widgets.table(*_shown(table, precision), "candidate_table", "Edges", most=12)) is not None:
+        if (row := widgets.table(*_shown(table), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
-        st.caption(f"{precision} {RANKS * ('best_rank' in table)}")
+        if len(top := table.head(TOP)):
+            st.markdown(
+                f"Expect about **{top['chance'].sum():.1f} of the top {len(top)}** to have the label."
+            )
+        st.caption(
+            f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {RANKS * ('best_rank' in table)}"
+        )
         content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
         if run.lacks("final"):
@@ -95,25 +102,18 @@ def _figure(run: Run, label: str, pool: str) -> None:
             shell.go("edges", run=run.id, node=graph.node_ids[node], label=label)
 
 
-def _shown(table: pd.DataFrame, precision: str) -> tuple[pd.DataFrame, dict[str, object]]:
-    columns: dict[str, object] = {
-        "name" if "name" in table else "node": "Node",
-        "probability": widgets.probability("Probability"),
-        "precision": st.column_config.TextColumn("Precision", help=precision),
-    }
-    shares = table[["precision", "precision_low", "precision_high"]].itertuples(index=False)
-    table = table.assign(
-        precision=[None if pd.isna(row[0]) else "{:.2f} ({:.2f}–{:.2f})".format(*row) for row in shares],
-        known=np.where(table["split"] == "unlabelled", "no labels", "lacking it"),
-    )
+def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, object]]:
+    columns: dict[str, object] = {"name" if "name" in table else "node": "Node"}
+    if not table["chance"].equals(table["probability"]):
+        columns["probability"] = widgets.number("Score", "The model's output, which orders the list.", "%.2f")
+    columns["chance"] = widgets.probability("Chance") | {"help": CHANCE}
+    table = table.assign(known=np.where(table["split"] == "unlabelled", "no labels", "other labels"))
     if "best_rank" in table:
         table["ranks"] = [
             f"{best:,}–{worst:,}" for best, worst in zip(table["best_rank"], table["worst_rank"], strict=True)
         ]
         columns["ranks"] = st.column_config.TextColumn("Rank range", help=RANKS)
-    columns["known"] = st.column_config.TextColumn(
-        "Recorded as", help="A node with other labels counts as lacking this one."
-    )
+    columns["known"] = "Known to have"
     return table, columns | ({"node": "Id", "description": "Description"} if "name" in table else {})
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from gibcore import storage
 from gibcore.data import store
-from gibcore.models.registry import METHODS, PRESETS, settings_for
+from gibcore.models.registry import METHODS, PRESETS, settings_for, stored_preset
 from gibcore.runs import control
 from gibcore.runs.store.records import Record, Spec
 from gibcore.training.settings import TASK, Settings
@@ -73,7 +73,7 @@ def _choices(state: states.Train, titles: dict[str, str], earlier: Spec | None) 
     entry = store.index().get(state.dataset)
     suited = "sgib" if entry and entry["counts"]["labels"] == 0 else "mlgib"
     state = state.among("method", list(METHODS), earlier.method if earlier else suited)
-    state = state.among("preset", list(PRESETS), earlier and earlier.preset)
+    state = state.among("preset", list(PRESETS), earlier and _preset_of(earlier))
     if earlier and "seed" not in state.model_fields_set:
         state = state.model_copy(update={"seed": earlier.seed})
     st.selectbox("Dataset", list(titles), format_func=titles.__getitem__, **state.bind("dataset"))
@@ -92,7 +92,7 @@ def _choices(state: states.Train, titles: dict[str, str], earlier: Spec | None) 
 def _start(state: states.Train, earlier: Spec | None) -> Settings:
     """The preset, with a repeated run's own changes. Another method or preset takes only its task."""
     kept = control.own_changes(earlier) if earlier else {}
-    if earlier and (earlier.method, earlier.preset) != (state.method, state.preset):
+    if earlier and (earlier.method, _preset_of(earlier)) != (state.method, state.preset):
         kept = {key: value for key, value in kept.items() if key in TASK}
     return settings_for(state.method, state.preset, kept)
 
@@ -109,3 +109,7 @@ def _more(state: states.Train, start: Settings, values: dict[str, Any]) -> None:
         unused = start.model_copy(update=values).unused()
         values |= {name: getattr(start, name) for name in unused}  # what is not shown does not count
         settings_form.show(start, values, [n for n in values if n not in {*TASK, *unused}], state.method)
+
+
+def _preset_of(run: Spec) -> str:
+    return stored_preset(run.method, run.preset, run.settings)
