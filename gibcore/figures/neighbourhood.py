@@ -145,7 +145,7 @@ def _on_rings(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool
     names = told_apart(nodes["name"], 14 if spokes else 20)
     note = [clipped(labels, 19) if notes else "" for labels in nodes["labels"]]
     longest = max(text_width(text, 11) for text in [*names, *note])
-    outer = min(WIDTH / 2 - 20 - min(longest, 130), 250 if spokes else 172)
+    outer = min(WIDTH / 2 - 20 - min(longest, 130), 250 if spokes else 166)
     # Rings lie far enough apart for the names that run from one towards the next.
     hops = max(nodes["hop"].max(), 1)
     gap = min(max(longest + 18, 0.38 * outer), outer / hops)

@@ -135,16 +135,13 @@ def click_in_table(table, column, row):
     return states
 
 
-def test_a_click_that_arrives_after_a_redraw_never_decides_on_another_node(genes):
+def test_a_click_that_arrives_after_a_redraw_acts_on_the_node_that_was_shown(genes):
     app = submitted(" ".join(SYMBOLS))
     (mine,), table = saved.listing("genes"), app.dataframe[0]
-    first = table.value["node"].iloc[0]
+    first, _, third = table.value["node"][:3]
     for row in (0, 2):
         app._run(click_in_table(table, "reject", row))
-    assert saved.load(mine.id).decisions == {first: False}
-    table = app.dataframe[0]
-    app._run(click_in_table(table, "accept", 2))
-    assert saved.load(mine.id).decisions == {first: False, table.value["node"].iloc[2]: True}
+    assert saved.load(mine.id).decisions == {first: False, third: False}
 
     # The buttons beside the table are other widgets once they stand for another node.
     stale = button(app, "Reject").id

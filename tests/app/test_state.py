@@ -244,5 +244,5 @@ def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, run, sch
     for width in (1366, 900):
         page.set_viewport_size({"width": width, "height": 768})
         settle(page)
-        box = page.locator(".st-key-network").bounding_box()
+        box = page.locator(".st-key-network figure > svg").bounding_box()
         assert box["width"] > 500 and box["y"] + box["height"] < 800
