@@ -1,4 +1,4 @@
-"""What `import gibcore` offers. It shares one workspace with the app and the command line."""
+"""The functions of `import gibcore`. They share one workspace with the app and the command line."""
 
 from __future__ import annotations
 
@@ -20,11 +20,13 @@ from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import records
 
 if TYPE_CHECKING:  # each function imports what only it needs
+    from gibcore.evaluation.later import Evaluation
     from gibcore.ranking import entries
     from gibcore.ranking.result import Ranking
 
 __all__ = [
     "datasets",
+    "evaluate",
     "examine_list",
     "import_graph",
     "list_runs",
@@ -61,18 +63,27 @@ def import_graph(
     *,
     nodes: Any = None,
     label_descriptions: Any = None,
+    ontology: Any = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Store a graph under `name`, and return the report of what was understood.
 
     Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
     list or dict of any of these, each a network. `nodes` is a table of names, aliases and descriptions.
+    `ontology` is an OBO file or a table of children and parents, which the labels are passed up.
     """
     from gibcore import importer
 
     chosen = importer.options_from(options)
     imported = importer.read_graph(
-        edges, labels, features, split, chosen, nodes=nodes, label_descriptions=label_descriptions
+        edges,
+        labels,
+        features,
+        split,
+        chosen,
+        nodes=nodes,
+        label_descriptions=label_descriptions,
+        ontology=ontology,
     )
     importer.save_dataset(name, imported, replace)
     return imported.report.as_dict()
@@ -187,6 +198,35 @@ def train(
     return open_run(train_here(spec, str(name or "")).id)
 
 
+def evaluate(
+    run: str | Run,
+    labels: Any = None,
+    *,
+    label: str | None = None,
+    nodes: entries.Given | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Score a run's candidates on newer knowledge, beside label diffusion, degree and chance.
+
+    Args:
+        labels: A later release of the labels, in any form that `import_graph` takes.
+        label: Score only this label.
+        nodes: In place of `labels`, the nodes that have `label`, as `rank` takes a list.
+        **options: `min_size` and `max_size` bound a label's known nodes, and `min_gained` its new ones.
+            The candidates are `among` all, labelled or unlabelled nodes. `column` is that of `nodes` in a
+            table. The rest are `import_graph`'s options for reading `labels`.
+
+    Returns:
+        The tables `summary`, `labels` and `came_true`.
+    """
+    from gibcore.runs import evaluating
+
+    found = evaluating.evaluate(open_run(run), labels, label=label, nodes=_path_if_file(nodes), **options)
+    if found.warnings:
+        warnings.warn("\n".join(found.warnings), stacklevel=2)
+    return found
+
+
 def list_runs() -> pd.DataFrame:
     """The workspace's runs, newest first, with their test scores and `nmi_all` and the like."""
     rows = [record.row() for record in records.listing()[0]]
@@ -205,7 +245,20 @@ def study(
     ray: str | None = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Run a study on the queue, or on the Ray cluster at the address `ray`, and return its table."""
+    """Train a set of runs, and return a table of their means over the seeds. Finished runs are reused.
+
+    Args:
+        kind: `methods`, `ablation`, `noise`, `beta`, `depth`, `label-rate`, `grid`, `mlgib-paper` or
+            `sgib-paper`.
+        datasets: Names from `datasets()`.
+        methods: Each as `name` or `name:preset`. By default, those that suit the kind.
+        seeds: How many seeds, from 0 up.
+        grid: The values to try for some settings, in every combination.
+        name: A name for the study.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        ray: The address of a Ray cluster to train on. By default, this machine's queue trains the runs.
+        **settings: Changes for every run. A warning names any that a method ignores.
+    """
     from gibcore.studies import cluster, studies, study_tables
 
     datasets, methods = ([x] if isinstance(x, str) else x for x in (datasets, methods))

@@ -28,6 +28,8 @@ ROLES = {
     "use any of these.",
     "labels": "Optional. A row for each node and label, a list in a cell, a column for each label, one class "
     "column, or a GMT, GMX, GAF or JSON file. Nodes with no entry are unlabelled, and get predictions.",
+    "ontology": "Optional. An OBO file such as go-basic.obo, or a table of children and parents. Each node "
+    "then also gets the ancestors of its labels.",
     "features": "Optional. A table of numbers with a column of node ids, or a .npy or .npz file.",
     "split": "Optional. The columns node and split, with train, val or test.",
     "label descriptions": "Optional. A column of labels and one of descriptions.",
@@ -78,13 +80,13 @@ class Form:
         if value not in (None, "", []):
             self.chosen[part][option] = ",".join(value) if isinstance(value, list) else value
 
-    def uploader(self, role: str) -> None:
+    def uploader(self, role: str, title: str = "", about: str = "") -> None:
         widget = f"{self.key}_intake_{role}_{self.intake[role]}"
         with st.container(key=f"{self.key}_{role.replace(' ', '_')}", gap="xsmall"):
             st.file_uploader(
-                role.capitalize(),
+                title or role.capitalize(),
                 accept_multiple_files=role == "edges",
-                help=ROLES[role],
+                help=about or ROLES[role],
                 key=widget,
                 on_change=self._take,
                 args=(role, widget),
