@@ -230,7 +230,8 @@ CONTRAST = """element => {
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, run, scheme):
+def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, scheme):
+    run = gibcore.train("demo", epochs=20)  # enough to need no warning above the picture
     page = visit("")
     page.emulate_media(color_scheme=scheme)
     small = {

@@ -101,7 +101,7 @@ def _whole(a_node: int, an_edge: int = 0) -> Any:
 
 
 def _rival(title: str, about: str, settings: type[s.Settings], task: str, **more: Any) -> Method:
-    return Method(title, about, settings, f"gibcore.rivals.{task}", rival=True, **more)
+    return Method(title, about, settings, f"gibcore.models.rivals.{task}", rival=True, **more)
 
 
 ONE_VIEW = {**AS_DGI, "drop_edges": 0}
