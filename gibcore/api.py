@@ -47,7 +47,11 @@ def datasets() -> pd.DataFrame:
 
 
 def load(name: str) -> Graph:
-    """A built-in, benchmark or imported graph. A benchmark is downloaded on first use."""
+    """A built-in, benchmark or imported graph. A benchmark is downloaded on first use.
+
+    The graph has `node_ids`, `edges`, `features`, `labels`, `labelled`, `label_names`, `feature_names`,
+    `edge_attributes` and `names`. Its `to_pyg(seed)` returns a PyG `Data`.
+    """
     from gibcore.data import catalogue
 
     return deepcopy(catalogue.load(name))  # runs share the stored one, so it must not be written to
@@ -68,9 +72,19 @@ def import_graph(
 ) -> dict[str, Any]:
     """Store a graph under `name`, and return the report of what was understood.
 
-    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
-    list or dict of any of these, each a network. `nodes` is a table of names, aliases and descriptions.
-    `ontology` is an OBO file or a table of children and parents, which the labels are passed up.
+    Args:
+        name: What to call the dataset.
+        edges: A path, a data frame, a NetworkX graph, a PyG `Data` or a matrix. In a list or dict of these,
+            each is one network.
+        labels: The nodes' labels. This and the other tables are paths or data frames.
+        features: The nodes' features.
+        split: Which nodes are for training, validation and testing.
+        replace: Whether to replace a dataset that has this name.
+        nodes: The nodes' names, aliases and descriptions.
+        label_descriptions: A description of each label.
+        ontology: An OBO file, or a table of children and parents. Each node then also gets the ancestors
+            of its labels.
+        **options: Corrections to how the input is read. The command `gibcore settings import` lists them.
     """
     from gibcore import importer
 
@@ -92,7 +106,10 @@ def import_graph(
 def name_nodes(
     dataset: str, nodes: Any = None, label_descriptions: Any = None, **options: Any
 ) -> dict[str, Any]:
-    """Name a stored dataset's nodes or describe its labels, and return the report. Runs need no training."""
+    """Name a stored dataset's nodes or describe its labels, and return the report.
+
+    The tables are those of `import_graph`. Existing runs show the new names at once.
+    """
     from gibcore import importer
 
     return importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(options)).as_dict()
@@ -109,13 +126,21 @@ def rank(
     lowest: str | None = None,
     highest: str | None = None,
 ) -> pd.DataFrame:
-    """`list, node, name, score, rank, in_list` for every node, best first. No training is needed.
+    """Rank all nodes by how well they belong with a list. No training is needed.
 
-    `nodes` holds ids, names or aliases: as a sequence, as text with any separators, or in a file. A dict
-    or a GMT file gives many lists. Entries and lists that cannot be used are named in a warning.
+    Args:
+        dataset: A name from `datasets()`, or what `load` returns.
+        nodes: Ids, names or aliases: as a sequence, as text with any separators, or in a file. A dict or a
+            GMT file gives many lists. A warning names the entries and lists that cannot be used.
+        negatives: Nodes that are known not to belong.
+        column: If `nodes` is a table, the column that holds the list.
+        where: Keep only the table's rows that meet a condition, such as `"padj < 0.05"`.
+        top: Keep only this many rows.
+        lowest: With `top`, keep the rows with the lowest values in this column.
+        highest: With `top`, keep the rows with the highest values in this column.
 
-    Of a table, the list is one `column`. Its rows can be cut by `where="padj < 0.05"`, or to the `top` so
-    many that are `lowest` or `highest` in a column.
+    Returns:
+        The columns `list, node, name, score, rank, in_list` for every node, best first.
     """
     from gibcore.ranking import cache, entries, tables
     from gibcore.ranking.selection import Selection
@@ -143,7 +168,10 @@ def examine_list(
     lowest: str | None = None,
     highest: str | None = None,
 ) -> Ranking:
-    """All that the Rank page shows of one list: candidates, their parts, trust, enrichment and the figure."""
+    """Rank the nodes against one list, and return a `Ranking`, which has all that the Rank page shows.
+
+    `name` is the list's title. The other arguments are those of `rank`.
+    """
     from gibcore.ranking import cache, entries, tables
     from gibcore.ranking.result import Ranking
     from gibcore.ranking.selection import Selection
@@ -228,7 +256,10 @@ def evaluate(
 
 
 def list_runs() -> pd.DataFrame:
-    """The workspace's runs, newest first, with their test scores and `nmi_all` and the like."""
+    """The workspace's runs, newest first, with their test scores.
+
+    Scores that end in `_all`, such as `nmi_all`, are over all labelled nodes.
+    """
     rows = [record.row() for record in records.listing()[0]]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["run", "status"])
 

@@ -51,8 +51,8 @@ class MLGIB(Estimator):
     def predict_proba(self) -> pd.DataFrame:
         """The probabilities behind the candidates: a row for each node, and a column for each label.
 
-        They come from the final pass, in which the labels of the validation and test nodes are inputs too.
-        Judge the model by `metrics_`, for which those were held out.
+        They come from the final pass, which also reads the labels of the validation and test nodes, and each
+        node's other labels. Judge the model by `metrics_`, for which those were held out.
         """
         return pd.DataFrame(self._fitted.probabilities(), self.node_ids_, self.labels_, copy=True)
 
@@ -80,8 +80,9 @@ class MLGIB(Estimator):
             label: One of `labels_`.
 
         Returns:
-            A row for each `part`, with its `source` and `contribution`. The contributions add up to the logit
-            of the node's probability in `predict_proba`.
+            A row for each `part`, with its `source` and `contribution`. A part is the `prior`, the node's
+            `own` features and degree, another `label` that it has, or a `neighbour`. The contributions add up
+            to the logit of the node's probability in `predict_proba`.
         """
         return self._with_own_ids(self._fitted.explain(self._text_id(node), str(label)))
 

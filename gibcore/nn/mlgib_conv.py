@@ -20,18 +20,27 @@ class Attention(NamedTuple):
 
 
 class MLGIBConv(BlockLayer):
-    """out_v = W Σ_u p(u | v) · z_{u→v} + b, over v itself and the sources u of the edges into v.
+    """The published MLGIB layer. A node v selects among itself and the sources u of its incoming edges.
 
     With h a linear map of x, and D the label dictionary:
 
+        out_v = W Σ_u p(u | v) · z_{u→v} + b
         p(u | v) ∝ weight_{u→v} · exp(MLP(h_v)ᵀ D Dᵀ MLP(h_u))
         z_{u→v} ~ N(MLP₁(h_v ‖ h_u), softplus(MLP₂(h_v ‖ h_u)))
 
-    Training draws `samples` edges for each node and a noisy z for each; evaluation takes the expectation.
-    h has `hidden_channels` columns, z has `message_channels`, and the prior over z is a mixture of
-    `components` Gaussians. Until a dictionary is fitted or set, no label is related to another.
+    Training samples edges and messages, and evaluation takes the expectation. Until a dictionary is fitted
+    or set, no label is related to another.
 
     x (N, in_channels), edge_index (2, E), edge_weight (E,) → (N, out_channels)
+
+    Args:
+        in_channels: The size of x, or -1 to take it from the first call.
+        out_channels: The size of the output, which has no activation.
+        num_labels: How many labels the dictionary has.
+        hidden_channels: The size of h.
+        message_channels: The size of z.
+        samples: How many edges training draws for each node.
+        components: How many Gaussians the prior over z mixes.
     """
 
     def __init__(
@@ -76,7 +85,7 @@ class MLGIBConv(BlockLayer):
 
     @torch.no_grad()
     def set_dictionary(self, dictionary: Tensor) -> None:
-        """Use these (C, d) label embeddings. Only the cosines between them count."""
+        """Use these (C, d) label embeddings. Only the cosines between them count, and go in `state_dict`."""
         if dictionary.shape[:-1] != (self.num_labels,):
             raise ValueError(f"The dictionary must have {self.num_labels} rows, one for each label.")
         gram = self.get_buffer("layer.score.gram")
@@ -90,6 +99,12 @@ class MLGIBConv(BlockLayer):
         edge_weight: Tensor | None = None,
         return_attention_weights: bool | None = None,
     ) -> Tensor | tuple[Tensor, Attention]:
+        """The output and, with `return_attention_weights`, also `(edge_index, probability, variance)`.
+
+        As in `GATConv`, that index has the given edges without their self-loops, then a loop for each node.
+        The probabilities of the edges into a node sum to 1. The variance is that of training's noise,
+        averaged over a message.
+        """
         edges, hooks = self.edges(x, edge_index, edge_weight), self._message_forward_hooks.values()
         hidden = self.lin(x).to(edges.weight.dtype)
         with torch.autocast(x.device.type, enabled=False):  # the sparse products have no half precision
@@ -103,7 +118,10 @@ class MLGIBConv(BlockLayer):
         return (out.state, attention) if return_attention_weights else out.state
 
     def bottleneck_loss(self) -> Tensor:
-        """AIB + HIB of the last call, as means over the nodes. It is 0 after a call in evaluation mode."""
+        """AIB + HIB of the last call, as means over the nodes. It is 0 after a call in evaluation mode.
+
+        The dict `terms` holds the two apart.
+        """
         return sum(self.terms.values(), self.layer.combine.bias.new_zeros(()))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class SGIB(BlockLayer):
         self.network.load_state_dict(self._untrained().state_dict())
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """The embeddings, from every edge, in training and evaluation alike."""
+        """The embeddings, from every edge, in training and evaluation alike. It normalises like `GCNConv`."""
         block = self.edges(x, edge_index, edge_weight).block
         views = [Sparse(block, block.normalised(block.attr["weight"]))] * self.num_layers
         first, second = self.network.first, self.network.second
@@ -51,13 +51,14 @@ class SGIB(BlockLayer):
     def loss(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, batch: Tensor | None = None
     ) -> Tensor:
+        """`beta * node_node - node_graph`, from `loss_terms`. One optimiser trains encoders and critics."""
         terms = self.loss_terms(x, edge_index, edge_weight, batch)
         return self.beta * terms["node_node"] - terms["node_graph"]
 
     def loss_terms(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None, batch: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """The `node_graph` and `node_node` bounds on two new views.
+        """The `node_graph` and `node_node` bounds on two new views. An edge is dropped with its reverse.
 
         With `batch`, each graph has its own summaries and negatives, and the terms are means over the graphs.
         """
