@@ -26,11 +26,19 @@ def eligible(graph: Graph, label: int, among: str) -> np.ndarray:
 
 
 def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np.ndarray:
-    """The `top` most probable labels that a node lacks, without those that another of them implies."""
+    """The `top` most probable labels that a node lacks.
+
+    A term is left out if a more specific one is listed that is at least half as probable.
+    """
     best = best_first(probability, np.flatnonzero(~graph.labels[node]), top)
     if graph.ontology is None:
         return best
-    return best[~np.isin(best, graph.ontology.ancestors[best].indices)]
+    above = graph.ontology.ancestors[best]
+    implies, listed = above[:, best].toarray(), np.ones(len(best), bool)
+    for row in np.argsort(-above.sum(axis=1)):  # the most specific first
+        if listed[row]:
+            listed &= ~(implies[row] & (probability[best] <= 2 * probability[best[row]]))
+    return best[listed]
 
 
 def best_first(score: np.ndarray, nodes: np.ndarray, most: int | None) -> np.ndarray:

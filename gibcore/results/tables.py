@@ -103,7 +103,7 @@ class Results(Output):
     def new_labels(self, node: object, top: int = NEW_LABELS) -> pd.DataFrame:
         """A node's `top` most probable labels that it is not known to have, each with its `probability`.
 
-        Of an ontology's terms, only the most specific of those are listed.
+        An ontology's term gives way to a more specific one that is at least half as probable.
         """
         if top < 1:
             raise GibError(f"Ask for at least 1 label, not {top}.")

@@ -23,7 +23,7 @@ KINDS = [*DRAWN, *ODD_GRAPHS, "classes", "sgib on classes", "paper", "ablated", 
 KINDS += ["networks", "directed", "applied", "sgib applied"]
 VIEWS = [
     *((page, {}) for page in ("train", "results", "edges", "embeddings", "compare", "export")),
-    *(("results", {"tab": tab}) for tab in ("candidates", "slices", "training", "apply")),
+    *(("results", {"tab": tab}) for tab in ("candidates", "later", "slices", "training", "apply")),
     *(("edges", {"tab": tab}) for tab in ("graph", "trust")),
 ]
 

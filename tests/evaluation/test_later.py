@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from gibcore.errors import GibError
-from gibcore.evaluation import later
+from gibcore.evaluation import candidates, later
 from gibcore.exports import cafa
 from gibcore.graph.graph import Graph
 from gibcore.graph.ontology import Ontology, marks
@@ -82,6 +82,7 @@ def test_the_same_release_has_nothing_to_score():
         scored(graph, truth * 1.0, truth, min_gained=500)
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # inside cafaeval
 @pytest.mark.parametrize(("depth", "among"), [(0, "all"), (8, "unlabelled")])
 def test_fmax_is_that_of_cafaeval(tmp_path, depth, among):
     """cafaeval would count a node's known ancestors as found, so in a hierarchy the nodes are new ones."""
@@ -127,3 +128,9 @@ def test_a_later_file_reaches_the_kept_ancestors(tmp_path):
     assert graph.label_names == ("mid", "top")
     assert found.astype(int).tolist() == [[0, 1], [0, 0], [1, 1], [1, 1], [0, 0]]
     assert report.counts["unknown_terms"] == report.counts["unmatched"] == 1
+
+
+def test_a_weak_specific_term_does_not_hide_a_likely_broad_one():
+    chain = Ontology(np.array([[1, 0], [2, 1], [3, 2], [4, 3]]), 5)
+    graph = replace(Graph.build([*"ab"], [[0, 1]], None, np.eye(2, 5)), ontology=chain)
+    assert candidates.new_labels(graph, 0, np.array([1, 0.8, 0.7, 0.3, 0.2]), 20).tolist() == [2, 4]

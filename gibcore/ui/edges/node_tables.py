@@ -21,8 +21,8 @@ from gibcore.ui.edges import edge_view, explanation_view
 
 LISTED_NEIGHBOURS = 5000
 TERMS = (
-    f"New: the {candidates.NEW_LABELS} most probable terms that the node is not known to have. In New and in "
-    "Known, a term is left out if a more specific one implies it."
+    f"New: the {candidates.NEW_LABELS} most probable terms that the node is not known to have. A term gives "
+    "way to a more specific one that is at least half as probable. Known: its most specific terms."
 )
 PARTS = {
     "train": "A training node",
