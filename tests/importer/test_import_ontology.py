@@ -216,12 +216,3 @@ def test_a_gaf_is_filtered(read, labels_of, options, nodes):
 def test_a_filter_that_cannot_apply_is_refused(read, labels, options, message):
     with pytest.raises(GibError, match=message):
         read(labels=labels, **options)
-
-
-def test_the_limit_on_labels(read):
-    def rows(count):
-        return "node,label\n" + "".join(f"{'ABCD'[n % 4]},term{n}\n" for n in range(count))
-
-    assert read(labels=rows(10_000), label_form="long").graph.num_labels == 10_000
-    with pytest.raises(GibError, match="limit of 10,000 labels"):
-        read(labels=rows(10_001), label_form="long")

@@ -95,8 +95,8 @@ def test_a_small_sparse_file_with_a_huge_shape(read, tmp_path):
 
 
 def test_too_many_labels_until_the_rare_ones_go(read):
-    labels = "node,label\nB,L0\n" + "".join(f"A,L{i}\n" for i in range(1001))
-    with pytest.raises(GibError, match=r"1,000 labels.*min_positives"):
+    labels = "node,label\nB,L0\n" + "".join(f"A,L{i}\n" for i in range(10_001))
+    with pytest.raises(GibError, match=r"10,000 labels.*min_positives"):
         read(labels=labels)
     assert read(labels=labels, min_positives=2).graph.label_names == ("L0",)
 

@@ -1,4 +1,4 @@
-"""A run on terms of an ontology, checked against a later release from Python, the command line and the app."""
+"""A run on terms of an ontology, checked on a later release in Python, the command line and the app."""
 
 import numpy as np
 import pandas as pd
