@@ -45,7 +45,7 @@ def labels(run: Run) -> None:
         for low, high in zip(table["auc_low"], table["auc_high"], strict=True)
     ]
     columns = {
-        "title": "Label",
+        "label" if graph.ontology is None else "title": "Label",
         "auc": number("AUC", "How often a node with this label outscores one without. 0.5 is chance."),
         "interval": st.column_config.TextColumn(
             "95% interval", help="Undefined if all test nodes or none carry it."
