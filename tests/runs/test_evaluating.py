@@ -1,4 +1,4 @@
-"""Evaluating a run on a later release, from Python and the command line."""
+"""A run on terms of an ontology, checked on a later release in Python, the command line and the app."""
 
 import numpy as np
 import pandas as pd
