@@ -19,6 +19,7 @@ SUITES = {
     "checks": "what the edge values track, the embeddings' worth, and a probe on spectral coordinates",
     "homophily": "SGIB beside a probe on the features alone, from homophily 0 to 1",
     "explanations": "contributions against real deletions, stable candidates, and applying a run",
+    "missing": "hidden annotations, a later release of the labels, and 5,000 terms",
     "ranking": "ranking from a list beside a random walk and logistic regression, its trust check and speed",
     "importing": "edge lists of 0.5 and 5 million rows",
 }

@@ -34,6 +34,18 @@ def yeast_string() -> list[str]:
     return [*{"yeast-string"} & store.index().keys()]
 
 
+def three_yeast_files(folder: Path) -> list[Path]:
+    return [folder / "yeast" / f"{name}.tsv" for name in ("costanzo", "hu", "krogan")]
+
+
+def three_yeast_networks() -> list[str]:
+    """Like `yeast_string`, for Costanzo's, Hu's and Krogan's networks."""
+    if "yeast-three" not in store.index() and (folder := os.environ.get("GIBCORE_NETWORKS")):
+        files = three_yeast_files(Path(folder)), Path(folder, "yeast", "go-process.gmt")
+        gibcore.import_graph("yeast-three", *files, keep_unmatched=False, min_positives=20, min_matched=0)
+    return [*{"yeast-three"} & store.index().keys()]
+
+
 def with_hubs(nodes: int, edges: int, features: int, labels: int) -> Graph:
     """Labels on every node. A fifth of the edges go to hubs, whatever their labels."""
     rng = np.random.default_rng(0)

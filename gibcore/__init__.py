@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from gibcore.training.task import Outcome as Outcome
     from gibcore.training.task import Task as Task
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "MLGIB",
     "SGIB",

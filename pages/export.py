@@ -20,7 +20,7 @@ CARDS = {
     "Final predictions": (
         "predictions",
         "final",
-        "A probability for each node and label, from every known label but the node's own.",
+        "A probability for each node and label, from all known labels except the one predicted.",
     ),
     "CAFA predictions": (
         "cafa",

@@ -41,7 +41,7 @@ def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np
         return best
     above = graph.ontology.ancestors[best]
     implies, listed = above[:, best].toarray(), np.ones(len(best), bool)
-    for row in np.argsort(-above.sum(axis=1)):  # the most specific first
+    for row in np.argsort(-above.sum(axis=1), kind="stable"):  # the most specific first
         if listed[row]:
             listed &= ~(implies[row] & (probability[best] <= 2 * probability[best[row]]))
     return best[listed]

@@ -75,7 +75,7 @@ class Nystroem:
 
     @classmethod
     def fit(cls, x: Tensor, rank: int) -> "Nystroem":
-        landmarks = F.normalize(x[fixed_noise(len(x), 1, x.device)[:, 0].argsort()[:rank]], dim=1)
+        landmarks = F.normalize(x[fixed_noise(len(x), 1, x.device)[:, 0].argsort(stable=True)[:rank]], dim=1)
         among = _kernel(landmarks, landmarks)
         among.diagonal().add_(0.01)
         return cls(landmarks, torch.linalg.cholesky(among).T)

@@ -60,8 +60,8 @@ class Block(CSRIndex):
         return torch.ones_like(self.source, dtype=torch.bool).index_fill_(0, self.rowptr[:-1], False)
 
     @cached_property
-    def candidates(self) -> Tensor:
-        """(T,) how many edges each target has in the whole graph."""
+    def count_with_self(self) -> Tensor:
+        """(T,) how many edges each target has in the whole graph, its edge to itself included."""
         return self.count.float() if self.scale is None else row_sum(self, self.scale)
 
 

@@ -22,7 +22,7 @@ def log_softmax(block: Block, score: Tensor) -> Tensor:
 def structure_information(block: Block, log_probability: Tensor) -> Tensor:
     """AIB: KL(p ‖ uniform) = Σ p · log(p · candidates), averaged over the targets."""
     each = log_probability if block.scale is None else log_probability - block.scale.log()
-    return (log_probability.exp() * each).sum() / block.num_targets + block.candidates.log().mean()
+    return (log_probability.exp() * each).sum() / block.num_targets + block.count_with_self.log().mean()
 
 
 class EdgeSample(NamedTuple):

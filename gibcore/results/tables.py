@@ -239,9 +239,9 @@ class Results(Output):
         source, is_label = found["source"].to_numpy(), found["part"] == "label"
         neighbours = graph.table(np.where(is_label, 0, source), "source").reset_index(drop=True)
         table = table.join(neighbours.where(found["part"] == "neighbour"))
-        table.loc[is_label, "source"] = own_labels = pd.Index(graph.label_names)[source[is_label]]
+        table.loc[is_label, "source"] = pd.Index(graph.label_names)[source[is_label]]
         if "source_name" in table:
-            table.loc[is_label, "source_name"] = own_labels
+            table.loc[is_label, "source_name"] = pd.Index(graph.label_titles)[source[is_label]]
         return table.assign(contribution=found["contribution"])
 
     def _node_lists(self) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from gibcore.storage.integrity import Damaged, is_sealed, reading, verified
 from gibcore.storage.locks import Lock, is_locked, lock, lock_at
 from gibcore.storage.workspace import folder, home, is_ours, read_only
 
-CACHE_VERSION = 1  # raise it when a cached table or projection would come out differently
+CACHE_VERSION = 2  # raise it when a cached table or projection would come out differently
 
 _PACKAGE = Path(__file__).parents[1]
 APP = _PACKAGE / "_app" if (_PACKAGE / "_app").exists() else _PACKAGE.parent  # in a wheel, or a checkout

@@ -20,7 +20,7 @@ import psutil
 from gibcore.errors import GibError
 from gibcore.storage import integrity, workspace
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _SCRATCH = re.compile(r"\.gibcore-(?P<machine>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{8}(\.[^.]+)?")
 _DAY = 24 * 3600

@@ -43,7 +43,7 @@ def test_sampled_neighbours_are_distinct_real_and_stand_for_all():
     assert len(set(pairs)) == len(pairs)
     assert all(u == v or graph.adjacency[u, v] for u, v in pairs)
     assert_close(sampled.count, whole.count.clamp(max=5))
-    assert_close(sampled.candidates, whole.count.float())
+    assert_close(sampled.count_with_self, whole.count.float())
 
 
 def test_dropout_keeps_the_mean():

@@ -54,7 +54,7 @@ def forward(model, inputs, graph, without=None):
             score = score + mlp(layer.score_mlp, x)[:, 0]
         p = softmax(score, v)
 
-        constant, sent, relayed, compressed, linear, *arrows, gain = mlp(layer.mix_mlp, x).split(1, dim=1)
+        constant, sent, relayed, compressed, linear, *arrows, gain = mlp(layer.message_mlp, x).split(1, dim=1)
         channels = [(1 + sent) * base.sent[0, u], relayed * shift[u] * ~visible[u]]
         channels += [constant * (prior / prior.mean()) ** layer.prevalence_power]
         if layer.vote:

@@ -19,7 +19,8 @@ class Beliefs:
 
     batch: Batch
     state: Tensor  # (S, C) the logit from the layer before, less the prior's
-    of_key_labels: "Beliefs | None" = None  # if these are for a group of many labels
+    # With many labels, the beliefs about the key labels. Those decide the edges' weights for all the others.
+    of_key_labels: "Beliefs | None" = None
 
     @cached_property
     def probability(self) -> Tensor:

@@ -58,7 +58,9 @@ class CrossFitting:
         for k in masked:
             visible &= self.fold != k
         ridge = self.base.solve(self._visible_sums(self.moments, *masked))
-        return NodeInputs(self.labels, visible, ridge.predict(self.design, self.labels, visible).halved())
+        return NodeInputs(
+            self.labels, visible, ridge.predict(self.design, self.labels, visible).in_half_precision()
+        )
 
     def each_fold(self) -> list[NodeInputs]:
         """With each fold masked in turn, and at last with none."""

@@ -137,7 +137,7 @@ def network_parts(computed: Computed, label_weights: np.ndarray) -> Parts:
     weights = torch.as_tensor(label_weights[:, batch.targets.inputs.columns], device="cpu")
     scale = weights * _scale(out)
     by_origin = {origin: np.zeros(len(p), np.float32) for origin in ORIGINS}
-    for name, coefficient in out.weights.mix.items():
+    for name, coefficient in out.weights.coefficients.items():
         values = out.values[name]
         sent = at_targets(block, scale @ values) if values.dim() == 1 else sddmm(block, scale, values)
         by_origin[CHANNELS[name].origin] += (p * coefficient * sent).numpy()
@@ -159,7 +159,7 @@ def summed_contributions(out: MLGIBOutput, share: Tensor) -> Tensor:
     """(T, C) Σ share · contribution over each target's edges, for all labels at once. `share` is (E,)."""
     weights = out.weights
     return _scale(out) * aggregate(
-        out.beliefs.batch.block, share * weights.probability, weights.mix, out.values
+        out.beliefs.batch.block, share * weights.probability, weights.coefficients, out.values
     )
 
 

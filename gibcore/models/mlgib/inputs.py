@@ -33,7 +33,7 @@ def derive(
 ) -> GraphInputs:
     """Unless `rich`, there are no positional encodings. `wanted` names the edge features of a trained model.
 
-    A node's own position comes from its neighbours, yet along no edge. So only a `baseline` may read it.
+    No single edge could be credited with a node's own positional encoding, so only a `baseline` reads it.
     """
     edges = with_structure(graph, edges)
     adjacency, average = edges.weighted("reliable"), edges.weighted("average")
@@ -79,6 +79,7 @@ def averages(edges: Block) -> list[Sparse]:
 def edge_features(graph: Graph, edges: Block, vectors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """(E,) scalars of about unit size, by name. Each of `vectors` gives the cosine of an edge's ends.
 
+    The edges include each node's edge to itself, and their `attr` is from `features.edges.with_structure`.
     To give the model another edge feature, add an entry here. The MLPs take their size from this, and a
     stored run keeps the features that it was trained with.
     """

@@ -24,7 +24,7 @@ class EdgeWeights(NamedTuple):
 
     log_probability: Tensor  # (E,)
     probability: Tensor  # (E,)
-    mix: dict[str, Tensor]  # (E,) for each channel
+    coefficients: dict[str, Tensor]  # (E,) for each channel
     variance: Tensor | None  # (E,)
 
 
@@ -56,7 +56,7 @@ class MLGIBLayer(nn.Module):
         super().__init__()
         self.samples, self.vote = samples, settings.vote
         self.score_mlp = EdgeMLP(scalars, settings.width, 1) if settings.aib else None
-        self.mix_mlp = EdgeMLP(scalars, settings.width, len(CHANNELS) + 1)
+        self.message_mlp = EdgeMLP(scalars, settings.width, len(CHANNELS) + 1)
         self.variance_mlp = EdgeMLP(scalars, settings.width, 1) if settings.hib else None
 
         self.related_credit = _gain(constants.RELATED_CREDIT)
@@ -66,13 +66,13 @@ class MLGIBLayer(nn.Module):
         self.degree_power = _gain(0.0)
         self.steepness = _gain(0.0)
 
-    def forward(self, beliefs: Beliefs, edges: Comparison, detail: bool = False) -> MLGIBOutput:
+    def forward(self, beliefs: Beliefs, comparison: Comparison, detail: bool = False) -> MLGIBOutput:
         """First weigh the edges, then receive along them."""
         block = beliefs.batch.block
-        log_probability = self.selection(edges, block)
-        variance = self.variance(edges) if self.training or detail else None
+        log_probability = self.selection(comparison, block)
+        variance = self.variance(comparison) if self.training or detail else None
         weights = EdgeWeights(
-            log_probability, log_probability.exp(), self.message_mix(edges, block), variance
+            log_probability, log_probability.exp(), self.coefficients(comparison, block), variance
         )
         return self.receive(beliefs, weights)
 
@@ -84,7 +84,7 @@ class MLGIBLayer(nn.Module):
             share = sample.draws * sample.weight
 
         own, values = self.own_part(batch), channel_values(beliefs, self.prevalence_power)
-        total = own + aggregate(batch.block, share, weights.mix, values)
+        total = own + aggregate(batch.block, share, weights.coefficients, values)
         if self.training and weights.variance is not None:
             total = total + message_noise(batch, share, weights.variance)
         state, gain = self.read_out(total, batch)
@@ -100,42 +100,46 @@ class MLGIBLayer(nn.Module):
             gain=gain,
         )
 
-    def selection(self, edges: Comparison, block: Block) -> Tensor:
+    def selection(self, comparison: Comparison, block: Block) -> Tensor:
         """(E,) log p, where p(u | v) ∝ weight · √(overlap + credit · related) · exp(MLP)."""
         if not self.score_mlp:
-            return log_softmax(block, torch.zeros_like(edges.overlap))
+            return log_softmax(block, torch.zeros_like(comparison.overlap))
         # A neighbour's share of the base predictor's average, scaled so that a typical one is 1.
-        weight = block.attr["average"] * at_targets(block, block.candidates - 1)
+        weight = block.attr["average"] * at_targets(block, block.count_with_self - 1)
         weight = torch.where(block.from_neighbour, weight.clamp(min=1e-12), constants.SELF_WEIGHT)
-        shared = edges.overlap + constants.MIN_OVERLAP + self.related_credit.sigmoid() * edges.related
-        score = weight.log() + constants.OVERLAP_POWER * shared.log() + self.score_mlp(edges.scalars)[:, 0]
+        shared = (
+            comparison.overlap + constants.MIN_OVERLAP + self.related_credit.sigmoid() * comparison.related
+        )
+        score = (
+            weight.log() + constants.OVERLAP_POWER * shared.log() + self.score_mlp(comparison.scalars)[:, 0]
+        )
         return log_softmax(block, score)
 
-    def message_mix(self, edges: Comparison, block: Block) -> dict[str, Tensor]:
+    def coefficients(self, comparison: Comparison, block: Block) -> dict[str, Tensor]:
         """(E,) for each channel: its coefficient exp(MLP) · (start + MLP) · scale, and 0 on self edges."""
-        *outputs, log_gain = self.mix_mlp(edges.scalars).T
+        *outputs, log_gain = self.message_mlp(comparison.scalars).T
         learned = dict(zip(CHANNELS, outputs, strict=True))
         gain = _bounded_exp(log_gain) * block.from_neighbour
-        mix = {}
+        found = {}
         for name in channel_names(block, self.vote):
             channel = CHANNELS[name]
-            mix[name] = gain * (channel.start + learned[name]) * channel.scale
+            found[name] = gain * (channel.start + learned[name]) * channel.scale
             if channel.arrow:
-                mix[name] = mix[name] * block.attr[channel.arrow]
-        return mix
+                found[name] = found[name] * block.attr[channel.arrow]
+        return found
 
-    def variance(self, edges: Comparison) -> Tensor | None:
+    def variance(self, comparison: Comparison) -> Tensor | None:
         """(E,) expected error · exp(MLP): a forecast of ‖the sender's belief − the receiver's labels‖²."""
         if not self.variance_mlp:
             return None
-        return edges.error * _bounded_exp(self.variance_mlp(edges.scalars)[:, 0])
+        return comparison.error * _bounded_exp(self.variance_mlp(comparison.scalars)[:, 0])
 
     def own_part(self, batch: Batch) -> Tensor:
         """(T, C) gain · exp(a / n) · n^(b / 2) · the base predictor's own part, for a node with n edges.
 
         So features can count for more where there are few neighbours to go by.
         """
-        n = batch.block.candidates
+        n = batch.block.count_with_self
         gain = self.own_gain * (self.low_degree_gain / n + self.degree_power * n.log() / 2).exp()
         return gain[:, None] * batch.targets.gather(batch.base.own)
 

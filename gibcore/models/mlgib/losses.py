@@ -48,7 +48,7 @@ def layer_terms(out: MLGIBOutput, supervision: Supervision, aib: bool) -> dict[s
 def selection_loss(out: MLGIBOutput, supervision: Supervision) -> Tensor:
     """The cross-entropy from the ideal selection to p, among the neighbours that are training nodes.
 
-    Without it the mix of a message could do all the selecting, and p would say nothing.
+    Without it a message's coefficients could do all the selecting, and p would say nothing.
     """
     block = out.beliefs.batch.block
     log_share = (row_sum(block, out.weights.probability * supervision.from_training) + 1e-9).log()
@@ -60,12 +60,12 @@ def message_information(out: MLGIBOutput, variance: Tensor) -> Tensor:
     """HIB: Σ_u p(u | v) · KL(N(message, σ²) ‖ N(0, 1)), averaged over the targets and labels.
 
     That KL is (message² + σ² − log σ² − 1) / 2. The square is taken channel by channel, which leaves out
-    their cross terms and needs no (E, C) tensor. Only the mix gets a gradient.
+    their cross terms and needs no (E, C) tensor. Only the coefficients get a gradient.
     """
     batch, block = out.beliefs.batch, out.beliefs.batch.block
     noise = noise_variance(batch, variance)
     divergence = noise - noise.log() - 1
-    for name, coefficient in out.weights.mix.items():
+    for name, coefficient in out.weights.coefficients.items():
         values = out.values[name].detach()
         mean_square = (squared_length(values) / values.shape[-1]).expand(block.num_sources)
         divergence = divergence + coefficient.square() * at_sources(block, mean_square)

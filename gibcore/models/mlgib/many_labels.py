@@ -1,7 +1,7 @@
 """Graphs with more labels than the model compares at once.
 
-An edge's probability, mix and variance are the same for every label. So the model is trained on a sample of
-key labels, which also decide those values. All labels then pass along the weighted edges, a group at a time.
+An edge's probability, coefficients and variance are the same for every label. So the model learns on a
+sample of key labels, which also decide those values. All labels then pass along the edges, a group at a time.
 """
 
 from collections.abc import Iterator, Mapping

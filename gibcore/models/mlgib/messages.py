@@ -1,4 +1,4 @@
-"""The channels that a node sends. A message is a mix of them, with coefficients that the edge decides."""
+"""The channels that a node sends. A message is their sum, with coefficients that the edge decides."""
 
 from typing import NamedTuple
 
@@ -63,14 +63,16 @@ def channel_values(beliefs: Beliefs, prevalence_power: Tensor) -> dict[str, Tens
     return values
 
 
-def aggregate(block: Block, weight: Tensor, mix: dict[str, Tensor], values: dict[str, Tensor]) -> Tensor:
-    """Σ_u weight[u → v] · message[u → v], where message[u → v] = Σ_k mix[k][u → v] · values[k][u].
+def aggregate(
+    block: Block, weight: Tensor, coefficients: dict[str, Tensor], values: dict[str, Tensor]
+) -> Tensor:
+    """Σ_u weight[u → v] · message[u → v], where message[u → v] = Σ_k coefficients[k][u → v] · values[k][u].
 
     (E,), (E,) for each channel, (S, C) for each → (T, C). It sums one channel at a time, so that the
     messages themselves, which would be (E, C), are never held.
     """
-    total = row_sum(block, weight * mix["constant"])[:, None] * values["constant"]
-    for name in mix:
+    total = row_sum(block, weight * coefficients["constant"])[:, None] * values["constant"]
+    for name in coefficients:
         if name != "constant":
-            total = total + spmm(block, weight * mix[name], values[name])
+            total = total + spmm(block, weight * coefficients[name], values[name])
     return total

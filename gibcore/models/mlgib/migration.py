@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-_MLPS = {"score": "score_mlp", "mix": "mix_mlp", "forecast": "variance_mlp"}
+_MLPS = {"score": "score_mlp", "mix": "message_mlp", "forecast": "variance_mlp"}
 _FORMAT_2_MIX = [4, 0, 1, 2, 3, 6, 7, 8, 9, 5]  # its outputs, in today's order
 
 
@@ -23,7 +23,7 @@ def _from_format_2(weights: dict[str, Tensor]) -> None:
             values = values[_FORMAT_2_MIX]
         name = name.replace("lone_gain", "low_degree_gain").replace(".direct", ".direct.weight")
         weights[".".join(_MLPS.get(part, part) for part in name.split("."))] = values
-    weights["scalar_scale"] = torch.ones_like(weights["layers.0.mix_mlp.direct.weight"][0])
+    weights["scalar_scale"] = torch.ones_like(weights["layers.0.message_mlp.direct.weight"][0])
     weights["scalar_offset"] = 0 * weights["scalar_scale"]
 
 

@@ -15,7 +15,7 @@ from gibcore.ops.blocks import Block
 from gibcore.training.classifier.batch import Batch, NodeBatch
 from gibcore.training.classifier.network import Network
 
-# No weight touches what the first layer reads, so a batch that serves every epoch needs it only once.
+# The first layer's comparison uses no weights, so it is kept for a batch that serves every epoch.
 _first_comparisons: WeakKeyDictionary[Batch, Comparison] = WeakKeyDictionary()
 
 
@@ -54,11 +54,13 @@ class MLGIBNetwork(Network):
 
     def step(self, depth: int, state: Tensor, batch: Batch, detail: bool = False) -> MLGIBOutput:
         beliefs = Beliefs(batch, state)
-        edges = (depth == 0 and _first_comparisons.get(batch)) or compare(beliefs, self.relatedness)
+        comparison = _first_comparisons.get(batch) if depth == 0 else None
+        if comparison is None:
+            comparison = compare(beliefs, self.relatedness)
         if depth == 0:
-            _first_comparisons[batch] = edges
-        scalars = torch.addcmul(self.scalar_offset, edges.scalars, self.scalar_scale)
-        return self.layers[depth](beliefs, edges._replace(scalars=scalars), detail)
+            _first_comparisons[batch] = comparison
+        scalars = torch.addcmul(self.scalar_offset, comparison.scalars, self.scalar_scale)
+        return self.layers[depth](beliefs, comparison._replace(scalars=scalars), detail)
 
     def read(self, state: Tensor, nodes: NodeBatch) -> Tensor:
         return nodes.inputs.base.prior_logit + state

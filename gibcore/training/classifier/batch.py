@@ -22,7 +22,7 @@ class BasePrediction:
     total: Tensor  # (N, C) asinh of the own part plus the averages of what it receives
     compatibility: Tensor  # (2, C, C) of the labels along and against arrows; empty if there are none
 
-    def halved(self) -> "BasePrediction":
+    def in_half_precision(self) -> "BasePrediction":
         """With its tables in half precision, since they are kept for every fold."""
         most = torch.finfo(torch.half).max
         own, sent, total = (table.half().clamp_(-most, most) for table in (self.own, self.sent, self.total))

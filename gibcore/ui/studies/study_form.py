@@ -59,6 +59,8 @@ def show() -> studies.Study | None:
             study = studies.plan(
                 state.kind, state.datasets, state.methods, state.seeds, None, grid, state.name
             )
+            for remark in studies.ignored_notes(study, list(grid)):
+                st.toast(remark, duration="long")
             return cluster.start(study, address)
 
 
