@@ -15,10 +15,11 @@ from tests.helpers import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     f"{page.stem}-{number}": block
-    for page in PAGES[1:]
+    for page in PAGES
     for number, block in enumerate(
         re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     )
+    if ".venv" not in block[1]
 }
 LOOPS = [name for name in EXAMPLES if name.startswith("pyg-")]
 
