@@ -19,7 +19,8 @@ SUITES = {
     "checks": "what the edge values track, the embeddings' worth, and a probe on spectral coordinates",
     "homophily": "SGIB beside a probe on the features alone, from homophily 0 to 1",
     "explanations": "contributions against real deletions, stable candidates, and applying a run",
-    "ranking": "ranking from a list beside a random walk and logistic regression, its trust check and speed",
+    "ranking": "ranking from a list beside a random walk and logistic regression, and its speed",
+    "list_verdicts": "how often the verdicts of Rank and Embeddings fire, without a signal and with one",
     "importing": "edge lists of 0.5 and 5 million rows",
 }
 

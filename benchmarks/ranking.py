@@ -19,22 +19,18 @@ import gibcore
 from gibcore.data import builtin, store
 from gibcore.evaluation.metrics import auc_and_ap
 from gibcore.graph.graph import Graph
-from gibcore.ranking import cache, scoring, trust
+from gibcore.ranking import cache, scoring
 
 SIZES = {10: 50, 30: 50, 100: 150}  # a list's size, and the fewest members of a label that gets such lists
 LISTS = 240  # at least so many of each size; every label gets equally many
 RESTARTS = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85)
 INVERSE_PENALTIES = (0.01, 0.1, 1, 10)
-RANDOM_LISTS = 150
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:
     yeast = import_yeast()
     for dataset in (*yeast, "pcg", "blogcatalog"):
         yield from accuracy(dataset)
-    for dataset in (*yeast, "pcg"):
-        yield false_alarms(dataset)
-        yield real_lists(dataset)
     yield from speed(yeast[0] if yeast else "pcg")
 
 
@@ -94,28 +90,6 @@ def walk(matrix: sp.csr_array, seeds: np.ndarray, restart: float) -> np.ndarray:
 def regression(matrix: sp.csr_array, seeds: np.ndarray, inverse_penalty: float) -> np.ndarray:
     model = LogisticRegression(C=inverse_penalty)
     return np.column_stack([model.fit(matrix, y).decision_function(matrix) for y in seeds.T])
-
-
-def false_alarms(dataset: str) -> dict[str, Any]:
-    """Half of the lists are uniform, and half favour hubs as real lists do."""
-    (_, prepared), rng, called = cache.opened(dataset), np.random.default_rng(0), []
-    strength = prepared.strength[prepared.eligible].astype(np.float64)
-    for number in range(RANDOM_LISTS):
-        chance = strength / strength.sum() if number % 2 else None
-        members = rng.choice(prepared.eligible, list(SIZES)[number % 3], replace=False, p=chance)
-        called.append(trust.check(prepared, members).predictable)
-    return {"what": f"{dataset}, {RANDOM_LISTS} random lists", "called predictable": np.mean(called)}
-
-
-def real_lists(dataset: str) -> dict[str, Any]:
-    (graph, prepared), rng = cache.opened(dataset), np.random.default_rng(0)
-    members = [np.flatnonzero(label & ~graph.blank) for label in graph.labels.T]
-    lists = [rng.choice(each, 30, replace=False) for each in members if len(each) >= SIZES[30]]
-    called = [trust.check(prepared, each).predictable for each in lists]
-    return {
-        "what": f"{dataset}, 30 members of each of {len(lists)} labels",
-        "called predictable": np.mean(called),
-    }
 
 
 def speed(dataset: str) -> Iterator[dict[str, Any]]:

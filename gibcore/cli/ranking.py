@@ -97,7 +97,8 @@ def rank(
 
 def _show(ranking: "Ranking") -> None:
     print(f"Matched nodes: {len(ranking.listed):,}. {ranking.verdict}\n")
-    top = ranking.candidates(SHOWN).drop(columns="description", errors="ignore").astype({"score": float})
+    top = ranking.candidates(SHOWN).drop(columns="description", errors="ignore")
+    top = top.astype({"score": float, "specificity": float})
     console.table([column.capitalize() for column in top], top.itertuples(index=False))
 
 

@@ -10,6 +10,7 @@ from gibcore.features.axes import principal_axes
 from gibcore.graph.graph import Features, Graph
 
 FIT_NODES = 20_000  # directions and centres come from a sample of this size
+SIGNIFICANT = 0.05  # a p-value or q-value below this counts
 
 
 def sample_rows(total: int, most: int, seed: int = 0) -> np.ndarray:
@@ -69,19 +70,26 @@ def cluster_scores(classes: np.ndarray, clusters: np.ndarray) -> dict[str, float
     }
 
 
-def enrichment(graph: Graph, members: np.ndarray) -> pd.DataFrame:
-    """Each label's share among the labelled `members` against all labelled nodes, most enriched first.
+def testable(graph: Graph, learned_from: np.ndarray | None = None) -> np.ndarray:
+    """(N,) bool: the nodes that a test of enrichment may count, in the group and in the background.
+
+    A node with neither edges nor features has no place in a ranking or an embedding. A node whose labels
+    a model has `learned_from` was placed by those labels, however random they are.
+    """
+    usable = graph.labelled & ~graph.blank
+    return usable if learned_from is None else usable & ~learned_from
+
+
+def enrichment(graph: Graph, members: np.ndarray, learned_from: np.ndarray | None = None) -> pd.DataFrame:
+    """Each label's share among the `testable` members against all testable nodes, most enriched first.
 
     `q` is a one-sided hypergeometric p-value after Benjamini–Hochberg correction.
     """
     from scipy.stats import false_discovery_control, hypergeom
 
-    members = members[graph.labelled[members]]
-    inside, overall, labelled = (
-        graph.labels[members].sum(axis=0),
-        graph.labels.sum(axis=0),
-        graph.labelled.sum(),
-    )
+    counted = testable(graph, learned_from)
+    members, labelled = members[counted[members]], counted.sum()
+    inside, overall = graph.labels[members].sum(axis=0), graph.labels[counted].sum(axis=0)
     share, expected = inside / max(len(members), 1), overall / max(labelled, 1)
     p = np.nan_to_num(hypergeom.sf(inside - 1, labelled, overall, len(members)), nan=1.0).clip(0, 1)
     table = pd.DataFrame(

@@ -65,8 +65,11 @@ def trustworthiness(points: np.ndarray, xy: np.ndarray, probes: int = 300) -> fl
     """Venna and Kaski's score for unit-length `points`, over a sample of probe nodes; NaN for under 4 nodes.
 
     1 means that a node's neighbours in the picture are its neighbours in the embedding; chance is near 0.5.
+    Equal points count once, since a pile of them is drawn together by any picture.
     """
-    n = len(points)
+    key = np.einsum("ij,j->i", points, np.random.default_rng(0).normal(size=points.shape[1]))
+    distinct = np.sort(np.unique(key, return_index=True)[1])
+    points, xy, n = points[distinct], xy[distinct], len(distinct)
     if n < 4:
         return float("nan")
     k, rows = min(NEIGHBOURS, (n - 1) // 2), sample_rows(n, probes)
@@ -79,12 +82,19 @@ def trustworthiness(points: np.ndarray, xy: np.ndarray, probes: int = 300) -> fl
     return float(1 - 2 * penalty / (len(rows) * k * (2 * n - 3 * k - 1)))
 
 
-def nearest(embeddings: np.ndarray, node: int, most: int = 10) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes most like `node` in the full embedding, and their cosine similarities."""
+def nearest(
+    embeddings: np.ndarray, node: int, blank: np.ndarray, most: int = 10
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes most like `node` in the full embedding, and their cosine similarities.
+
+    `blank` marks the nodes of which nothing is known. They all get the same embedding, which is no likeness,
+    so they neither have nearest nodes nor are any.
+    """
     length = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings)).clip(min=1e-12)
     similarity = embeddings @ embeddings[node] / (length * length[node])
-    nodes = smallest(-similarity, most + 1)
-    nodes = nodes[nodes != node][:most]
+    others = np.flatnonzero(~blank & ~blank[node])
+    others = others[others != node]
+    nodes = others[smallest(-similarity[others], most)]
     return nodes, similarity[nodes]
 
 

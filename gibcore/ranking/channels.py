@@ -7,7 +7,7 @@ A node's own seed is always left out of its value, so a member is scored by the 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -111,6 +111,21 @@ class Prepared:
             elif part == "data" and name != "links":
                 channels[name] = Links(links(name), 1)
         return cls(channels, arrays["strength"], np.flatnonzero(~graph.blank))
+
+    @property
+    def links(self) -> sp.csr_array:
+        """The normalised adjacency of all networks together."""
+        return cast(Links, self.channels["one step"]).matrix
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.links.data.sum())
+
+    @property
+    def networks(self) -> list[Links]:
+        """Each network's own channel, in the graph's order. A graph of one network has none."""
+        count = sum(name.startswith("network ") for name in self.channels)
+        return [cast(Links, self.channels[f"network {number}"]) for number in range(count)]
 
     @cached_property
     def background(self) -> np.ndarray:

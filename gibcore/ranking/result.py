@@ -14,19 +14,18 @@ from gibcore.exports import notebook
 from gibcore.figures import diagram
 from gibcore.graph.graph import Graph, edge_keys
 from gibcore.graph.networks import NetworkTrust
-from gibcore.ranking import scoring, tables, trust
+from gibcore.ranking import controls, scoring, tables, trust
 from gibcore.ranking.channels import Degree, Links, Prepared
 from gibcore.ranking.entries import Entries
 
 ENRICHED_AMONG = 50
-SIGNIFICANT = 0.05
 _COMPARED = 400
 _NAMED = 3
 _PARTS_AT_ONCE = 200_000
 
 
 class Ranking:
-    """`accepted` nodes join the members, but not the trust check: they were chosen for ranking high."""
+    """`accepted` nodes join the members, but no test of the list: they were chosen for ranking high."""
 
     def __init__(
         self,
@@ -63,9 +62,14 @@ class Ranking:
         return best_first(self.scores, np.flatnonzero(open_), most)
 
     def candidates(self, most: int = 100) -> pd.DataFrame:
-        """The best other nodes, with the `members` and `neighbours` that add most to each score."""
+        """The best other nodes, with the `members` and `neighbours` that add most to each score.
+
+        `specificity` is how many standard deviations a score lies above the node's scores from random lists
+        of the same degrees. It is low for a hub, which any list would rank high.
+        """
         nodes = self.top(most)
         table = self.graph.table(nodes).assign(score=self.scores[nodes])
+        table["specificity"] = controls.specificity(self.prepared, self._seeds, self._scored, nodes)
         chunks = np.array_split(nodes, len(nodes) * len(self.listed) // _PARTS_AT_ONCE + 1)
         raising = (self.parts(chunk).query("contribution > 0") for chunk in chunks)
         parts = pd.concat(each.groupby(["node", "part"]).head(_NAMED) for each in raising)
@@ -133,16 +137,30 @@ class Ranking:
         )
 
     def enrichment(self) -> pd.DataFrame:
-        """The dataset's labels that are enriched (q < 0.05) `among` the members or the top candidates."""
-        groups = {"members": self.listed, "candidates": self.top(ENRICHED_AMONG)}
+        """The dataset's labels that are enriched (q < 0.05) `among` the members or the top candidates.
+
+        Candidates are each other's neighbours, so those of any list share labels. Their `q` is therefore
+        never below the list's own p-value, which limits the chance that a random list shows any label.
+        Accepted candidates and negatives take no part.
+        """
         if self.graph.num_labels == 0:
             return pd.DataFrame(columns=["among", "label", "members", "share", "expected", "fold", "q"])
-        found = pd.concat({name: clusters.enrichment(self.graph, nodes) for name, nodes in groups.items()})
-        return found[found["q"] < SIGNIFICANT].droplevel(1).rename_axis("among").reset_index()
+        members = self._checked_members
+        groups = {"members": clusters.enrichment(self.graph, members)}
+        if checked := self.trust:
+            top = Ranking(self.graph, self.prepared, self.entries).top(ENRICHED_AMONG)
+            among_top = clusters.enrichment(self.graph, top)
+            groups["candidates"] = among_top.assign(q=among_top["q"].clip(lower=checked.p))
+        found = pd.concat(groups)
+        return found[found["q"] < clusters.SIGNIFICANT].droplevel(1).rename_axis("among").reset_index()
 
     def networks(self) -> pd.DataFrame:
-        """For each network, its `links` among the members, the `lift` of their scores over other nodes'
-        through its edges, and its `share` of all lift. An edge of several networks is split by weight."""
+        """For each network, its `links` among the members, and the `lift` of their scores over other nodes'
+        through its edges. An edge of several networks is split by weight.
+
+        `q` tests whether it joins the members more closely than random lists. Only networks with q < 0.05
+        get a `share` of the lift, so all shares may be 0.
+        """
         graph, members = self.graph, self._seeds.probes
         if len(graph.edge_attributes.networks) < 2:
             raise GibError("This graph has a single network, so there are no shares to give.")
@@ -162,9 +180,10 @@ class Ranking:
             shared = edges["channel"].isin(["one step", "two steps"]) * (weight / total)[edges["edge"]]
             rows.append((name, np.count_nonzero(weight[inside]), float(carried @ (own + shared))))
         table = pd.DataFrame(rows, columns=["network", "links", "lift"])
-        lift = table["lift"].clip(lower=0)
+        table["q"] = controls.network_q_values(self.prepared, self._checked_members)
+        lift = table["lift"].clip(lower=0).where(table["q"] < clusters.SIGNIFICANT, 0)
         table["share"] = lift / (lift.sum() or 1)
-        return table.sort_values("lift", ascending=False, kind="stable")
+        return table.sort_values(["share", "lift"], ascending=False, kind="stable")
 
     def figure(self, candidates: int = diagram.CANDIDATES, by_contribution: bool = False) -> diagram.Diagram:
         """Members, the top candidates and the links among them. Its `save` writes SVG or GraphML."""
@@ -182,7 +201,7 @@ class Ranking:
             self.scores,
             contributions if by_contribution else None,
             accepted=np.setdiff1d(self.listed, self.entries.nodes),
-            note=f"{checked.headline} (held-out members, p = {checked.p:.2f})." if checked else "",
+            note=f"{checked.lead.removesuffix('.')} (p = {checked.p:.2f})." if checked else "",
         )
 
     def _along_edges(self, nodes: np.ndarray) -> pd.DataFrame:

@@ -76,10 +76,12 @@ class Scored:
         return compression * (self.weights[0] / self.scales[0])[:, None]
 
 
-def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = None) -> Scored:
-    """For all nodes, or for sorted `rows` that hold the background and each list's probes."""
+def channel_values(
+    prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = None
+) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
+    """The `seeds`, `scales` and `compressed` of `Scored`, for all nodes or for `rows`."""
     nodes, channels = len(prepared.strength), prepared.channels
-    seeds = _matrix(lists, nodes)
+    seeds = seed_matrix(lists, nodes)
     compressed = np.empty((len(lists), len(channels), nodes if rows is None else len(rows)), np.float32)
     scales = np.empty(compressed.shape[:2], np.float32)
     for c, channel in enumerate(channels.values()):
@@ -88,7 +90,12 @@ def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = 
         np.divide(values, KNEE * scales[:, c, None], out=compressed[:, c])
     np.arcsinh(compressed, out=compressed)
     compressed *= KNEE
+    return seeds, scales, compressed
 
+
+def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = None) -> Scored:
+    """For all nodes, or for sorted `rows` that hold the background and each list's probes."""
+    seeds, scales, compressed = channel_values(prepared, lists, rows)
     probes = [each.probes for each in lists]
     present = np.arange(max(map(len, probes))) < np.array([len(each) for each in probes])[:, None]
     inside, outside = np.zeros(present.shape, int), prepared.background
@@ -99,7 +106,7 @@ def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = 
     x = np.concatenate(
         [np.take_along_axis(compressed, inside[:, None], 2), compressed.take(outside, 2)], axis=2
     )
-    return Scored(seeds, scales, compressed, _weights(list(channels), x, present, others))
+    return Scored(seeds, scales, compressed, _weights(list(prepared.channels), x, present, others))
 
 
 def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarray]:
@@ -109,7 +116,7 @@ def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarra
         yield from score(prepared, lists[start : start + step]).scores
 
 
-def _matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
+def seed_matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:
     values = []
     for members, negatives in lists:
         negative = -NEGATIVE * min(1, min(FULL_NEGATIVES, len(members)) / max(len(negatives), 1))

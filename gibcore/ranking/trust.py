@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gibcore.ranking import scoring
+from gibcore.evaluation.candidates import best_first
+from gibcore.evaluation.clusters import SIGNIFICANT
+from gibcore.ranking import random_lists, scoring
 from gibcore.ranking.channels import Prepared
 
 FOLDS = 5
 FEWEST = FOLDS
-RANDOM_LISTS = 49
 TOP = 0.05
-_NARROWEST, _WIDEST = 8, 50  # nodes in a stratum
+SHORTLIST = 20  # about as many candidates as anyone follows up
 _AT_ONCE = 10
 
 
@@ -19,7 +20,9 @@ _AT_ONCE = 10
 class Trust:
     """A place is the share of the other nodes that score higher: near 0 at the top, and 0.5 by chance."""
 
-    places: np.ndarray  # (1 + RANDOM_LISTS, members) when held out; the first row is the list's own
+    places: np.ndarray  # (lists, members) when held out; the first row is the list's own
+    hits: float  # held-out members among the best SHORTLIST candidates, on average over the folds
+    held_out: float  # members in a fold, on average
 
     @property
     def typical(self) -> np.ndarray:
@@ -27,22 +30,27 @@ class Trust:
         return np.exp(np.log(self.places).mean(axis=1))
 
     @property
-    def matched_by(self) -> int:
-        """How many of the random lists do as well."""
-        return int((self.typical[1:] <= self.typical[0]).sum())
-
-    @property
     def p(self) -> float:
-        return (1 + self.matched_by) / len(self.places)
+        return float(random_lists.p_values(-self.typical[0], -self.typical[1:]))
 
     @property
     def predictable(self) -> bool:
-        """One random list in 50 beats all the others by chance."""
-        return self.matched_by == 0
+        return self.p < SIGNIFICANT
+
+    @property
+    def reaches_the_top(self) -> bool:
+        """The shortlist holds a held-out member on average, or half of the time if only one is held out."""
+        return self.hits >= min(1, self.held_out / 2)
 
     def found(self, tops: np.ndarray) -> np.ndarray:
         """(lists, tops) the share of held-out members within each top share of the ranking."""
         return (self.places[..., None] <= tops).mean(axis=1)
+
+    def band(self, tops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least and most that a random list has `found`. At each top, one more such list falls outside
+        them with a chance of at most 2 in 50."""
+        random = self.found(tops)[1:]
+        return random.min(axis=0), random.max(axis=0)
 
     def summary(self) -> dict[str, float]:
         values = {
@@ -52,20 +60,34 @@ class Trust:
         }
         own = {name: float(each[0]) for name, each in values.items()}
         random = {f"random_{name}": float(each[1:].mean()) for name, each in values.items()}
-        return {"predictable": self.predictable, "p": self.p, **own, **random}
+        shortlist = {f"hits_in_top_{SHORTLIST}": self.hits, "held_out": self.held_out}
+        return shortlist | {"predictable": self.predictable, "p": self.p} | own | random
 
     @property
     def headline(self) -> str:
-        return "Predictable" if self.predictable else "Cannot be told from a random list"
+        if not self.predictable:
+            return "Cannot be told from a random list"
+        return "Predictable" if self.reaches_the_top else "Predictable, but not at the very top"
+
+    @property
+    def lead(self) -> str:
+        held_out = f"{self.held_out:,.1f}".removesuffix(".0")
+        return (
+            f"On average {self.hits:.1f} of {held_out} held-out members rank in the top {SHORTLIST}. "
+            f"{self.headline}."
+        )
+
+    @property
+    def comparison(self) -> str:
+        own, random = _percent(self.typical[0]), _percent(self.typical[1:].mean())
+        return (
+            f"A held-out member typically ranks in the top {own}, against {random} for "
+            f"{random_lists.COUNT} random lists of the same size and degrees (p = {self.p:.2f})."
+        )
 
     @property
     def verdict(self) -> str:
-        own, random = _percent(self.typical[0]), _percent(self.typical[1:].mean())
-        return (
-            f"{self.headline}. A held-out member typically ranks in the top {own}, against {random} for "
-            f"random lists of the same size and degrees. {self.matched_by or 'None'} of {RANDOM_LISTS} such "
-            f"lists did as well (p = {self.p:.2f})."
-        )
+        return f"{self.lead} {self.comparison}"
 
 
 def too_few(members: int, nodes: int) -> str:
@@ -82,8 +104,8 @@ def too_few(members: int, nodes: int) -> str:
 
 def check(prepared: Prepared, members: np.ndarray) -> Trust:
     """Rank each fold of the members from the other folds, weights and all. Random lists get the same."""
-    rng = np.random.default_rng(np.sort(members))  # repeatable, but no two lists share their luck
-    lists = _with_random_lists(prepared, members, rng)
+    rng = random_lists.generator(members)
+    lists = random_lists.with_random_lists(prepared, members, random_lists.COUNT, rng)
     fold, judged = np.arange(len(members)) % FOLDS, np.sort(rng.permutation(len(members))[: scoring.PROBES])
     places = np.empty((len(lists), len(judged)))
     for start in range(0, len(lists), _AT_ONCE):
@@ -98,25 +120,16 @@ def check(prepared: Prepared, members: np.ndarray) -> Trust:
                 own = by_fold[k, np.searchsorted(rows, each[judged[held]])]
                 below = sum(np.searchsorted(others[k], own, side) for side in ("left", "right")) / 2
                 out[held] = 1 - (below + 0.5) / (others.shape[1] + 1)
-    return Trust(places)
+    return Trust(places, _hits(prepared, lists[0], fold), len(members) / FOLDS)
 
 
-def _with_random_lists(prepared: Prepared, members: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The list, then lists that take as many nodes from each stratum of weighted degree.
-
-    A list that was itself drawn at random is just one more such row, which makes the test exact.
-    """
-    order, bounds = prepared.by_strength[::-1], [0]
-    widest = max(2, min(max(_WIDEST, len(members)), len(order) // 10))
-    while bounds[-1] < len(order):  # narrow among the hubs, whose degrees differ most
-        bounds.append(bounds[-1] + min(max(_NARROWEST, bounds[-1] // 10), widest))
-    chosen, columns = np.isin(order, members), []
-    for stratum in np.unique(np.searchsorted(bounds, np.flatnonzero(chosen), side="right")):
-        span = slice(bounds[stratum - 1], bounds[stratum])
-        own = rng.permutation(order[span][chosen[span]])
-        drawn = rng.permuted(np.tile(order[span], (RANDOM_LISTS, 1)), axis=1)[:, : len(own)]
-        columns.append(np.vstack([own, drawn]))
-    return np.hstack(columns)
+def _hits(prepared: Prepared, members: np.ndarray, fold: np.ndarray) -> float:
+    """Counted in rankings of the whole graph, since the background is too coarse for the very top."""
+    kept, hits = [members[fold != k] for k in range(FOLDS)], []
+    for seeds, scores in zip(kept, scoring.score(prepared, [*map(scoring.Seeds, kept)]).scores, strict=True):
+        top = best_first(scores, np.setdiff1d(prepared.eligible, seeds, assume_unique=True), SHORTLIST)
+        hits.append(np.isin(top, members).sum())
+    return float(np.mean(hits))
 
 
 def _percent(share: float) -> str:

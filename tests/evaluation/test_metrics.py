@@ -95,7 +95,9 @@ def test_cluster_f1_takes_the_best_match():
 
 
 def test_enrichment_ignores_unlabelled_members():
-    graph = Graph.build(range(25), [], None, np.eye(3)[[0] * 5 + [1] * 15 + [2] * 5][:, :2])
+    graph = Graph.build(
+        range(25), [(i, i + 1) for i in range(24)], None, np.eye(3)[[0] * 5 + [1] * 15 + [2] * 5][:, :2]
+    )
     top = clusters.enrichment(graph, np.array([0, 1, 2, 3, 22, 23])).iloc[0]
     assert (top["label"], top["share"], top["fold"]) == ("Label 0", 1, 4)
     assert top["q"] == pytest.approx(2 * 5 / 4845)

@@ -131,14 +131,12 @@ def test_tied_parts_keep_the_order_of_the_nodes():
 
 
 def test_a_group_is_predictable_and_random_lists_seldom_are(groups):
-    assert gibcore.examine_list(groups, TEN).verdict.startswith("Predictable.")
+    assert gibcore.examine_list(groups, TEN).trust.headline == "Predictable"
     (_, prepared), rng = cache.opened(groups), np.random.default_rng(1)
     checks = [trust.check(prepared, rng.choice(360, 12, replace=False)) for _ in range(40)]
     assert sum(check.predictable for check in checks) <= 4
     assert np.mean([check.summary()["auc"] for check in checks]) == pytest.approx(0.5, abs=0.07)
-    assert next(c for c in checks if not c.predictable).verdict.startswith(
-        "Cannot be told from a random list."
-    )
+    assert "Cannot be told from a random list." in next(c for c in checks if not c.predictable).verdict
 
 
 def test_a_list_of_hubs_is_found_again_but_no_better_than_other_hubs():
@@ -153,7 +151,7 @@ def test_accepted_candidates_change_the_ranking_but_not_the_trust_check(groups):
     given = entries.match(groups, [f"id{i}" for i in range(0, 360, 30)])
     plain, grown = (Ranking(groups, prepared, given, accepted=more) for more in ((), range(1, 12)))
     assert (grown.top(10) < 30).all() and not (plain.top(10) < 30).all()
-    assert grown.verdict == plain.verdict and grown.verdict.startswith("Cannot be told")
+    assert grown.verdict == plain.verdict and "Cannot be told" in grown.verdict
 
 
 def test_the_network_that_joins_the_list_gets_the_credit(groups):

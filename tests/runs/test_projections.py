@@ -45,7 +45,7 @@ def test_too_few_nodes_are_sent_to_pca():
 
 def test_nearest_is_by_cosine_and_leaves_the_node_out():
     similarity = cosine_similarity(POINTS)[5]
-    nodes, found = nearest(POINTS, 5)
+    nodes, found = nearest(POINTS, 5, np.zeros(120, bool))
     assert nodes.tolist() == np.argsort(-similarity)[1:11].tolist()
     assert found == pytest.approx(similarity[nodes])
 

@@ -13,13 +13,13 @@ from gibcore.evaluation import clusters, projection
 from gibcore.evaluation.labels import label_lists
 from gibcore.exports import tables
 from gibcore.graph.graph import Graph
+from gibcore.graph.splits import Part
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, pickers, shell, states, url, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
 
 LISTED = 1000
-ENRICHED = 0.05  # the largest q of a label that is listed
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def current(run: Run, state: states.Embeddings, k: int) -> Selection:
     if state.cluster in map(str, range(k)):
         return Selection("cluster", np.flatnonzero(run.clusters(k) == int(state.cluster)))
     if (node := pickers.node_named(run.graph, state)) is not None:
-        return Selection("node", np.array([node]), *projection.nearest(run.array("embeddings"), node))
+        nearest = projection.nearest(run.array("embeddings"), node, run.graph.blank)
+        return Selection("node", np.array([node]), *nearest)
     members = _unpacked(state.group, run.graph.num_nodes)
     return Selection("lasso", members) if len(members) else Selection()
 
@@ -64,7 +65,7 @@ def show(run: Run, selection: Selection, state: states.Embeddings, k: int) -> No
     if selection.kind == "node":
         _nearest(run, selection)
     elif selection.kind:
-        _group(run.graph, selection.members)
+        _group(run, selection.members)
     else:
         st.info(
             "Click a point to list its nearest nodes. To see which labels are enriched in a group, select "
@@ -95,6 +96,9 @@ def _nearest(run: Run, selection: Selection) -> None:
         st.subheader(plain(graph.titles[node]), anchor=False)
         if graph.num_labels:
             st.caption(plain(label_lists(graph, np.array([node]))[0]))
+    if graph.blank[node]:
+        st.info("It has neither edges nor features, so nothing says which nodes it is like.")
+        return
     shell.link("edges", "See this node's edges", run=run.id, node=graph.node_ids[node])
     charts.heading(
         "Nearest nodes", "Ringed in the picture, but found by cosine similarity in the full embedding."
@@ -108,34 +112,13 @@ def _nearest(run: Run, selection: Selection) -> None:
         st.rerun()
 
 
-def _group(graph: Graph, members: np.ndarray) -> None:
+def _group(run: Run, members: np.ndarray) -> None:
+    graph = run.graph
     st.subheader(f"{len(members):,} nodes selected", anchor=False)
     if isolated := (graph.degree[members] == 0).sum():
         st.caption(f"{isolated:,} of them have no edges, and so may lie on top of each other.")
     if graph.labelled[members].any():
-        charts.heading(
-            "Enriched labels",
-            f"Among the {graph.labelled[members].sum():,} labelled members, against all labelled nodes, "
-            f"with q below {ENRICHED}.",
-        )
-        columns = {
-            "label": "Label",
-            "share": number("Here", "Share of the labelled members that carry it.", "%.2f"),
-            "expected": number("Overall", "Its share among all labelled nodes.", "%.2f"),
-            "fold": number("Fold", "Here over overall.", "%.1f"),
-            "q": number(
-                "q",
-                "Hypergeometric p-value, corrected for the number of labels. "
-                "It flatters a group that was picked by its labels.",
-                "%.2g",
-            ),
-        }
-        table = clusters.enrichment(graph, members)
-        if len(enriched := table[table["q"] < ENRICHED]):
-            widgets.table(enriched, columns, "enrichment", most=6)
-            widgets.downloads("enriched", (".csv",), partial(tables.to_bytes, enriched), "Enriched labels:")
-        else:
-            st.info("No label is enriched in this group.")
+        _enriched(run, members)
     widgets.downloads(
         "members",
         (".csv", ".parquet"),
@@ -146,3 +129,36 @@ def _group(graph: Graph, members: np.ndarray) -> None:
     widgets.table(table, {name: name.capitalize() for name in table}, "members", most=6)
     if len(members) > LISTED:
         st.caption(f"The first {LISTED:,}. The download has them all.")
+
+
+def _enriched(run: Run, members: np.ndarray) -> None:
+    # A model that predicts labels places its training nodes by them, so these would prove nothing.
+    trained = run.array("split") == Part.TRAIN if run.has("predictions") else None
+    counted = clusters.testable(run.graph, trained)
+    which = "labelled nodes with edges or features" + " that the model did not train on" * (
+        trained is not None
+    )
+    charts.heading(
+        "Enriched labels",
+        f"With q below {clusters.SIGNIFICANT}. Only the {counted.sum():,} {which} count, and "
+        f"{counted[members].sum():,} of them are in this group.",
+    )
+    table = clusters.enrichment(run.graph, members, trained)
+    enriched = table[table["q"] < clusters.SIGNIFICANT]
+    if enriched.empty:
+        st.info("No label is enriched in this group.")
+        return
+    columns = {
+        "label": "Label",
+        "share": number("Here", "Its share among the group's nodes that count.", "%.2f"),
+        "expected": number("Overall", "Its share among all nodes that count.", "%.2f"),
+        "fold": number("Fold", "Here over overall.", "%.1f"),
+        "q": number(
+            "q",
+            "Hypergeometric p-value, corrected for the number of labels. "
+            "It flatters a group that was picked by its labels.",
+            "%.2g",
+        ),
+    }
+    widgets.table(enriched, columns, "enrichment", most=6)
+    widgets.downloads("enriched", (".csv",), partial(tables.to_bytes, enriched), "Enriched labels:")

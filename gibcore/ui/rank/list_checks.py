@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gibcore.evaluation.clusters import SIGNIFICANT
 from gibcore.figures.text import clipped
 from gibcore.graph.matching import Way
-from gibcore.ranking import entries, result, tables, trust
+from gibcore.ranking import entries, random_lists, result, tables, trust
 from gibcore.ranking.result import Ranking
 from gibcore.ranking.saved import SavedList
 from gibcore.ui.common import charts, widgets
@@ -29,10 +30,17 @@ ASKED = 3  # ambiguous entries at a time
 def summary(ranking: Ranking, current: SavedList) -> None:
     """The verdict, the entries that were of no use, and a choice for each ambiguous one."""
     graph, checked = ranking.graph, ranking.trust
-    headline, _, rest = ranking.verdict.partition(". ")
-    box = st.info if checked is None else st.success if checked.predictable else st.warning
-    advice = " Don't rely on these candidates." * bool(checked and not checked.predictable)
-    box(f"**{plain(headline)}.** {plain(rest)}{advice}")
+    if checked is None:
+        headline, _, rest = ranking.verdict.partition(". ")
+        st.info(f"**{plain(headline)}.** {plain(rest)}")
+    else:
+        verdict = f"**{plain(checked.lead)}** {plain(checked.comparison)}"
+        if not checked.predictable:
+            st.warning(f"{verdict} Don't rely on these candidates.")
+        elif not checked.reaches_the_top:
+            st.info(f"{verdict} Either the signal is weak, or many other nodes fit as well as the members.")
+        else:
+            st.success(verdict)
     if ranking.entries.reading:
         st.caption(plain(ranking.entries.reading))
     negatives = entries.match_negatives(graph, current.negatives)
@@ -92,7 +100,8 @@ def _trust(ranking: Ranking) -> None:
         return
     tops = np.geomspace(0.001, 1, 60)
     found = 100 * checked.found(tops)
-    low, middle, high = np.quantile(found[1:], [0.025, 0.5, 0.975], axis=0)
+    low, high = (100 * each for each in checked.band(tops))
+    middle = np.median(found[1:], axis=0)
     line = {
         "type": "scatter",
         "mode": "lines",
@@ -107,7 +116,7 @@ def _trust(ranking: Ranking) -> None:
             "y": high,
             "fill": "tonexty",
             "fillcolor": "rgba(139,144,154,0.25)",
-            "name": "95% of random lists",
+            "name": "Range of the random lists",
         },
         line | {"y": middle, "name": "Median random list", "line": {"color": charts.GREY, "dash": "dot"}},
         line | {"y": found[0], "name": "Your list", "line": {"color": charts.BLUE, "width": 3}},
@@ -130,8 +139,9 @@ def _trust(ranking: Ranking) -> None:
                 st.caption(f"Random lists: {facts[f'random_{name}']:{form}}")
         st.write(
             f"The members are split into {trust.FOLDS} parts, and each part is ranked from the others. So "
-            f"are {trust.RANDOM_LISTS} random lists of the same size and degrees. Your list is called "
-            "predictable if none of them places its members as high, by their geometric mean rank."
+            f"are {random_lists.COUNT} random lists of the same size and degrees. Your list is called "
+            "predictable if at most one of them places its members as high, by their geometric mean rank "
+            f"(p < {SIGNIFICANT})."
         )
         st.caption(
             "Negatives and accepted candidates take no part: choosing them from a ranking would flatter it."
@@ -144,18 +154,28 @@ def _labels(ranking: Ranking) -> None:
         "label": "Label",
         "members": st.column_config.NumberColumn("Nodes", width=60),
         "fold": widgets.number("Fold", "Its share here over its share of all labelled nodes.", "%.1f"),
-        "q": widgets.number("q", "Hypergeometric p, corrected by Benjamini and Hochberg's method.", "%.1e"),
+    }
+    tests = {
+        "members": widgets.number("q", "Hypergeometric p, corrected for the number of labels.", "%.1e"),
+        "candidates": widgets.number(
+            "q",
+            "The hypergeometric q or the list's own p, whichever is larger. So it is never below 0.02.",
+            "%.2f",
+        ),
     }
     titles = {"members": "In the list", "candidates": f"Among the top {result.ENRICHED_AMONG} candidates"}
     for container, (among, title) in zip(st.columns(2, gap="medium"), titles.items(), strict=True):
         with container:
             st.markdown(f"**{title}**")
             if len(rows := found[found["among"] == among]):
-                widgets.table(rows, columns, f"enriched_{among}", most=8)
+                widgets.table(rows, columns | {"q": tests[among]}, f"enriched_{among}", most=8)
             else:
                 st.write("No label is enriched.")
     st.caption(
-        f"Labels with q < {result.SIGNIFICANT}, among the labelled nodes. The ranking itself uses no label."
+        f"Labels with q < {SIGNIFICANT}, among the labelled nodes that have edges or features. Any list's "
+        "candidates share labels, since they are each other's neighbours. So a label counts among them only "
+        "if the list is predictable. Accepted candidates and negatives take no part. The ranking itself uses "
+        "no label."
     )
     widgets.table_downloads("enriched-labels", found)
 
@@ -164,17 +184,24 @@ def _networks(ranking: Ranking) -> None:
     table = ranking.networks()
     left, right = st.columns([3, 2], gap="large")
     with left:
-        charts.show(
-            charts.rows(table["network"].tolist(), [{"x": 100 * table["share"]}], "Share (%)"),
-            "network_shares",
-        )
+        if table["share"].any():
+            bars = charts.rows(table["network"].tolist(), [{"x": 100 * table["share"]}], "Share (%)")
+            charts.show(bars, "network_shares")
+        else:
+            st.info("No network lifts this list more than it lifts random ones, so none gets a share.")
     with right:
-        columns = {"network": "Network", "links": "Links in the list", "lift": widgets.number("Lift")}
+        columns = {
+            "network": "Network",
+            "links": "Links in the list",
+            "lift": widgets.number("Lift"),
+            "q": widgets.number("q", "Its p against random lists, corrected for the number of networks."),
+        }
         widgets.table(table, columns, "networks")
     st.caption(
         "Lift is how much more a network's edges add to a member's score, from the other members, than to "
         "another node's. It covers one and two steps. Positions come from all networks together, and are "
-        "left out."
+        "left out. A network gets a share of the lift only if it joins the members more closely than it "
+        f"joins random lists of the same degrees (q < {SIGNIFICANT})."
     )
     widgets.table_downloads("networks", table)
 

@@ -21,6 +21,10 @@ from gibcore.ui.rank import list_checks, list_form, list_table
 
 CANDIDATES = 200
 PARTS = {"member": ("Member", 4), "neighbour": ("Neighbour", 2), "negative": ("Negative", 1)}  # named ones
+SPECIFICITY = (
+    "How many standard deviations its score lies above its scores from random lists of the same degrees. "
+    "Near 0, any such list would score it as high, as happens to hubs. It is no test of significance."
+)
 MEMBERS = "The members that add most to its score, by a direct link or by a similar position or features."
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
 # A node at the foot of a tall figure still shows its parts beside it.
@@ -126,7 +130,7 @@ def _delete_button(current: SavedList) -> None:
 def _candidates(ranking: Ranking, current: SavedList) -> None:
     table = ranking.candidates(CANDIDATES)
     text = st.column_config.TextColumn
-    width = 165 if "description" in table else 240
+    width = 150 if "description" in table else 200
 
     def button(name: str, about: str, act: Callable[[str], None]) -> object:
         key = widgets.key_for(f"rank_{name}_{current.id}", table[["node"]])
@@ -147,6 +151,7 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
         "rank": st.column_config.NumberColumn("#", width=40),
         "name" if "name" in table else "node": text("Node"),
         "score": widgets.number("Score", "It orders the nodes for this list, and is no probability.", "%.2f"),
+        "specificity": widgets.number("Specificity", SPECIFICITY, "%.1f"),
         "members": text("Because of members", help=MEMBERS, width=width),
         "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
