@@ -16,7 +16,7 @@ def test_clusters_of_a_model_that_learned_random_labels_are_not_enriched():
     noise = rng.normal(size=(300, 100)).astype(np.float32)
     classes = np.eye(4, dtype=bool)[rng.integers(4, size=300)]
     store.register("noise", replace(graph, features=noise, labels=classes, labelled=np.ones(300, bool)))
-    run = gibcore.train("noise", "mlp")
+    run = gibcore.train("noise", "gcn")
     pages = [opened("embeddings", run=run.id, clusters="4", cluster=str(cluster)) for cluster in range(4)]
     assert sum("No label is enriched" in said(page) for page in pages) >= 3
 

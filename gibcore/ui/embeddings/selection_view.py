@@ -135,13 +135,13 @@ def _enriched(run: Run, members: np.ndarray) -> None:
     # A model that predicts labels places its training nodes by them, so these would prove nothing.
     trained = run.array("split") == Part.TRAIN if run.has("predictions") else None
     counted = clusters.testable(run.graph, trained)
-    which = "labelled nodes with edges or features" + " that the model did not train on" * (
-        trained is not None
-    )
+    left_out = "Nodes without labels, or with neither edges nor features, are left out."
+    if trained is not None:
+        left_out += " So are the training nodes, which the model may have placed by their labels."
     charts.heading(
         "Enriched labels",
-        f"With q below {clusters.SIGNIFICANT}. Only the {counted.sum():,} {which} count, and "
-        f"{counted[members].sum():,} of them are in this group.",
+        f"In {counted[members].sum():,} of these nodes against {counted.sum():,} overall, with q below "
+        f"{clusters.SIGNIFICANT}. {left_out}",
     )
     table = clusters.enrichment(run.graph, members, trained)
     enriched = table[table["q"] < clusters.SIGNIFICANT]
