@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from gibcore.ranking import random_lists, scoring
 from gibcore.ranking.channels import Links, Prepared
 
-_AT_ONCE = 10
+_SPECIFICITY_LISTS = 25
 _LISTS_PER_NETWORK = 100  # enough for a p-value to survive the correction for their number
 
 
@@ -18,10 +18,10 @@ def specificity(
     These are scored with the list's own channel weights, so the part of a node's degree cancels.
     """
     rng = random_lists.generator(seeds.members)
-    drawn = random_lists.with_random_lists(prepared, seeds.members, random_lists.COUNT, rng)[1:]
+    drawn = random_lists.with_random_lists(prepared, seeds.members, _SPECIFICITY_LISTS, rng)[1:]
     lists = [scoring.Seeds(each, np.setdiff1d(seeds.negatives, each)) for each in drawn]
-    chunks = (lists[start : start + _AT_ONCE] for start in range(0, len(lists), _AT_ONCE))
-    random = np.vstack([scored.weights[0] @ scoring.channel_values(prepared, c, nodes)[2] for c in chunks])
+    *_, values = scoring.channel_values(prepared, lists, nodes)
+    random = scored.weights[0] @ values
     excess, spread = scored.scores[0, nodes] - random.mean(axis=0), random.std(axis=0, ddof=1)
     return np.divide(excess, spread, out=np.full_like(excess, np.nan), where=spread > 1e-4)
 
