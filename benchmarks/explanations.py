@@ -18,7 +18,7 @@ from gibcore.graph.splits import Part
 from gibcore.results import explanations
 from gibcore.runs.results import Run
 
-SEEDS, NODES, TOP, NEW = 5, 100, 20, 0.05
+SEEDS, NODES, TOP, NEW = 3, 100, 20, 0.05
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:
