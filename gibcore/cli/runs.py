@@ -1,6 +1,7 @@
 """Commands for runs."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -148,17 +149,27 @@ def _train(run: records.Spec | records.Record, name: str, background: bool, json
 
         record = train_here(run, name, watch)
     summary = record.summary
+    for warning in (distrust := _distrust(record)):
+        console.note(f"Warning: {warning}")
     if json:
-        console.as_json(_facts(record) | summary)
+        console.as_json(_facts(record, distrust) | summary)
     else:
         kept = f"; epoch {summary['best_epoch']} of {summary['epochs']} was best" * bool(summary["epochs"])
         print(f"Run {record.id} {record.status} in {summary['seconds']:.1f} s on {summary['device']}{kept}.")
         console.metrics(summary["metrics"])
 
 
-def _facts(record: records.Record) -> dict[str, Any]:
+def _distrust(record: records.Record) -> list[str]:
+    from gibcore.runs import applying
+    from gibcore.runs.results import open_run
+
+    return applying.distrust(open_run(record.id)) if record.spec.source else []
+
+
+def _facts(record: records.Record, distrust: Sequence[str] = ()) -> dict[str, Any]:
     spec = record.spec
-    matching = {"notes": [*spec.warnings, *spec.notes], "warnings": spec.warnings} if spec.source else {}
+    cautions = [*spec.warnings, *distrust]
+    matching = {"notes": [*cautions, *spec.notes], "warnings": cautions} if spec.source else {}
     return {"run": record.id, "status": record.status, **matching}
 
 

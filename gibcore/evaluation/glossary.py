@@ -33,6 +33,14 @@ METRICS = {
     **{f"{key}_all": Term(f"{term.title} (all labelled)",
                           f"{term.about} Over all labelled nodes, as papers report it.")
        for key, term in CLUSTER_SCORES.items()},
+    "control_auc": Term("Macro-AUC without edges", "That of the control: a ridge regression on each node's "
+                        "own features and degree."),
+    "graph_gain": Term("Gain over the control", "Macro-AUC minus that of the control without edges."),
+    "graph_gain_margin": Term("± at 95%", "The 95% interval of that gain reaches this far to either side."),
+    "missing_ap": Term("Hidden-label AP", "A fifth of the annotations are hidden. This is the average "
+                       "precision with which they are found again, using the nodes' other labels."),
+    "missing_ap_network": Term("Hidden-label AP, network only", "The same without the nodes' other labels."),
+    "missing_ap_chance": Term("Hidden-label AP by chance", "The same for guessing."),
     "agreement": Term("Agreement", "How often a neighbour that shares a true label with a node gets a higher "
                       "probability than one that shares none. 0.5 is chance."),
     "noise_rejection": Term("Noise rejection", "How often a real edge gets a higher probability than one "
@@ -43,6 +51,10 @@ METRICS = {
                        "mean of their macro-AUC and macro-AP."),
     "seconds": Term("Seconds", "Time from the loaded graph to the scores, with every resume added."),
 }
+
+# These make sense only together, so pages give them a sentence instead of a place among the scores.
+IN_CONTEXT = ("control_auc", "graph_gain", "graph_gain_margin", "missing_ap", "missing_ap_network",
+              "missing_ap_chance", "agreement", "noise_rejection")
 
 CURVES = {
     "val_macro_auc": Term("Validation macro-AUC", "On nodes that are not trained on. Higher is better."),

@@ -24,6 +24,17 @@ class FinalPass(NamedTuple):
     auc: np.ndarray | None = None  # (C,) if it had to be taken before the nodes' own labels entered
 
 
+class Difference(NamedTuple):
+    """Of two macro-AUCs on the same nodes, with its 95% margin. Either is NaN with too few nodes."""
+
+    value: float
+    margin: float
+
+    @property
+    def is_positive(self) -> bool:
+        return bool(self.value > self.margin)
+
+
 def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """(N, C) the weighted share of a node's `known` neighbours with each label; with none, its frequency."""
     adjacency = graph.weighted_adjacency(
@@ -36,11 +47,16 @@ def neighbour_vote(graph: Graph, known: np.ndarray, weight: np.ndarray | None = 
 
 
 def per_label(
-    graph: Graph, split: np.ndarray, predictions: np.ndarray, final: FinalPass | None = None
+    graph: Graph,
+    split: np.ndarray,
+    predictions: np.ndarray,
+    final: FinalPass | None = None,
+    control: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """A row for each label, on the test nodes. AUC and AP are NaN where the test set has one class.
 
-    With a `final` pass, `cv_auc` is over the labelled nodes that it can score.
+    With a `final` pass, `cv_auc` is over the labelled nodes that it can score. `control` holds the test
+    nodes' scores from a model without edges. Nothing is judged against a vote that is no better than chance.
     """
     test = split == Part.TEST
     truth, vote = graph.labels[test], neighbour_vote(graph, split == Part.TRAIN)[test]
@@ -59,6 +75,12 @@ def per_label(
             "against_vote": paired_auc(truth, predictions[test], vote)["verdict"],
         }
     )
+    if not above_chance(truth, vote):
+        table["against_vote"] = pd.Series(index=table.index, dtype="str")
+    table["control_auc"], table["against_control"] = np.nan, pd.Series(index=table.index, dtype="str")
+    if control is not None:
+        table["control_auc"] = metrics.auc_and_ap(truth, control)[0]
+        table["against_control"] = paired_auc(truth, predictions[test], control)["verdict"]
     if final is not None:
         table["cv_auc"] = cross_validated_auc(graph, final) if final.auc is None else final.auc
         table["cv_positives"] = graph.labels[_cross_validated_nodes(graph, final)].sum(axis=0)
@@ -87,6 +109,7 @@ def paired_auc(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> pd.D
 
     The margin is DeLong's, widened by Student's t for few positives. A `win` or `loss` needs a difference
     beyond it, and a winner that is clearly above chance. All else is a `tie`; with no AUC there is none.
+    A label with a single positive or negative has no margin.
     """
     rows: list[tuple[float, float, str | None]] = []
     for carries, a, b in zip(truth.T, first.T, second.T, strict=True):
@@ -95,13 +118,53 @@ def paired_auc(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> pd.D
             rows.append((np.nan, np.nan, None))
             continue
         places = np.stack([_placements(carries, score) for score in (a, b)])
-        auc, gap, margin = places[:, carries].mean(axis=1), places[0] - places[1], np.inf
+        auc, gap, margin = places[:, carries].mean(axis=1), places[0] - places[1], np.nan
         if min(counts) > 1:
             variance = gap[carries].var(ddof=1) / counts[0] + gap[~carries].var(ddof=1) / counts[1]
             margin = stdtrit(min(counts) - 1, 0.975) * variance**0.5
         clear = abs(auc[0] - auc[1]) > margin and auc_interval(auc.max(keepdims=True), *counts)[0][0] > 0.5
         rows.append((auc[0] - auc[1], margin, ("win" if auc[0] > auc[1] else "loss") if clear else "tie"))
     return pd.DataFrame(rows, columns=["difference", "margin", "verdict"]).astype({"verdict": "str"})
+
+
+def macro_difference(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> Difference:
+    """The mean of `paired_auc`'s differences.
+
+    Each node's influence is summed over the labels before it is squared, so labels that go together are not
+    taken for independent evidence.
+    """
+    scored = np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0))
+    if len(scored) == 0:
+        return Difference(np.nan, np.nan)
+    total, influence, in_minority = 0.0, np.zeros(len(truth)), np.zeros(len(truth), bool)
+    for label in scored:
+        carries = np.ascontiguousarray(truth[:, label])
+        gap = _placements(carries, first[:, label]) - _placements(carries, second[:, label])
+        difference = gap[carries].mean()
+        total += difference
+        in_minority |= carries if carries.mean() <= 0.5 else ~carries
+        for group in (carries, ~carries):
+            count = int(group.sum())
+            # A lone node has no spread to measure, so its whole gap counts as chance.
+            influence[group] += (
+                (gap[group] - difference) / (count * (count - 1)) ** 0.5 if count > 1 else gap[group]
+            )
+    margin = stdtrit(in_minority.sum() - 1, 0.975) * np.linalg.norm(influence)
+    return Difference(float(total / len(scored)), float(margin / len(scored)))
+
+
+def above_chance(truth: np.ndarray, score: np.ndarray) -> bool:
+    """Whether the 95% interval of the macro-AUC lies above 0.5."""
+    return macro_difference(truth, score, np.zeros(score.shape, np.float32)).is_positive
+
+
+def graph_gain(truth: np.ndarray, score: np.ndarray, control: np.ndarray) -> metrics.Metrics:
+    """The control's macro-AUC, and what `score` adds to it, with a 95% margin. Nothing with too few nodes."""
+    gain = macro_difference(truth, score, control)
+    if np.isnan(gain.margin):
+        return {}
+    control_auc = metrics.mean(metrics.auc_and_ap(truth, control)[0])
+    return {"control_auc": control_auc, "graph_gain": gain.value, "graph_gain_margin": gain.margin}
 
 
 def _placements(carries: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""Whether a model's edge probabilities mean anything."""
+"""Whether the graph helps a model, and whether its edge probabilities mean anything."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,14 @@ MOST_EDGES, MOST_CELLS = 200_000, 20_000_000
 # For each check: what it must beat to count as better than chance, and what it must reach to be good.
 RANKING, REMOVAL, CORRELATION = (0.52, 0.65), (1.15, 2), (0.1, 0.5)
 RATIO = (0.75, 1.25)  # of a good variance to the error that it forecasts
+GAIN = (0.02, 0.1)  # the same for the share of the control's errors, 1 − AUC, that the edges remove
 
 
 class Check(NamedTuple):
     title: str
     question: str
     figure: str
-    grade: str  # good, weak, chance or unknown
+    grade: str  # good, weak, chance or unknown; or the edges add `nothing`, which makes other checks `moot`
     finding: str
     cutoffs: str = ""
 
@@ -68,8 +69,43 @@ def variance_checks(
     }
 
 
+def graph_helps(found: Mapping[str, Any], same_model: bool = True) -> Check:
+    """What a run's `labels.graph_gain` says.
+
+    Unless the control is the `same_model` without its messages, more than the edges may set the two apart.
+    """
+    title = "Gain in macro-AUC"
+    question = "Does the graph help?" if same_model else "Does it beat a model without edges?"
+    if "graph_gain" not in found:
+        why = (
+            "This run has no control without edges. Runs from earlier versions have none, nor do those with "
+            "too few test nodes, or methods that only spread labels along edges."
+        )
+        return Check(title, question, "–", "unknown", why)
+    gain, margin, control = found["graph_gain"], found["graph_gain_margin"], found["control_auc"]
+    errors = 1 - control
+    grade = "good" if gain >= GAIN[1] * errors else "weak"
+    if gain <= max(margin, GAIN[0] * errors):
+        grade = "nothing"
+    rival = "the same model without messages" if same_model else "a ridge regression"
+    finding = (
+        f"On the test nodes it has a macro-AUC of {control + gain:.3f}. From each node's own features and "
+        f"degree alone, {rival} has {control:.3f}."
+    )
+    cutoffs = (
+        f"“No” means that the interval reaches 0, or that under {GAIN[0]:.0%} of the gap between the "
+        f"control and a perfect score is closed. Closing under {GAIN[1]:.0%} counts as “Somewhat”."
+    )
+    figure = f"{gain:+.3f} (95% interval {gain - margin:+.3f} to {gain + margin:+.3f})"
+    return Check(title, question, figure, grade, finding, cutoffs)
+
+
 def in_words(found: Mapping[str, float]) -> list[Check]:
-    """What a run's `edge_checks` and removal effects say."""
+    """What a run's `edge_checks` and removal effects say.
+
+    Features alone can pass these checks, since they tell which neighbours are alike. So none is passed
+    unless the edges add something.
+    """
     agreement = _ranking(
         found,
         "agreement",
@@ -84,7 +120,11 @@ def in_words(found: Mapping[str, float]) -> list[Check]:
         "A real edge outranks a random one",
         "This needs edges that are known to be random. A run with added edges has them.",
     )
-    return [agreement, _removal(found), noise, *([_variance(found)] if "variance_ratio" in found else [])]
+    checks = [agreement, _removal(found), noise, *([_variance(found)] if "variance_ratio" in found else [])]
+    if graph_helps(found).grade != "nothing":
+        return checks
+    moot = "The edges add nothing clear to the predictions, so this is no reason to trust them."
+    return [c._replace(grade="moot", cutoffs=moot) if c.grade in ("good", "weak") else c for c in checks]
 
 
 def _ranking(found: Mapping[str, float], name: str, question: str, event: str, lacking: str) -> Check:

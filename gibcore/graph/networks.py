@@ -8,7 +8,9 @@ from gibcore.graph.attributes import strength
 from gibcore.graph.graph import Graph
 
 LEAST_TRUST = 0.001  # of the most trusted network's; no edge is ruled out
-DOUBT = 3  # standard errors that a network must clear before it is trusted
+STANDARD_ERRORS = 3  # that a network must clear before it is trusted
+RIDGE = 0.01  # a slight penalty, which divides the trust evenly among networks that say the same
+SAME = 0.9  # the cosine from which two networks count as copies
 _PAIRS = 200_000
 
 
@@ -44,8 +46,10 @@ class NetworkTrust:
         labels -= labels[known].mean(axis=0)  # so that a random pair's similarity is 0 on average
         parts = np.array_split(graph.edges[edges], len(edges) // 10_000 + 1)
         similarity = np.concatenate([np.einsum("ij,ij->i", *labels[part.T]) for part in parts])
-        error = similarity.std() / np.linalg.norm(x, axis=0)
-        found = (nnls(x, similarity)[0] - DOUBT * error).clip(min=0)
+        size = np.linalg.norm(x, axis=0)
+        fitted = nnls(np.r_[x, np.diag(RIDGE**0.5 * size)], np.r_[similarity, np.zeros(len(size))])[0]
+        copies = (x.T @ x >= SAME * np.outer(size, size)).sum(axis=0)  # they clear the bar together
+        found = (fitted - STANDARD_ERRORS * similarity.std() / size / copies).clip(min=0)
         if not found.any():
             return cls.equal(graph)
         trust = np.full(np.size(used), LEAST_TRUST)

@@ -20,7 +20,7 @@ from gibcore.training import threads
 from gibcore.training.hooks import Hooks, Progress, checkpoint_facts
 from gibcore.training.scoring import score
 from gibcore.training.settings import Settings
-from gibcore.training.task import NetworkTask, Outcome, Problem, Source
+from gibcore.training.task import NetworkTask, Outcome, Problem, Source, nothing_to_learn
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -84,11 +84,20 @@ def train(
         del task
         _require_complete(outcome, problem.graph, METHODS[method].needs_labels)
         _require_finite(outcome)
+        if not isinstance(used, str):  # a method that runs without torch is spared the import
+            _add_control(problem, outcome)
         scores = score(problem, outcome, METHODS[method].needs_labels)
     outcome.arrays |= {"split": problem.split, "added_edges": added}
     seconds = time.perf_counter() - started
     where = used if isinstance(used, str) else devices.describe(used)
     return Trained(problem.graph, outcome, progress, scores, seconds, where, weights, able)
+
+
+def _add_control(problem: Problem, outcome: Outcome) -> None:
+    from gibcore.models.mlgib import control
+
+    if "control" not in outcome.arrays and not nothing_to_learn(problem.graph, problem.split):
+        outcome.arrays["control"] = control.predict(problem)
 
 
 def _require_complete(outcome: Outcome, graph: Graph, supervised: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.errors import GibError, unknown
-from gibcore.evaluation import candidates, clusters, labels, slices
+from gibcore.evaluation import candidates, clusters, labels, networks, slices, transfer, trust
 from gibcore.evaluation.candidates import NEW_LABELS
 from gibcore.evaluation.edges import smallest
 from gibcore.graph.graph import Graph
@@ -69,13 +69,24 @@ class Results(Output):
         return values.named(pd.concat(layers, ignore_index=True))
 
     def label_scores(self) -> pd.DataFrame:
-        """For each label: test AUC and AP, a comparison with the neighbour vote, and cross-validated AUC."""
-        table = self._cached("label-scores", lambda: labels.per_label(*self._scored, self._final))
+        """For each label: test AUC and AP, cross-validated AUC, and verdicts against two rivals.
+
+        These are the neighbour vote and a control without edges. A run that has no control leaves it empty.
+        """
+        table = self._cached("label-table", self._label_table)
         table = table.assign(
             **{name: self.array(f"label_{name}") for name in MISSING if self.has(f"label_{name}")}
         )
         about = self.graph.names.labels
         return table.assign(description=[about.get(name, "") for name in table["label"]]) if about else table
+
+    def doubts(self) -> list[str]:
+        """Reasons not to trust the predictions, as the test nodes show them."""
+
+        def find() -> pd.DataFrame:
+            return pd.DataFrame({"doubt": transfer.doubts(*self._scored, self._control)}, dtype="str")
+
+        return self._cached("doubts", find)["doubt"].tolist()
 
     def candidates(
         self,
@@ -121,12 +132,20 @@ class Results(Output):
         return self._explained(label, None)
 
     def networks(self) -> pd.DataFrame:
-        """For each label and network, the `lift` of members' logits through its edges, and its `share`."""
+        """For each label and network, the `lift` of members' logits through its edges, and its `share`.
+
+        A label's shares add up to 1, or are all 0 if no network clearly helps it.
+        """
         lift, graph = self.array("network_lift"), self.graph
         index = pd.MultiIndex.from_product([graph.label_names, list(graph.edge_attributes.networks)])
-        share = lift.clip(min=0) / lift.clip(min=0).sum(axis=0).clip(min=1e-12)
+        share = networks.shares(self._credited_lift())
         table = pd.DataFrame({"lift": lift.T.ravel(), "share": share.T.ravel()}, index)
         return table.rename_axis(["label", "network"]).reset_index()
+
+    def network_shares(self) -> np.ndarray:
+        """(K,) each network's share over all labels."""
+        lift = self.array("network_lift").mean(axis=1).clip(min=0)
+        return networks.shares(lift * self._credited_lift().any(axis=1))
 
     @property
     def usual_clusters(self) -> int:
@@ -164,6 +183,10 @@ class Results(Output):
         return self.graph, self.array("split"), self.array("predictions")
 
     @property
+    def _control(self) -> np.ndarray | None:
+        return self.array("control") if self.has("control") else None
+
+    @property
     def _final(self) -> labels.FinalPass | None:
         if not self.has("final"):
             return None
@@ -171,6 +194,21 @@ class Results(Output):
         memorised = (self.array("split") == Part.TRAIN) & self.summary["facts"].get("reads_nodes", False)
         auc = self.array("label_cv_auc") if self.has("label_cv_auc") else None
         return labels.FinalPass(self.array("final"), self.array("fold"), self.graph.known & ~memorised, auc)
+
+    def _credited_lift(self) -> np.ndarray:
+        lift = self.array("network_lift")
+        if not self.has("network_error"):  # earlier formats have none
+            return lift.clip(min=0)
+        # Edges can also just repeat what a node's own features say.
+        adds_nothing = trust.graph_helps(self.metrics["test"]).grade == "nothing"
+        return networks.credited(lift, self.array("network_error")) * (not adds_nothing)
+
+    def _label_table(self) -> pd.DataFrame:
+        final = self._final
+        if final and "reads_nodes" in self.summary["facts"]:  # whichever it says, weights were trained
+            # Even a few shared weights fit the chance patterns among the labels that they were trained on.
+            final = final._replace(scored=final.scored & (self.array("split") != Part.TRAIN))
+        return labels.per_label(*self._scored, final, self._control)
 
     def _candidates(self, label: int, most: int | None, among: str) -> pd.DataFrame:
         """Indexed by node number."""

@@ -63,6 +63,13 @@ def aligned(run: StoredRun, graph: Graph, name: str) -> tuple[Graph, Report]:
     return graph, report
 
 
+def distrust(run: StoredRun) -> list[str]:
+    """A warning, if the run applies a model to a graph whose test nodes show that it does not suit."""
+    doubts = run.doubts() if run.spec.source and run.has("predictions") else []
+    advice = "Train a new run on this graph instead."
+    return [" ".join(["Don't trust this model on this graph.", *doubts, advice])] if doubts else []
+
+
 def as_source(run: StoredRun) -> Source:
     """What applying the run to another graph takes from it."""
     run.require("transfer")

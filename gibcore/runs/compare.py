@@ -16,6 +16,8 @@ def scores(runs: Mapping[str, Run]) -> pd.DataFrame:
     rows = {name: {**run.record.scores(), "seconds": run.summary["seconds"]} for name, run in runs.items()}
     table = pd.DataFrame(rows, dtype=float).T
     table = table[[key for key in METRICS if key in table]].rename(columns=lambda key: METRICS[key].title)
+    if any(map(unfinished, runs.values())):
+        table.insert(0, "Status", [run.record.status for run in runs.values()])
     return table.rename_axis("Run").reset_index().assign(Id=[run.id for run in runs.values()])
 
 
@@ -45,15 +47,23 @@ def mismatch(first: Run, second: Run) -> str | None:
     return None if np.array_equal(a, b) else "share their test nodes but have different training splits"
 
 
+def unfinished(run: Run) -> str | None:
+    """Why a run's scores may understate its method, if they may."""
+    if run.record.status == "finished":
+        return None
+    return f"was stopped after {run.summary['epochs']} of at most {run.settings['epochs']} epochs"
+
+
 def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFrame:
     """For each label that both runs can score, `first`, `second` and their `difference`, largest first.
 
-    If they share their graph and test nodes, AUCs get a paired `margin` and a `verdict` for the first.
+    If both finished and they share their test nodes, AUCs get a paired `margin` and a `verdict` for the first.
     """
     a, b = (run.label_scores().set_index("label")[metric] for run in (first, second))
     table = pd.DataFrame({"first": a, "second": b, "difference": a - b})
     test, other = (run.array("split") == Part.TEST for run in (first, second))
-    if metric == "auc" and first.spec.fingerprint == second.spec.fingerprint and np.array_equal(test, other):
+    same_nodes = first.spec.fingerprint == second.spec.fingerprint and np.array_equal(test, other)
+    if metric == "auc" and same_nodes and not (unfinished(first) or unfinished(second)):
         paired = paired_auc(
             first.graph.labels[test], *(run.array("predictions")[test] for run in (first, second))
         )

@@ -44,8 +44,10 @@ class Run(StoredRun):
 
     @property
     def notes(self) -> list[str]:
-        """For a run made by `predict`: what did and did not match between the two graphs."""
-        return [*self.spec.warnings, *self.spec.notes]
+        """For a run made by `predict`: what did and did not match, and whether the model suits the graph."""
+        from gibcore.runs import applying
+
+        return [*applying.distrust(self), *self.spec.warnings, *self.spec.notes]
 
     def predict(self, dataset: str | Graph, *, device: str = "auto", name: str = "") -> "Run":
         """A new run that applies this one's model to another graph, with no training.
@@ -57,7 +59,10 @@ class Run(StoredRun):
         spec = applying.specify(self, dataset, str(device))
         if spec.warnings:
             warnings.warn("\n".join(spec.warnings), stacklevel=2)
-        return open_run(execute.train_here(spec, str(name or "")).id)
+        applied = open_run(execute.train_here(spec, str(name or "")).id)
+        for warning in applying.distrust(applied):
+            warnings.warn(warning, stacklevel=2)
+        return applied
 
     def changes(self, label: str) -> pd.DataFrame:
         """For a run made by `predict`: the nodes that entered or left a label's top 20 candidates."""

@@ -111,6 +111,7 @@ def _scores(run: Record | None) -> dict[str, float]:
         pair = [val.get("macro_auc"), val.get("macro_ap")]
         ranking = None if None in pair else sum(pair) / 2
         scores |= {key: value for key, value in run.scores().items() if key in METRICS}
+        scores.pop("graph_gain_margin", None)  # one run's; the mean of several would be no interval
         scores |= {"seconds": run.summary["seconds"], "validation": val.get("accuracy", ranking)}
         if terms := [best[term] for term in ("aib", "hib", "node_node") if term in best]:
             scores["compression"] = sum(terms)

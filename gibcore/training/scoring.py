@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gibcore.evaluation import clusters, metrics, trust
+from gibcore.evaluation import clusters, labels, metrics, trust
 from gibcore.graph.splits import Part
 from gibcore.training.task import Outcome, Problem, nothing_to_learn
 
@@ -27,13 +27,23 @@ def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any
     if "predictions" not in arrays:
         return {name: {} for name in nodes}
     if graph.ontology:
-        for table in (arrays["predictions"], arrays.get("final"), *arrays.get("repeats", [])):
+        for table in (
+            arrays["predictions"],
+            arrays.get("final"),
+            arrays.get("control"),
+            *arrays.get("repeats", []),
+        ):
             if table is not None:
                 graph.ontology.raise_parents(table)
     scores = {
         name: metrics.summary(graph.labels[rows], arrays["predictions"][rows], graph.single_label)
         for name, rows in nodes.items()
     }
+    if "control" in arrays:
+        test = nodes["test"]
+        scores["test"] |= labels.graph_gain(
+            graph.labels[test], arrays["predictions"][test], arrays["control"]
+        )
     if not supervised and graph.single_label:
         own, classes = arrays.get("clusters"), graph.labels.argmax(axis=1)
         found = clusters.kmeans(arrays["embeddings"], graph.num_labels) if own is None else own

@@ -108,7 +108,8 @@ def test_candidates_and_the_cross_validated_auc_come_from_the_final_pass(run):
     assert row[["precision", "precision_low", "precision_high"]].tolist() == pytest.approx(
         [above.mean(), *interval], abs=1e-3
     )
-    yes, no, fold = np.flatnonzero(truth), np.flatnonzero(graph.labelled & ~truth), run.array("fold")
+    untrained, fold = np.isin(run.array("split"), (Part.VAL, Part.TEST)), run.array("fold")
+    yes, no = np.flatnonzero(untrained & truth), np.flatnonzero(untrained & ~truth)
     masked = gibcore.train("small", epochs=4, own_labels=False).predictions("all")[LABEL].to_numpy()
     wins = (masked[yes, None] > masked[no])[fold[yes, None] == fold[no]]
     assert run.label_scores()["cv_auc"][1] == pytest.approx(wins.mean())

@@ -40,6 +40,7 @@ class NetworkLift:
         self.shares = [on_edges(graph, part / total, 0, device).half() for part in parts]
         self.labels, self.known = graph.labels, graph.known
         self.sums = np.zeros((2, len(parts), graph.num_labels))  # over the members, and over the others
+        self.squares = np.zeros_like(self.sums)
 
     def add(self, computed: Computed) -> None:
         """Count one batch of the last layer."""
@@ -50,15 +51,23 @@ class NetworkLift:
         columns = computed.batch.targets.inputs.columns
         positions, groups = self.edges.entries_of(nodes)[1], self._groups(nodes.cpu().numpy(), columns)
         for k, share in enumerate(self.shares):
-            received = summed_contributions(computed.output, share[positions].float())
-            self.sums[:, k, columns] += (groups * received.cpu().numpy()).sum(axis=1)
+            received = summed_contributions(computed.output, share[positions].float()).cpu().numpy()
+            by_group = groups * received
+            self.sums[:, k, columns] += by_group.sum(axis=1)
+            self.squares[:, k, columns] += np.einsum("gtc,tc->gc", by_group, received)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """`network_lift` (K, C) and `network_trust` (K, 2), if there are several networks."""
+        """`network_lift` and its `network_error` (K, C), and `network_trust` (K, 2), if there are several."""
         if not self.shares:
             return {}
-        members, others = self.sums / self._groups(slice(None), slice(None)).sum(axis=1).clip(min=1)[:, None]
-        return {"network_lift": members - others, "network_trust": self.trust.trust}
+        count = self._groups(slice(None), slice(None)).sum(axis=1).clip(min=1)[:, None]
+        mean = self.sums / count
+        variance = (self.squares / count - mean**2).clip(min=0)
+        # A few members can be alike by chance, so neither group's variance is taken to be below that of all.
+        variance = np.maximum(variance, (variance * count).sum(axis=0) / count.sum(axis=0))
+        # An edge between two members lifts both, so they are half as much evidence as they seem.
+        error = np.sqrt(2 * (variance / count).sum(axis=0))
+        return {"network_lift": mean[0] - mean[1], "network_error": error, "network_trust": self.trust.trust}
 
     def _groups(self, nodes: np.ndarray | slice, columns: slice | np.ndarray) -> np.ndarray:
         labels = self.labels[nodes, columns]

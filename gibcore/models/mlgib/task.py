@@ -11,7 +11,7 @@ from gibcore.evaluation import metrics
 from gibcore.evaluation.labels import FinalPass, cross_validated_auc
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
-from gibcore.models.mlgib import constants, final_pass, missing_labels
+from gibcore.models.mlgib import constants, control, final_pass, missing_labels
 from gibcore.models.mlgib.hiding import HeldOutPass
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.many_labels import ManyLabels
@@ -51,6 +51,7 @@ class MLGIBTask(MLGIBTraining):
         self.kept_steps.clear()
         self.model.eval()
         outcome = Outcome({}, {"edge_features": self.edge_features, "reads_nodes": False})
+        outcome.arrays["control"] = control.predict(self.problem, self.cross_fitting.design.own)
         self._add_held_out_pass(outcome)
         self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
         self._add_final_pass(outcome)
@@ -117,7 +118,7 @@ class MLGIBTask(MLGIBTraining):
         graph = self.problem.graph
         # This AUC is of nodes with all labels masked, so it is taken before their logits change.
         arrays["label_cv_auc"] = cross_validated_auc(
-            graph, FinalPass(arrays["final"], arrays["fold"], graph.known)
+            graph, FinalPass(arrays["final"], arrays["fold"], graph.known & ~self.is_train)
         )
         known, tables = (
             KnownLabels(graph, graph.known, arrays["fold"]),
