@@ -17,6 +17,7 @@ SUITES = {
     "features": "the command line, exports, projections and long lists",
     "browser": "the app in Chromium",
     "checks": "what the edge values track, the embeddings' worth, and a probe on spectral coordinates",
+    "run_verdicts": "how often a run's verdicts fire on noise, and on a planted signal",
     "homophily": "SGIB beside a probe on the features alone, from homophily 0 to 1",
     "explanations": "contributions against real deletions, stable candidates, and applying a run",
     "ranking": "ranking from a list beside a random walk and logistic regression, its trust check and speed",

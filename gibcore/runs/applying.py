@@ -66,7 +66,7 @@ def aligned(run: StoredRun, graph: Graph, name: str) -> tuple[Graph, Report]:
 def distrust(run: StoredRun) -> list[str]:
     """A warning, if the run applies a model to a graph whose test nodes show that it does not suit."""
     doubts = run.doubts() if run.spec.source and run.has("predictions") else []
-    advice = "Train a new run on this graph instead."
+    advice = "A run that is trained on this graph may do better."
     return [" ".join(["Don't trust this model on this graph.", *doubts, advice])] if doubts else []
 
 

@@ -70,7 +70,8 @@ def test_an_isolated_node_has_only_itself(run):
     assert subgraph.sample(59, subgraph.stored_rings(run.edge_values, 2), hops=3, fanout=5).edges.empty
 
 
-def test_what_if_matches_the_equations(run):
+def test_what_if_matches_the_equations():
+    run = gibcore.train(make_graph(60), epochs=8, own_labels=False)  # test_against_oracles has the other case
     fitted = model.fitted(run)
     for source, target in run.graph.edges[::40].tolist():
         removed = run.graph.position(source, target)
