@@ -28,6 +28,9 @@ if len(state.runs) < 2:
 
 runs = {f"{number}. {found[run].title}": Run(found[run]) for number, run in enumerate(state.runs, 1)}
 first, *rest = runs
+for name, run in runs.items():
+    if why := compare.unfinished(run):
+        st.warning(plain(f"“{name}” {why}, so its scores may be too low, and it gets no wins or losses."))
 for name in rest:
     if why := compare.mismatch(runs[first], runs[name]):
         st.warning(plain(f"“{first}” and “{name}” {why}."))

@@ -1,9 +1,11 @@
 import streamlit as st
 
-from gibcore.evaluation.glossary import METRICS
+from gibcore.evaluation.glossary import IN_CONTEXT, METRICS
 from gibcore.graph.splits import Part
+from gibcore.runs import applying
 from gibcore.runs.store import abilities
 from gibcore.ui.common import monitor, pickers, shell, widgets
+from gibcore.ui.edges import trust_view
 from gibcore.ui.results import apply_view, candidate_view, later_view, networks_view, result_views
 
 run = pickers.run(
@@ -23,8 +25,11 @@ if not run.has("predictions"):
         apply_view.form(run)
     st.stop()
 
+for warning in applying.distrust(run):
+    st.warning(warning)
+trust_view.graph_helps(run)
 test = run.record.scores()
-widgets.scores(test, [name for name in METRICS if name not in ("agreement", "noise_rejection")])
+widgets.scores(test, [name for name in METRICS if name not in IN_CONTEXT])
 count = int((run.array("split") == Part.TEST).sum())
 notes = [
     f"Scores are on {count:,} test nodes, whose labels played no part in training."
@@ -40,6 +45,7 @@ if undefined := test.get("undefined_labels"):
 if blank := int((run.graph.labelled & run.graph.blank & (run.array("split") == Part.NONE)).sum()):
     notes.append(f"Left out, since they have neither edges nor features: {blank:,} labelled ids.")
 st.caption(" ".join(notes))
+result_views.hidden_labels(run)
 
 VIEWS = {
     "labels": ("Labels", result_views.labels),

@@ -16,6 +16,7 @@ class Subgraph:
     nodes: pd.DataFrame  # by node number: `hop` from the centre, and the `parent` that it sends to
     edges: pd.DataFrame  # `EdgeValues.at`, with the `hop` of each edge
     available: int  # edges from neighbours into the nodes that were opened up
+    into_centre: pd.DataFrame  # all of the edges from the centre's neighbours, sampled or not
 
 
 def sample(
@@ -28,7 +29,7 @@ def sample(
     """
     rng, found = np.random.default_rng(seed or 0), {centre: (0, centre)}
     tables: list[pd.DataFrame] = []
-    available = 0
+    offered: list[pd.DataFrame] = []
     for hop in range(1, hops + 1):
         frontier = [node for node, (distance, _) in found.items() if distance == hop - 1]
         room = fanout if hop == 1 else max(further // (hops - 1), len(frontier))
@@ -36,15 +37,14 @@ def sample(
             if (edges := into(target, hop)) is None:
                 continue
             edges = edges[edges["source"] != target]
-            available += len(edges)
+            offered.append(edges)
             size = edges.get("contribution", edges["probability"]).abs().to_numpy()
             key = rng.random(len(edges)) if seed is not None or np.isnan(size).any() else -size
             tables.append(edges.iloc[smallest(key, min(fanout, room // len(frontier)))].assign(hop=hop))
             for source in tables[-1]["source"].tolist():
                 found.setdefault(source, (hop, target))
-    return Subgraph(
-        pd.DataFrame(found.values(), list(found), ["hop", "parent"]), pd.concat(tables), available
-    )
+    nodes = pd.DataFrame(found.values(), list(found), ["hop", "parent"])
+    return Subgraph(nodes, pd.concat(tables), sum(map(len, offered)), offered[0])
 
 
 def stored_rings(values: EdgeValues, layer: int) -> Into:
@@ -59,6 +59,11 @@ def above(subgraph: Subgraph, lift: float) -> pd.DataFrame:
     while more := set(edges.loc[edges["target"].isin(reached), "source"]) - reached:
         reached |= more
     return edges[edges["target"].isin(reached)]
+
+
+def undrawn(subgraph: Subgraph, drawn: pd.DataFrame) -> pd.DataFrame:
+    """The edges into the centre that are not among those `drawn`."""
+    return subgraph.into_centre.drop(drawn.index[drawn["hop"] == 1])
 
 
 def hop_of(subgraph: Subgraph, source: int, target: int) -> int | None:

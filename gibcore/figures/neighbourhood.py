@@ -8,7 +8,7 @@ import pandas as pd
 
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.evaluation.labels import label_lists
-from gibcore.evaluation.subgraph import Subgraph
+from gibcore.evaluation.subgraph import Subgraph, undrawn
 from gibcore.figures import layout, svg
 from gibcore.figures.figure import Figure
 from gibcore.figures.svg import BLUE, GREY, ORANGE, Key
@@ -16,6 +16,7 @@ from gibcore.figures.text import clipped, text_width, told_apart
 from gibcore.graph.graph import Graph
 
 WIDTH = 600
+REST = -1  # the number of the node that stands for all of the centre's undrawn neighbours
 LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
 LETTER, LINE = 6, 11  # the width of a spoke's letter, and the room that a spoke needs on its ring
 CLEARANCE = 50  # how far from the centre an edge between two other nodes passes
@@ -37,6 +38,7 @@ def figure(
 
     `facts` has a row for each node, with `labels_visible` and any other attributes for GraphML.
     `edges` are those of the subgraph to draw, by default all. Hiding some moves and rescales nothing.
+    The contributions of the centre's other edges are drawn as one, since together they can outweigh these.
     """
     graph, numbers = values.graph, subgraph.nodes.index.to_numpy()
     edges = subgraph.edges if edges is None else edges
@@ -48,9 +50,13 @@ def figure(
     )
     spokes = len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1
     notes = graph.num_labels > 0 and label is None and not spokes
-    rings, height = _on_rings(nodes, subgraph.nodes["parent"], spokes, notes)
+    rest, placed, parents = undrawn(subgraph, edges), nodes, subgraph.nodes["parent"]
+    if has_rest := measure == "contribution" and len(undrawn(subgraph, subgraph.edges)) > 0:
+        stand_in = pd.DataFrame({"name": f"{len(rest):,} more", "hop": 1, "labels": ""}, [REST])
+        placed, parents = pd.concat([nodes, stand_in]), pd.concat([parents, pd.Series({REST: numbers[0]})])
+    every_place, height = _on_rings(placed, parents, spokes, notes)
     kinds, colours = _kinds(graph, numbers, label)
-    rings["colour"] = [colours[kind] for kind in kinds]
+    rings = every_place.loc[numbers].assign(colour=[colours[kind] for kind in kinds])
     rings = rings[(rings["hop"] == 0) | rings.index.isin(edges["source"])]
     rings = rings.assign(fits=_name_fits(rings))
     drawn = {node.Index: _node(node, spokes, height) for node in rings.itertuples()}
@@ -62,6 +68,10 @@ def figure(
     # The arrows into the centre come last, so that they lie on top and take the click.
     edges = edges.sort_values("hop", ascending=False, kind="stable")
     lines = [_edge(edge, rings, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
+
+    if has_rest:
+        drawn[REST], line = _rest(every_place.loc[REST], rest, scale, spokes, height)
+        lines.append(line)
 
     keys = [Key(kind, "circle", colour) for kind, colour in colours.items() if kind in kinds]
     keys += [Key("Labels seen", "circle"), Key("Not seen", "diamond")]
@@ -188,6 +198,18 @@ def _node(node: Any, spokes: bool, height: float) -> svg.Node:
     tooltip = f"{node.name}\n{clipped(node.labels, 200)}\n{seen}" if node.labels else node.name
     shape = "circle" if node.labels_visible else "diamond"
     return svg.Node(WIDTH / 2 + node.x, height / 2 + node.y, shape, radius, node.colour, name, tooltip)
+
+
+def _rest(
+    place: pd.Series, edges: pd.DataFrame, scale: _Scale, spokes: bool, height: float
+) -> tuple[svg.Node, svg.Edge]:
+    """One node and one arrow for all of these `edges`."""
+    total, centre = float(edges["contribution"].sum()), int(edges["target"].iloc[0])
+    tooltip = f"The neighbours that are not drawn: {len(edges):,}\ncontribution {total:+.3f}"
+    name = svg.Name(place["text"], "" if spokes else f"{total:+.2f}", place["angle"], spokes, bold=True)
+    node = svg.Node(WIDTH / 2 + place["x"], height / 2 + place["y"], "square", 12, GREY, name, tooltip)
+    width = min(scale.width(total), 2.5 * scale.widest)  # any wider, and it would cover the centre
+    return node, svg.Edge(REST, centre, width, scale.colour(total, np.nan), 0.9, 0, tooltip, arrow=True)
 
 
 def _edge(edge: Any, nodes: pd.DataFrame, scale: _Scale, has_reverse: bool) -> svg.Edge:

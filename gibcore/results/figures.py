@@ -30,6 +30,6 @@ def explanation(results: Results, node: str, label: str) -> Diagram:
     about = (
         f"{graph.titles[centre]} is number 1. Its logit is {parts['contribution'].sum():.2f}, of which its "
         f"neighbours bring {edges['contribution'].sum():.2f}. The {len(shown)} of {len(edges):,} "
-        "that change it most are shown."
+        f"that change it most are shown, and bring {shown['contribution'].sum():.2f} of that."
     )
     return replace(diagram, about=about, edges=diagram.edges.dropna(subset="contribution"))

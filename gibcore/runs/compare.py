@@ -57,7 +57,7 @@ def unfinished(run: Run) -> str | None:
 def label_differences(first: Run, second: Run, metric: str = "auc") -> pd.DataFrame:
     """For each label that both runs can score, `first`, `second` and their `difference`, largest first.
 
-    If both finished and they share their test nodes, AUCs get a paired `margin` and a `verdict` for the first.
+    If both finished and have the same test nodes, AUCs get a paired `margin` and a `verdict` for the first.
     """
     a, b = (run.label_scores().set_index("label")[metric] for run in (first, second))
     table = pd.DataFrame({"first": a, "second": b, "difference": a - b})

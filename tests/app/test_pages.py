@@ -11,7 +11,7 @@ from gibcore.runs import control, deletion, worker
 from gibcore.runs.store import records
 from gibcore.studies import studies
 from gibcore.ui.common.shell import PAGES
-from tests.helpers import ODD_GRAPHS, ROOT
+from tests.helpers import ODD_GRAPHS, ROOT, make_graph, with_networks
 from tests.rivals.quick import DRAWN
 
 WITHOUT_RESULT = {
@@ -77,7 +77,10 @@ def test_a_run_without_a_result_says_why_and_can_resume(filled, kind):
 
 
 def test_results_show_each_networks_share_and_what_applying_a_run_changed(filled):
-    applied = gibcore.open_run("applied")
+    graph = make_graph(400, features=0)  # large enough for the networks to help clearly
+    networks = {"<b>": (graph.edges[::2], 2), "**": (graph.edges[1::2], -1)}
+    with pytest.warns(UserWarning, match="lacks"):
+        applied = gibcore.open_run("mlgib").predict(with_networks(graph, **networks))
     overall = opened("results", run=applied.id, tab="networks").dataframe[0].value
     assert (set(overall["network"]), overall["share"].sum()) == ({"<b>", "**"}, pytest.approx(1))
 

@@ -10,6 +10,7 @@ import pytest
 
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
+from gibcore.figures.neighbourhood import REST
 from gibcore.graph.graph import Graph
 from tests.figures.reading import edges_in, neighbourhood_of, nodes_in
 from tests.helpers import AWKWARD, with_networks
@@ -72,3 +73,15 @@ def test_every_name_in_a_ring_of_sixty_is_drawn_and_no_two_collide():
     assert len(named) > 300 and named.iloc[:61].all()
     xy = figure.nodes.loc[named, ["x", "y"]].to_numpy()
     assert (np.linalg.norm(xy[:, None] - xy, axis=2) + 99 * np.eye(len(xy))).min() > 10
+
+
+def test_the_undrawn_rest_of_a_hub_is_one_part_with_its_own_sign():
+    values = EdgeValues(Graph.build(range(104), [(0, leaf) for leaf in range(1, 104)]), None, None)
+    edges = values.into(0, 1).assign(contribution=[0, 0.3, 0.3, 0.2, *[-0.01] * 100])
+    few, every = (subgraph.sample(0, lambda *_: edges, hops=1, fanout=most) for most in (3, 103))
+    figure = neighbourhood_of(values, few, "contribution")
+    drawn = edges_in(figure.to_svg()).set_index("source")
+    assert drawn.at[REST, "tooltip"].endswith("100\ncontribution -1.000")
+    assert drawn["width"].idxmax() == REST and drawn.at[REST, "colour"] != drawn.at[1, "colour"]
+    assert len(nx.read_graphml(io.BytesIO(figure.to_graphml()))) == 4
+    assert len(edges_in(neighbourhood_of(values, every, "contribution").to_svg())) == 103

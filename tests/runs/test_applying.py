@@ -42,7 +42,7 @@ def test_a_new_release_is_predicted_with_the_same_weights_and_split():
     changes = new.changes("Label 1").groupby("change")["node"].agg(set)
     assert changes.to_dict() == {"entered": after - before, "left": before - after}
     deletion.delete(old.id)
-    assert len(new.explain("node 0", "Label 1")) == NEW.degree[0] + 2
+    assert (new.explain("node 0", "Label 1")["part"] == "neighbour").sum() == NEW.degree[0]
 
 
 def test_applied_to_its_own_graph_a_run_gives_its_own_predictions():

@@ -20,7 +20,8 @@ def run():
     """Text ids, isolated nodes, and edges given in a shuffled order and direction."""
     graph, rng = make_graph(60, names=AWKWARD), np.random.default_rng(0)
     pairs = rng.permuted(rng.permutation(graph.edges), axis=1)
-    return gibcore.train(Graph.build(graph.node_ids, pairs, graph.features, graph.labels), epochs=8)
+    graph = Graph.build(graph.node_ids, pairs, graph.features, graph.labels)
+    return gibcore.train(graph, epochs=8, own_labels=False)  # the oracle is of the layers alone
 
 
 @pytest.mark.parametrize("measure", ["contribution", "probability"])
@@ -70,8 +71,7 @@ def test_an_isolated_node_has_only_itself(run):
     assert subgraph.sample(59, subgraph.stored_rings(run.edge_values, 2), hops=3, fanout=5).edges.empty
 
 
-def test_what_if_matches_the_equations():
-    run = gibcore.train(make_graph(60), epochs=8, own_labels=False)  # test_against_oracles has the other case
+def test_what_if_matches_the_equations(run):
     fitted = model.fitted(run)
     for source, target in run.graph.edges[::40].tolist():
         removed = run.graph.position(source, target)

@@ -10,6 +10,7 @@ import gibcore
 from gibcore.results import model
 from gibcore.runs.store import records
 from gibcore.studies import studies, study_tables
+from tests.app.test_pages import opened
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +28,13 @@ def test_runs_and_studies_are_all_there():
     assert study_tables.results(studies.find("table"))["runs"].tolist() == [1]
     paper = gibcore.open_run("paper")
     assert model.without_edge(paper, *paper.graph.edges[0]).shape == (3,)
+
+
+def test_its_runs_have_no_control_and_say_so():
+    run = gibcore.open_run("mlgib")
+    assert run.label_scores()[["control_auc", "against_control"]].isna().all(axis=None)
+    for page, tab in (("results", "labels"), ("edges", "trust")):
+        assert any("has no control" in part.value for part in opened(page, run=run.id, tab=tab).caption)
 
 
 def test_its_models_still_give_what_that_release_exported(home):

@@ -40,7 +40,9 @@ def labels(runs: Mapping[str, Run], state: states.Compare) -> None:
         st.caption(widgets.CLEAR)
     else:
         st.markdown(mean)
-        st.caption("Wins and losses are judged on AUC, and only between runs with the same test nodes.")
+        st.caption(
+            "Wins and losses are judged on AUC, and only between finished runs with the same test nodes."
+        )
     shown = paired.assign(label=paired["label"].map(label_picker.option_text(runs[a].graph)))
     found = label_charts.search(shown, state)
     if len(found) > label_charts.MOST_ROWS:
@@ -78,7 +80,7 @@ def _bars(rows: pd.DataFrame, score: str) -> None:
     bars: dict[str, Any] = {"x": rows["difference"], "marker": {"color": charts.GREY}}
     if "verdict" in rows:
         bars["marker"] = {"color": [label_charts.VERDICTS[verdict]["color"] for verdict in rows["verdict"]]}
-        bars["error_x"] = {"array": rows["margin"].clip(upper=1), "thickness": 1.2, "width": 0}
+        bars["error_x"] = {"array": rows["margin"].fillna(1).clip(upper=1), "thickness": 1.2, "width": 0}
         st.caption("Blue is a clear win, orange a clear loss and grey a tie. Lines are 95% intervals.")
     figure = charts.rows(rows["label"].tolist(), [bars], f"Difference in test {score}")
     charts.show(figure, "label_differences")

@@ -157,7 +157,8 @@ def _effect(run: Run, target: int, without: np.ndarray, label: int | None) -> No
     )
     charts.heading(
         f"{plain(run.graph.titles[target])}'s prediction without this edge",
-        "The model is run again without it, so the other edges share its probability. "
+        "The model is run again without it, so the other edges share its probability. That is why deleting "
+        "an edge that supports a label can raise the prediction: the others may support it more. "
         "Inputs made from the whole graph stay as they were.",
     )
     columns = {

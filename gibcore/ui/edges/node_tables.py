@@ -72,7 +72,10 @@ def labels(run: Run, node: int, label: int | None) -> None:
     widgets.table(table.iloc[order], columns, "node_labels", most=5)
 
 
-def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> None:
+def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None, own_part: float = 0) -> None:
+    """The node's edge to itself carries nothing, so its row shows the `own_part` of the logit."""
+    if "contribution" in edges:
+        edges = edges.assign(contribution=edges["contribution"].mask(edges["source"] == node, own_part))
     if not run.has("probability"):  # a node's edge to itself has only that to show
         edges = edges[edges["source"] != node]
     graph, size = run.graph, edges.get("contribution", edges["probability"]).abs().fillna(0)
@@ -91,7 +94,9 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None) -> N
     columns: dict[str, object] = {"go": widgets.buttons(go), "name": "Neighbour"}
     if "contribution" in table:
         columns["contribution"] = number(
-            "Adds", "Its contribution to the logit of the chosen label.", "%+.2f"
+            "Adds",
+            "Its contribution to the logit of the chosen label. For the node itself, its own part.",
+            "%+.2f",
         )
     if run.has("probability"):
         columns["probability"] = number("Prob.", "How likely the model is to select this edge.", "%.2g")

@@ -37,9 +37,10 @@ def show(run: Run) -> None:
         node_tables.facts(run, node)
         if run.lacks("explanations") == abilities.AGAIN:
             monitor.offer_again(run.record, "It has no contributions, which say what each neighbour adds.")
-        node_tables.neighbours(
-            run, node, why.edges if why else run.edge_values.into(node, state.layer), label
-        )
+        if why:
+            node_tables.neighbours(run, node, why.edges, label, why.own)
+        else:
+            node_tables.neighbours(run, node, run.edge_values.into(node, state.layer), label)
         node_tables.labels(run, node, label)
     source, target = (pickers.node_named(graph, state, end) for end in ("source", "target"))
     if source is not None and target is not None:
@@ -61,10 +62,10 @@ def _picture(
     figure = neighbourhood.figure(run.edge_values, subgraph, facts, measure, label, edges)
     with st.container(key="network"):
         click = diagram_view.show(figure, heading=False, opens_edges=True)
-    if click.node is not None:
+    if click.node is not None and click.node != neighbourhood.REST:
         edge_view.move(graph, click.node, label)
         st.rerun()
-    if click.edge:
+    if click.edge and neighbourhood.REST not in click.edge:
         edge_view.select(graph, *click.edge)
         st.rerun()
 
@@ -79,6 +80,11 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
         own = run.edge_values.into(node, layer)["probability"].iloc[0]
         text += f", with {inner['probability'].sum():.0%} of its probability; {own:.0%} is on itself"
     text += "."
+    if "contribution" in edges and len(rest := sampling.undrawn(subgraph, edges)):
+        text += (
+            f" They add {inner['contribution'].sum():+.2f} to the logit, "
+            f"and the other {len(rest):,} add {rest['contribution'].sum():+.2f}."
+        )
     if subgraph.available > degree:
         text += f" Further out: {len(edges) - len(inner):,} of {subgraph.available - degree:,}."
         if run.has("probability"):

@@ -9,6 +9,15 @@ from gibcore.ui.common import shell
 from gibcore.ui.common.text import plain
 from gibcore.ui.edges import explanation_view
 
+BADGES = {
+    "good": ("Yes", "green"),
+    "weak": ("Somewhat", "orange"),
+    "nothing": ("No", "red"),
+    "chance": ("No better than chance", "red"),
+    "moot": ("Does not count", "gray"),
+    "unknown": ("Cannot be measured", "gray"),
+}
+
 
 def no_weights(run: Run) -> None:
     st.info(
@@ -17,8 +26,21 @@ def no_weights(run: Run) -> None:
     )
 
 
+def graph_helps(run: Run) -> None:
+    """The card that both Results and the trust tab lead with."""
+    check = _graph_check(run)
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{check.question}** &nbsp; {_verdict(check)}", help=check.cutoffs or None)
+        st.caption(check.finding)
+
+
 def warning(run: Run) -> None:
-    if failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
+    if _graph_check(run).grade == "nothing":
+        st.warning(
+            "This run does not clearly beat a control that uses no edges, so its edge values may mean "
+            "nothing. The last tab says more."
+        )
+    elif failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
         st.warning(
             f"Read this run's edge values with care. These checks are no better than chance: "
             f"{', '.join(failed)}. The last tab says more."
@@ -26,18 +48,11 @@ def warning(run: Run) -> None:
 
 
 def show(run: Run) -> None:
+    graph_helps(run)
     grid = st.grid(2 if len(_checks(run)) == 4 else 3, min_column_width=300)
-    badges = {
-        "good": ("Yes", "green"),
-        "weak": ("Somewhat", "orange"),
-        "chance": ("No better than chance", "red"),
-        "unknown": ("Cannot be measured", "gray"),
-    }
     for check in _checks(run):
         with grid.card(check.question, border=True):
-            label, colour = badges[check.grade]
-            figure = f" &nbsp; {check.title}: **{check.figure}**" * (check.grade != "unknown")
-            st.markdown(f":{colour}-badge[**{label}**]{figure}")
+            st.markdown(_verdict(check))
             st.write(check.finding)
             if check.cutoffs:
                 st.caption(check.cutoffs)
@@ -51,6 +66,16 @@ def show(run: Run) -> None:
     if run.has("variance"):
         st.caption(explanation_view.variance_means(run))
     shell.link("studies", "Test a method on a graph with added random edges", tab="new", kind="noise")
+
+
+def _verdict(check: trust.Check) -> str:
+    label, colour = BADGES[check.grade]
+    figure = f" &nbsp; {check.title}: **{check.figure}**" * (check.grade != "unknown")
+    return f":{colour}-badge[**{label}**]{figure}"
+
+
+def _graph_check(run: Run) -> trust.Check:
+    return trust.graph_helps(run.metrics["test"], same_model="explanations" in run.kind.abilities)
 
 
 def _checks(run: Run) -> list[trust.Check]:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import streamlit as st
 
 from gibcore.graph.networks import LEAST_TRUST
 from gibcore.runs import exports
@@ -14,7 +15,8 @@ from gibcore.ui.common.widgets import number
 LITTLE = 0.02
 SHARE = (
     "A network's lift is how far its edges raise the logit of a label's known members above that of other "
-    "nodes. Its share is its part of all the networks' lift."
+    "nodes. Its share is its part of all the networks' lift. A network or a label whose lifts could all be "
+    "chance gets no share."
 )
 VERDICTS = (
     f"With {LITTLE:.0%} or more it helps. With less it adds little, and it is useless if its trust is "
@@ -24,11 +26,14 @@ VERDICTS = (
 
 def show(run: Run) -> None:
     table, weights = run.networks(), run.graph.edge_attributes.networks
-    lift = run.array("network_lift").mean(axis=1).clip(min=0)
+    if not run.has("network_error"):
+        st.warning("This run is from an earlier version, whose shares were not tested against chance.")
+    elif not table["share"].any():
+        st.info("No network clearly helps to predict any label, so none has a share.")
     overall = pd.DataFrame(
         {
             "network": list(weights),
-            "share": lift / max(lift.sum(), 1e-12),
+            "share": run.network_shares(),
             "trust": [
                 trust[[(w > 0).any(), (w < 0).any()]].max(initial=0)
                 for trust, w in zip(run.array("network_trust"), weights.values(), strict=True)

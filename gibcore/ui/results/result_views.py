@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
+from gibcore.results.tables import MISSING
 from gibcore.runs import control, exports
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, label_charts, monitor, shell, states, url, widgets
@@ -14,23 +15,30 @@ from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
 
 CROSS_VALIDATED = (
-    "Over the labelled nodes, each predicted with its own labels hidden. It is steadier than the test AUC "
-    "for a label with few test positives, and uses more labels. It is no held-out score: the model's weights "
-    "were trained on some of these nodes."
+    "Over the labelled nodes that trained no weights, each predicted with its own labels hidden. It has more "
+    "nodes than the test AUC, and uses more labels. Validation nodes are among them, so it can be "
+    "a little high."
 )
 FEWEST_NODES = 10  # in a group that is scored
-VOTE = "The share of a node's neighbours that carry the label in training: what you get with no model."
+VOTE = "The vote is the share of a node's neighbours that carry the label in training. It needs no model."
+CONTROL = "The control is a ridge regression on each node's own features and degree. It gets no messages."
+
+
+def hidden_labels(run: Run) -> None:
+    found = run.metrics["test"]
+    if found.get("missing_ap") is not None:
+        st.markdown(
+            "When a fifth of the test nodes' annotations are hidden, it finds them again with an average "
+            f"precision of **{found['missing_ap']:.3f}**. Without the nodes' other labels that is "
+            f"{found['missing_ap_network']:.3f}, and by guessing {found['missing_ap_chance']:.3f}."
+        )
 
 
 def labels(run: Run) -> None:
     table = run.label_scores().sort_values("auc_low", ascending=False, kind="stable", ignore_index=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         if table["auc"].notna().any():
-            st.markdown(
-                f"Against a plain neighbour vote: {widgets.verdicts(table['against_vote'])}.",
-                help=f"{VOTE} {widgets.CLEAR}",
-                width="stretch",
-            )
+            st.markdown(_against_rivals(table), help=f"{CONTROL}\n\n{VOTE}", width="stretch")
         table = label_charts.search(table, states.Search.read())
     if table.empty:
         return
@@ -50,15 +58,21 @@ def labels(run: Run) -> None:
         "interval": st.column_config.TextColumn(
             "95% interval", help="Undefined if all test nodes or none carry it."
         ),
-        "vote_auc": number("Neighbour vote's AUC", VOTE),
-        "against_vote": st.column_config.TextColumn("Against it", help=widgets.CLEAR),
+        "control_auc": number("Control's AUC", CONTROL),
+        "against_control": st.column_config.TextColumn("Against control", help=widgets.CLEAR),
+        "vote_auc": number("Vote's AUC", VOTE),
+        "against_vote": st.column_config.TextColumn("Against vote", help=widgets.CLEAR),
         "ap": number("AP", "Average precision of the ranking. Chance is the prevalence."),
         "prevalence": number("Prevalence", "Share of the test nodes that carry the label."),
         "positives": number("Test positives", "Test nodes that carry the label.", "%d"),
     }
+    for name in ("control_auc", "against_control", "against_vote"):
+        if table[name].isna().all():
+            del columns[name]
+    columns |= {name: number(*METRICS[name]) for name in MISSING if name in table}
     if "cv_auc" in table:
         columns["cv_auc"] = number("Cross-validated AUC", CROSS_VALIDATED)
-        columns["cv_positives"] = number("All positives", "Labelled nodes that carry the label.", "%d")
+        columns["cv_positives"] = number("Its positives", "How many of those nodes carry the label.", "%d")
     if graph.ontology is not None:
         columns["label"] = "Id"
     elif "description" in table:
@@ -125,14 +139,27 @@ def training(run: Run) -> None:
     shell.link("train", "Repeat with changes", repeat=run.id)
 
 
+def _against_rivals(table: pd.DataFrame) -> str:
+    lines = []
+    if table["against_control"].notna().any():
+        lines.append(f"Against the control without edges: {widgets.verdicts(table['against_control'])}.")
+    vote = "not counted, since the vote is not clearly above chance here"
+    if table["against_vote"].notna().any():
+        vote = widgets.verdicts(table["against_vote"])
+    return "  \n".join([*lines, f"Against a plain neighbour vote: {vote}."])
+
+
 def _overview(table: pd.DataFrame) -> None:
     grid, names = st.grid(2, min_column_width=380, gap="medium"), table["title"]
     with grid.container(gap=None):
         charts.heading(
             "AUC of each label", "The model is ahead above the dotted line. A rare label can tie far from it."
         )
-        titles = "Neighbour vote's AUC", "Model's AUC"
-        figure = label_charts.overview(names, table["vote_auc"], table["auc"], titles, table["against_vote"])
+        rival = "control" if table["control_auc"].notna().any() else "vote"
+        titles, verdict = (f"{rival.capitalize()}'s AUC", "Model's AUC"), table[f"against_{rival}"]
+        figure = label_charts.overview(
+            names, table[f"{rival}_auc"], table["auc"], titles, verdict if verdict.notna().any() else None
+        )
         charts.show(figure, "label_auc")
     with grid.container(gap=None):
         charts.heading("Average precision of each label", "Guessing would score on the dotted line.")
@@ -162,6 +189,9 @@ def _label_charts(table: pd.DataFrame) -> None:
                 "marker": {"color": charts.ORANGE, "symbol": "diamond", "size": 8},
             },
         ]
+        if table["control_auc"].notna().any():
+            marker = {"color": charts.GREY, "symbol": "x", "size": 8}
+            traces.append(dots | {"x": table["control_auc"], "name": "Without edges", "marker": marker})
         figure = charts.rows(names, traces, "AUC on the test nodes")
         charts.rule(figure, x=0.5)
         charts.show(figure, "label_auc")
