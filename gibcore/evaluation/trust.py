@@ -92,6 +92,8 @@ def graph_helps(found: Mapping[str, Any], same_model: bool = True) -> Check:
         f"On the test nodes it has a macro-AUC of {control + gain:.3f}. From each node's own features and "
         f"degree alone, {rival} has {control:.3f}."
     )
+    if grade == "nothing" and gain + margin >= GAIN[1] * errors:
+        finding += " With so few test nodes, a real gain could go unseen."
     cutoffs = (
         f"“No” means that the interval reaches 0, or that under {GAIN[0]:.0%} of the gap between the "
         f"control and a perfect score is closed. Closing under {GAIN[1]:.0%} counts as “Somewhat”."

@@ -39,7 +39,7 @@ def test_with_planted_edges_the_pages_say_what_they_add():
     adds = edges.dataframe[0].value.set_index("name")["contribution"]
     assert adds["(itself)"] == pytest.approx(parts.query("part == 'own'")["contribution"].item(), abs=1e-5)
     drawn, rest = re.search(
-        r"They add (\S+) to the logit, and the other \d+ add (\S+\d)", text(edges)
+        r"ones add (\S+) to the logit, and the other \d+ add (\S+\d)", text(edges)
     ).groups()
     received = parts.query("part == 'neighbour'")["contribution"].sum()
     assert float(drawn) + float(rest) == pytest.approx(received, abs=0.011)

@@ -82,7 +82,7 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
     text += "."
     if "contribution" in edges and len(rest := sampling.undrawn(subgraph, edges)):
         text += (
-            f" They add {inner['contribution'].sum():+.2f} to the logit, "
+            f" The drawn ones add {inner['contribution'].sum():+.2f} to the logit, "
             f"and the other {len(rest):,} add {rest['contribution'].sum():+.2f}."
         )
     if subgraph.available > degree:
