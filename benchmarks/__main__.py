@@ -20,8 +20,9 @@ SUITES = {
     "run_verdicts": "how often a run's verdicts fire on noise, and on a planted signal",
     "homophily": "SGIB beside a probe on the features alone, from homophily 0 to 1",
     "explanations": "contributions against real deletions, stable candidates, and applying a run",
+    "ranking": "ranking from a list beside a random walk and logistic regression, and its speed",
+    "list_verdicts": "how often the verdicts of Rank and Embeddings fire, without a signal and with one",
     "missing": "hidden annotations, a later release of the labels, and 5,000 terms",
-    "ranking": "ranking from a list beside a random walk and logistic regression, its trust check and speed",
     "importing": "edge lists of 0.5 and 5 million rows",
 }
 
