@@ -20,7 +20,8 @@ def run():
     """Text ids, isolated nodes, and edges given in a shuffled order and direction."""
     graph, rng = make_graph(60, names=AWKWARD), np.random.default_rng(0)
     pairs = rng.permuted(rng.permutation(graph.edges), axis=1)
-    return gibcore.train(Graph.build(graph.node_ids, pairs, graph.features, graph.labels), epochs=8)
+    graph = Graph.build(graph.node_ids, pairs, graph.features, graph.labels)
+    return gibcore.train(graph, epochs=8, own_labels=False)  # the oracle is of the layers alone
 
 
 @pytest.mark.parametrize("measure", ["contribution", "probability"])
