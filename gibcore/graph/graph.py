@@ -86,7 +86,11 @@ class Graph:
     @cached_property
     def single_label(self) -> bool:
         """Whether the labels are classes: each labelled node has exactly one of several."""
-        return self.num_labels > 1 and bool((self.labels[self.labelled].sum(axis=1) == 1).all())
+        return self.single_label_among(self.labelled)
+
+    def single_label_among(self, nodes: np.ndarray) -> bool:
+        """The same for some nodes. Training asks this of its own, so that no test label has a say."""
+        return self.num_labels > 1 and bool((self.labels[nodes].sum(axis=1) == 1).all())
 
     @cached_property
     def blank(self) -> np.ndarray:

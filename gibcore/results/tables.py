@@ -215,10 +215,7 @@ class Results(Output):
 
     @cached_property
     def _calibration(self) -> np.ndarray:
-        scored = (
-            final.scored if (final := self._final) else np.isin(self.array("split"), (Part.VAL, Part.TEST))
-        )
-        nodes = np.flatnonzero(scored)
+        nodes = np.flatnonzero(np.isin(self.array("split"), (Part.VAL, Part.TEST)))
         nodes = nodes[clusters.sample_rows(len(nodes), candidates.CALIBRATION_CELLS // self.graph.num_labels)]
         return candidates.calibration(
             self.graph.labels[nodes], self.probabilities(nodes), self._missing_share

@@ -34,7 +34,7 @@ def predict(problem: Problem, own: list[Tensor] | None = None) -> np.ndarray:
     moments = design.moments(torch.tensor(graph.labels, device=device), left_out, 1).of([0])
     ridge = BasePredictor.fit(design, moments).solve(moments)
     val, test = (design.rows(problem.nodes(part)) @ ridge.weights for part in (Part.VAL, Part.TEST))
-    if graph.num_labels < 2 or (graph.labels[problem.split == Part.TRAIN].sum(axis=1) != 1).any():
+    if not graph.single_label_among(problem.split == Part.TRAIN):
         return (ridge.prior.logit() + asinh(test)).sigmoid().cpu().numpy()
 
     # Classes exclude each other. A model can learn that much without any edge, so its control must too.

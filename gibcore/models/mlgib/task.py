@@ -79,7 +79,7 @@ class MLGIBTask(MLGIBTraining):
         self.check_edges(outcome, found)
         if "variance" in found:
             outcome.held_out["belief"] = beliefs
-        if self.settings.own_labels and graph.num_labels > 1 and not graph.single_label:
+        if self.settings.own_labels and graph.num_labels > 1 and not graph.single_label_among(self.is_train):
             self._learn_missing_labels(outcome, found["logits"], found["probability"][-1])
 
         predictions = expit(found["logits"], out=found["logits"])
