@@ -116,7 +116,7 @@ def test_a_machine_that_is_no_node_reaches_the_cluster_and_other_code_is_refused
     pytest.importorskip("grpc", reason="needs ray[client]")
     # Ray and we both know a node by its processes.
     outside = f"psutil.process_iter = lambda *_: []; cluster.CLIENT_PORT = {head.port}"
-    other = "from gibcore.runs import code; code.digest = lambda: 'other'"
+    other = "from gibcore.runs.store import code; code.digest = lambda: 'other'"
     done = subprocess.run(
         patched(f"{outside}; {other}", *STUDY, head.address, "--seeds", 1), capture_output=True, check=False
     )

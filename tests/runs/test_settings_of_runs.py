@@ -72,4 +72,4 @@ def test_stored_files_are_mapped_only_where_they_may_be(may_map, monkeypatch):
     assert isinstance(run.array("embeddings").base, np.memmap) == may_map
     if not may_map:
         monkeypatch.setattr("safetensors.torch.load_file", None)  # it maps the file
-    assert len(run.explain(run.graph.node_ids[0], "Label 0")) == 2 + run.graph.degree[0]
+    assert (run.explain(run.graph.node_ids[0], "Label 0")["part"] == "neighbour").sum() == run.graph.degree[0]

@@ -12,7 +12,7 @@ import torch
 import gibcore
 from gibcore.data import store
 from gibcore.runs import control, execute, queue, worker
-from gibcore.runs.queue import sharing
+from gibcore.runs.queue import dispatcher, sharing
 from gibcore.runs.queue.sharing import Machine, Share
 from gibcore.runs.store import records
 from gibcore.training import threads
@@ -113,7 +113,7 @@ def test_two_workers_train_at_once_and_one_outlives_the_other(home, monkeypatch)
 def test_a_worker_that_cannot_start_fails_the_run(monkeypatch):
     monkeypatch.setattr("gibcore.runs.processes.launch", lambda *_: subprocess.Popen(["false"]))
     record = queued()
-    queue._dispatch()
+    dispatcher.dispatch()
     assert "could not start" in records.read(record.id).error
 
 
