@@ -51,12 +51,12 @@ def show(run: Run) -> None:
             f"Candidates for {plain(title)}",
             f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
         )
+        if len(top := table.head(TOP)):
+            expected = f"**{top['chance'].sum():.1f} of the top {len(top)}**"
+            start = "Expect" if graph.single_label else "If a fifth of all labels are missing, expect"
+            st.markdown(f"{start} about {expected} to have the label.")
         if (row := widgets.table(*_shown(table), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
-        if len(top := table.head(TOP)):
-            st.markdown(
-                f"Expect about **{top['chance'].sum():.1f} of the top {len(top)}** to have the label."
-            )
         st.caption(
             f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {RANKS * ('best_rank' in table)}"
         )

@@ -9,7 +9,7 @@ import streamlit as st
 from gibcore.graph.networks import LEAST_TRUST
 from gibcore.runs import exports
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, widgets
+from gibcore.ui.common import charts, label_picker, widgets
 from gibcore.ui.common.widgets import number
 
 LITTLE = 0.02
@@ -61,6 +61,7 @@ def show(run: Run) -> None:
 
     charts.heading("Each label", "Each network's share. Press a heading to sort by it.")
     shares = table.pivot_table("share", "label", "network", sort=False)[overall["network"]]
+    shares = shares.rename(index=label_picker.option_text(run.graph))
     named = {f"network {i}": widgets.probability(name) for i, name in enumerate(shares)}
     widgets.table(
         shares.set_axis(list(named), axis=1).reset_index(),
