@@ -212,11 +212,11 @@ def test_from_upload_to_candidates(page):
 
 def test_figures_save_as_images_and_tables_offer_no_unsafe_csv(filled, page):
     with Server() as server:
-        for path, chart in (("results", "label_auc"), ("edges", "network")):
+        for path, chart, save in (("results", "label_auc", "Download"), ("edges", "network", "Save PNG")):
             page.goto(f"{server.url}/{path}?run={records.find('mlgib').id}")
             settle(page)
             page.locator(f".st-key-{chart}").hover()
-            image = downloaded(page, page.locator(f".st-key-{chart}").get_by_role("button", name="Download"))
+            image = downloaded(page, page.locator(f".st-key-{chart}").get_by_role("button", name=save))
             assert image.read_bytes().startswith((b"\x89PNG", b"<svg"))
         table = page.locator(".st-key-neighbours").first
         table.hover()
