@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 import gibcore
 from gibcore.data import store
@@ -107,11 +108,13 @@ def test_train_keeps_its_settings_and_queues_one_run(visit):
     page.get_by_role("textbox", name="Name of the run").fill("mine")
     field(page, "Patience").fill("7000")  # no Enter: the click comes before the address has changed
     page.locator(".st-key-train button:visible").dblclick(delay=40)
-    queued = records.read(shown_in_url(page, "run"))
+    # The page keeps redrawing while the run trains, so on a slow machine it never settles.
+    expect(page.get_by_role("button", name="Training…")).to_be_disabled(timeout=60_000)
+    page.wait_for_url(lambda url: "run=" in url)
+    queued = records.read(in_url(page)["run"])
     assert len(records.listing()[0]) == before + 1
     assert (queued.name, queued.spec.changes) == ("mine", "label_rate=0.5, epochs=7000, patience=7000")
-    assert page.get_by_role("textbox", name="Name of the run").input_value() == ""
-    assert page.get_by_role("button", name="Training…").is_disabled()
+    expect(page.get_by_role("textbox", name="Name of the run")).to_have_value("")
 
 
 def test_back_retraces_each_step_from_a_label_to_a_neighbours_edge(visit, run):

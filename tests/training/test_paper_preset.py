@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.testing import assert_allclose
 
-from gibcore.models.mlgib.settings import MLGIBSettings
+from gibcore.models.registry import stored_settings
 from tests.helpers import make_task, train
 
 
@@ -37,7 +37,7 @@ def test_the_features_units_do_not_matter(graph):
 
 def test_settings_stored_before_standardising_existed_read_the_features_as_they_are(graph):
     task = make_task(graph, "mlgib", "paper")
-    stored = MLGIBSettings(**task.settings.model_dump(exclude={"standardise"}))
+    stored = stored_settings("mlgib", "paper", task.settings.model_dump(exclude={"standardise"}))
     model = task.network(stored, task.predictor.graph, task.held_out.inputs[0], task.extras)
     assert torch.equal(model.scale_features(x := torch.randn(3, 8)), x)
     assert not [name for name in model.state_dict() if name.startswith("scale_features")]

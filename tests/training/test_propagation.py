@@ -41,6 +41,6 @@ for method in ("vote", "propagation", "walk"):
     gibcore.train("small", method)
 assert not {"torch", "requests"} & set(sys.modules)
 gibcore.train("small", "gcn", epochs=1)
-assert "torch" in sys.modules and "torch._dynamo" not in sys.modules
+assert "torch" in sys.modules and "torch_geometric" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
