@@ -26,24 +26,27 @@ def load(name: str) -> tuple[str, Graph]:
         return f"generated, {name} size", Graph.build(range(nodes), pairs, x, y)
 
 
+THREE_NETWORKS = ("costanzo", "hu", "krogan")
+
+
 def yeast_string() -> list[str]:
-    """The dataset's name, if GIBCORE_NETWORKS names a folder with yeast/string.tsv and go-process.gmt."""
-    if "yeast-string" not in store.index() and (folder := os.environ.get("GIBCORE_NETWORKS")):
-        files = Path(folder, "yeast", "string.tsv"), Path(folder, "yeast", "go-process.gmt")
-        gibcore.import_graph("yeast-string", *files, keep_unmatched=False, min_positives=20, min_matched=0)
-    return [*{"yeast-string"} & store.index().keys()]
-
-
-def three_yeast_files(folder: Path) -> list[Path]:
-    return [folder / "yeast" / f"{name}.tsv" for name in ("costanzo", "hu", "krogan")]
+    return _yeast("yeast-string", ("string",))
 
 
 def three_yeast_networks() -> list[str]:
-    """Like `yeast_string`, for Costanzo's, Hu's and Krogan's networks."""
-    if "yeast-three" not in store.index() and (folder := os.environ.get("GIBCORE_NETWORKS")):
-        files = three_yeast_files(Path(folder)), Path(folder, "yeast", "go-process.gmt")
-        gibcore.import_graph("yeast-three", *files, keep_unmatched=False, min_positives=20, min_matched=0)
-    return [*{"yeast-three"} & store.index().keys()]
+    return _yeast("yeast-three", THREE_NETWORKS)
+
+
+def yeast_files(folder: Path, networks: tuple[str, ...]) -> list[Path]:
+    return [folder / "yeast" / f"{network}.tsv" for network in networks]
+
+
+def _yeast(name: str, networks: tuple[str, ...]) -> list[str]:
+    """The dataset's name, if GIBCORE_NETWORKS names a folder with its networks and yeast/go-process.gmt."""
+    if name not in store.index() and (folder := os.environ.get("GIBCORE_NETWORKS")):
+        files = yeast_files(Path(folder), networks), Path(folder, "yeast", "go-process.gmt")
+        gibcore.import_graph(name, *files, keep_unmatched=False, min_positives=20, min_matched=0)
+    return [*{name} & store.index().keys()]
 
 
 def with_hubs(nodes: int, edges: int, features: int, labels: int) -> Graph:

@@ -55,7 +55,7 @@ def later_release(folder: Path, device: str) -> Iterator[dict[str, Any]]:
     """Train on 2015, and score the terms of 60 to 300 genes that gained five or more by 2018."""
     gibcore.import_graph(
         "yeast-2015",
-        graphs.three_yeast_files(folder),
+        graphs.yeast_files(folder, graphs.THREE_NETWORKS),
         folder / "yeast" / "go-2015.tsv",
         ontology=folder / "go-process.obo.gz",
         keep_unmatched=False,
@@ -86,9 +86,10 @@ def _means(graph: str, scores: list[pd.DataFrame]) -> Iterator[dict[str, Any]]:
 def commands(device: str) -> Iterator[dict[str, Any]]:
     """Whole commands, each in its own process."""
     if folder := os.environ.get("GIBCORE_NETWORKS"):
+        networks = graphs.yeast_files(Path(folder), graphs.THREE_NETWORKS)
         done = processes.gibcore(
             *("import", "yeast-terms", "--labels", Path(folder, "yeast", "go-2015.tsv"), "--replace"),
-            *(word for file in graphs.three_yeast_files(Path(folder)) for word in ("--edges", file)),
+            *(word for file in networks for word in ("--edges", file)),
             *("--ontology", Path(folder, "go-process.obo.gz")),
             *("--set", "keep_unmatched=false", "--set", "min_positives=10", "--set", "min_matched=0"),
         )
