@@ -40,6 +40,7 @@ class Graph:
     featureless: np.ndarray | None = None  # (N,) bool: nodes whose row of `features` is only a filler
     names: Names = field(default_factory=Names)
     ontology: Ontology | None = None  # if there is one, `labels` have been passed up it
+    node_types: pd.Categorical | None = None  # (N,) such as user and film, if there are several
 
     @classmethod
     def build(
@@ -82,6 +83,18 @@ class Graph:
         """A name for each column of `features`. It is empty if the columns came without names."""
         fitting = self.features is not None and self.features.shape[1] == len(self.names.features)
         return self.names.features if fitting else ()
+
+    @property
+    def feature_sources(self) -> tuple[str, ...]:
+        """For each column of `features`, the column of the user's table that it was made from."""
+        width = 0 if self.features is None else self.features.shape[1]
+        return self.feature_names or tuple(f"feature {i}" for i in range(width))
+
+    def of_same_type(self, nodes: np.ndarray) -> np.ndarray:
+        """(N,) bool: the nodes that have the type of any of `nodes`, which are numbers or a mask."""
+        if self.node_types is None:
+            return np.ones(self.num_nodes, bool)
+        return np.isin(self.node_types.codes, self.node_types.codes[nodes])
 
     @cached_property
     def single_label(self) -> bool:

@@ -103,6 +103,7 @@ def go(page, title):
 
 
 def choose(page, label, option):
+    settle(page)  # a redraw would close the open list
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).first.click()
 
