@@ -1,12 +1,10 @@
-"""The columns that describe a node: its features, their components, and its position in the graph."""
+"""The columns that describe a node: its features, and its position in the graph."""
 
 import torch
 from torch import Tensor
 
-from gibcore.errors import GibError
 from gibcore.features import spectral
 from gibcore.features.cache import cached
-from gibcore.features.pca import PCA, Nystroem
 from gibcore.features.scaling import ColumnScaler, on_device
 from gibcore.graph.graph import Graph
 from gibcore.ops.sparse import Sparse
@@ -24,17 +22,6 @@ def features(graph: Graph, scaled: bool, device: torch.device) -> Tensor | Spars
 
 def random_features(graph: Graph, device: torch.device) -> Tensor:
     return spectral.fixed_noise(graph.num_nodes, RANDOM_FEATURES, device)
-
-
-def feature_components(graph: Graph, scaled: bool, device: torch.device) -> tuple[Tensor, Tensor]:
-    """(N, R) the features' principal components, and (N, R) a kernel map of those for what is not linear."""
-    x, rank = features(graph, scaled, device), spectral.rank_for(graph)
-    assert x is not None
-    components = PCA.fit(x, rank).transform(x)
-    del x
-    if not components.square().sum().isfinite():
-        raise GibError("The features are too large to be used as they are. Use inputs=rich.")
-    return components, Nystroem.fit(components, rank).transform(components)
 
 
 def positions(graph: Graph, adjacency: Sparse) -> Tensor:

@@ -1,10 +1,9 @@
-"""Features in fewer columns: principal components, and a kernel map."""
+"""Features in fewer columns: principal components."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.features.axes import principal_axes
@@ -14,7 +13,6 @@ from gibcore.ops.sparse import Sparse
 STRETCH = 0.35  # the power of its variance by which a smooth component is stretched
 LARGEST_RATIO = 0.5  # of one stretched component's variance to that of all the others
 FAINTEST = 1e-5  # of the largest variance; what is smaller may be rounding error
-KERNEL_SHARPNESS = 3
 
 
 @dataclass(frozen=True)
@@ -64,30 +62,6 @@ class PCA:
 
     def transform(self, x: Tensor | Sparse) -> Tensor:
         return (x @ self.basis).sub_(self.centre)
-
-
-@dataclass(frozen=True)
-class Nystroem:
-    """Features whose dot products approximate exp(3 · (cosine − 1)) (Williams and Seeger, 2001)."""
-
-    landmarks: Tensor  # (R, F) unit rows
-    factor: Tensor  # (R, R) the upper Cholesky factor of their kernel
-
-    @classmethod
-    def fit(cls, x: Tensor, rank: int) -> "Nystroem":
-        landmarks = F.normalize(x[fixed_noise(len(x), 1, x.device)[:, 0].argsort(stable=True)[:rank]], dim=1)
-        among = _kernel(landmarks, landmarks)
-        among.diagonal().add_(0.01)
-        return cls(landmarks, torch.linalg.cholesky(among).T)
-
-    def transform(self, x: Tensor) -> Tensor:
-        to_landmarks = _kernel(F.normalize(x, dim=1), self.landmarks)
-        return torch.linalg.solve_triangular(self.factor, to_landmarks, upper=True, left=False)
-
-
-def _kernel(a: Tensor, b: Tensor) -> Tensor:
-    # A row of zeros has cosine 0 with all, which keeps the matrix definite.
-    return (a @ b.T).sub_(1).mul_(KERNEL_SHARPNESS).exp_()
 
 
 def _centred(h: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gibcore.features import nodes, spectral
 from gibcore.features.edges import weighted_edges, with_structure
+from gibcore.features.views import FeatureViews
 from gibcore.graph.graph import Graph
 from gibcore.graph.networks import NetworkTrust
 from gibcore.ops.sparse import Sparse, row_sum
@@ -50,7 +51,7 @@ def prepare(graph: Graph, progress: Callable[[str, float], None]) -> dict[str, n
         progress("Comparing the nodes' features", 0.7)
         described = usable if graph.featureless is None else torch.as_tensor(~graph.featureless)
         components, kernel = (
-            _unit_variance(x, described) for x in nodes.feature_components(graph, True, _CPU)
+            _unit_variance(x, described) for x in FeatureViews.fit(graph, _CPU)[1]["components"]
         )
         arrays |= _ridge("features", torch.cat([components, kernel], dim=1), described)
         del kernel

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from gibcore.models.mlgib.attribution import Attribution
 from gibcore.models.mlgib.explanation import FinalModel
 from gibcore.models.mlgib.missing_labels import KnownLabels
 from gibcore.models.registry import stored_settings, task_class
@@ -25,7 +26,8 @@ def final(output: Output) -> FinalModel:
     model, graph = fitted(output), output.graph
     mix = output.array("missing_mix") if output.has("missing_mix") else None
     logits = output.array("final" if output.has("final") else "predictions")
-    return FinalModel(model, KnownLabels(graph, graph.known, model.fold.numpy()), mix, logits)
+    known = KnownLabels(graph, graph.known, model.fold.numpy())
+    return FinalModel(model, known, mix, logits, Attribution.restore(graph, output.tensors("inputs")))
 
 
 @lru_cache(maxsize=2)

@@ -271,12 +271,15 @@ class Results(Output):
             .reset_index(drop=True)
             .assign(label=graph.label_names[self.label_number(label)], part=found["part"])
         )
-        source, is_label = found["source"].to_numpy(), found["part"] == "label"
-        neighbours = graph.table(np.where(is_label, 0, source), "source").reset_index(drop=True)
-        table = table.join(neighbours.where(found["part"] == "neighbour"))
-        table.loc[is_label, "source"] = pd.Index(graph.label_names)[source[is_label]]
-        if "source_name" in table:
-            table.loc[is_label, "source_name"] = pd.Index(graph.label_titles)[source[is_label]]
+        source, part = found["source"].to_numpy(), found["part"]
+        neighbours = graph.table(np.where(part == "neighbour", source, 0), "source").reset_index(drop=True)
+        table = table.join(neighbours.where(part == "neighbour"))
+        columns = explanations.column_names(graph)
+        names = {"label": (graph.label_names, graph.label_titles), "feature": (columns, columns)}
+        for kind, (ids, titles) in names.items():
+            table.loc[part == kind, "source"] = pd.Index(ids)[source[part == kind]]
+            if "source_name" in table:
+                table.loc[part == kind, "source_name"] = pd.Index(titles)[source[part == kind]]
         return table.assign(contribution=found["contribution"])
 
     def _node_lists(self) -> pd.DataFrame:

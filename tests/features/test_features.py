@@ -7,15 +7,17 @@ import torch
 from sklearn.decomposition import PCA as ReferencePCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
+from torch.nn.functional import normalize, pad
 from torch.testing import assert_close
 from torch_geometric.nn import APPNP, GCNConv
 
-from gibcore.features import spectral
+from gibcore.features import diffusion, spectral
 from gibcore.features.edges import weighted_edges, with_structure
-from gibcore.features.pca import PCA, Nystroem
+from gibcore.features.pca import PCA
 from gibcore.features.reliability import reliability, shared_neighbours
 from gibcore.features.saving import restored, tensors_of
 from gibcore.features.scaling import ColumnScaler
+from gibcore.features.views import View
 from gibcore.graph.folds import separated_folds
 from gibcore.graph.graph import Graph
 from gibcore.graph.noise import random_edges, with_noise
@@ -23,7 +25,6 @@ from gibcore.models.baselines.layers import Convolution
 from gibcore.models.mlgib import inputs
 from gibcore.models.mlgib.base_predictor import compatibility
 from gibcore.models.mlgib.cross_fitting import CrossFitting
-from gibcore.models.sgib import diffusion
 from gibcore.ops.sparse import Sparse
 from tests.helpers import make_graph, train
 
@@ -81,8 +82,9 @@ def test_smooth_components_favour_what_neighbours_share(rng):
 
 def test_the_kernel_map_approximates_its_kernel(rng):
     x = torch.tensor(rng.standard_normal((300, 4))).float()
-    mapped, unit = Nystroem.fit(x[:200], 100).transform(x[200:]), torch.nn.functional.normalize(x[200:])
-    assert (mapped @ mapped.T - (3 * (unit @ unit.T - 1)).exp()).abs().mean() < 0.01
+    view = View.fit(x[:200], PCA(torch.eye(4), torch.zeros(4)), 200)
+    mapped, unit = view.groups(x[200:])[1], normalize(pad(x[200:], (0, 1), value=float(view.height)))
+    assert (mapped @ mapped.T - (4 * (unit @ unit.T - 1)).exp()).abs().mean() < 0.01
 
 
 def test_positional_encodings_are_the_leading_eigenvectors(graph, rng):
@@ -137,7 +139,10 @@ def test_folds_keep_neighbours_apart():
 
 
 def test_the_base_predictor_is_a_ridge_regression_on_the_visible_folds(graph):
-    design, fold = inputs.derive(graph, edges_of(graph), rich=True).design, np.arange(150) % 4
+    design, fold = (
+        inputs.derive(graph, edges_of(graph), (np.arange(150), graph.labels), rich=True).design,
+        np.arange(150) % 4,
+    )
     cross_fitting = CrossFitting(design, graph.labels, np.arange(4), fold, 3)
     base, visible = cross_fitting.masking(0).base, np.isin(fold, [1, 2])
     prior = (graph.labels[visible].sum(axis=0) + 0.5) / (visible.sum() + 1)
@@ -188,5 +193,7 @@ def test_seeds_and_methods_share_a_graphs_spectrum_but_other_weights_do_not(monk
     torch.testing.assert_close(train(graph, seed=1).outcome.arrays, fresh, atol=0, rtol=0)
     assert len(calls) == 2
     weight = np.random.default_rng(0).uniform(0.5, 2, len(graph.edges))
-    inputs.derive(graph, weighted_edges(graph, weight, torch.device("cpu")), rich=True)
+    inputs.derive(
+        graph, weighted_edges(graph, weight, torch.device("cpu")), (np.arange(150), graph.labels), rich=True
+    )
     assert len(calls) == 3

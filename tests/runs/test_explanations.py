@@ -39,6 +39,7 @@ def test_a_nodes_parts_add_up_to_its_final_logit(graph, changes):
         "neighbour": 2 * len(graph.edges),
         "prior": 150,
         "own": 150,
+        "feature": 150 * 8,
         "label": np.delete(graph.labels, 1, axis=1).sum(),
     }
 
@@ -60,8 +61,9 @@ def test_each_contribution_is_that_neighbours_message():
         -1
     ]
     parts = run.explain("node 7", LABEL).set_index("part")
-    assert parts.loc["own", "contribution"] == pytest.approx(layer.own[7, 1].item(), abs=1e-4)
-    assert len(parts) == graph.degree[7] + 2
+    own = parts.loc[["own", "feature"], "contribution"].sum()
+    assert own == pytest.approx(layer.own[7, 1].item(), abs=1e-4)
+    assert len(parts) == graph.degree[7] + 2 + 8
     for source, found in parts.loc[["neighbour"], ["source", "contribution"]].to_numpy():
         assert found == pytest.approx(
             layer.contribution[graph.position(graph.find(source), 7), 1].item(), abs=1e-4

@@ -47,7 +47,7 @@ class Stacked(ClassifierTask):
         edges = weighted_edges(graph, self.trust.transform(graph), device)
         self.features, self.cross_fitting = node_columns.features(graph, rich, device), None
         if rich:
-            derived = derive(graph, edges, rich, baseline=True)
+            derived = derive(graph, edges, self.labelled, rich, baseline=True)
             edges, self.encodings = derived.edges, derived.encodings
             self.cross_fitting = CrossFitting.of_training(derived.design, graph, self.key, self.is_train)
             inputs, fold = self._rich_inputs(self.cross_fitting), self.cross_fitting.fold

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from gibcore.features.pca import PCA
-from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, PENALTY_RANGE
+from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, PENALTY_FACTOR, PENALTY_RANGE
 from gibcore.ops.dense import asinh
 from gibcore.ops.sparse import Sparse, row_sum
 from gibcore.training.classifier.batch import BasePrediction, NodeInputs
@@ -60,6 +60,8 @@ class Moments(NamedTuple):
 class Design:
     """The regression's columns, in groups: a node's `own`, and those that reach it from its neighbours."""
 
+    own_size: Tensor  # what each own column was divided by
+
     def __init__(self, own: list[Tensor], relations: list[Relation]) -> None:
         self.own, self.relations = own, relations
         self.nodes = torch.arange(len(own[0]), device=own[0].device)
@@ -68,8 +70,10 @@ class Design:
 
     def standardised(self) -> "Design":
         """Centre each group and scale it to a total variance of 1, in place."""
-        for group in self.own:
-            group.sub_(group.mean(dim=0)).div_(_size(group))
+        sizes = [_size(group.sub_(group.mean(dim=0))) for group in self.own]
+        for group, size in zip(self.own, sizes, strict=True):
+            group.div_(size)
+        self.own_size = torch.stack(sizes)[self.group[: sum(self.widths[: len(sizes)])]]
         sample = self.nodes[:: len(self.nodes) // _ROWS + 1]
         for average, groups in self.relations:
             average = average[sample]
@@ -135,7 +139,7 @@ class BasePredictor:
             noise = error.clamp(min=1e-6) / (nodes - used.sum()).clamp(min=1)
             size = (weights.square().sum(dim=1) @ member).clamp(min=1e-12)
             penalty = member @ (used * noise / size).clamp(*PENALTY_RANGE)
-        return cls(penalty)
+        return cls(PENALTY_FACTOR * penalty)
 
     def solve(self, moments: Moments) -> "Ridge":
         """The regression on the nodes that `moments` sums over."""

@@ -4,6 +4,8 @@
 KEY_LABELS = 128  # with more labels, about this many train the model and weigh the edges
 FOLDS = 5  # of the training nodes
 DIRECTED_RANK = 64  # singular vectors that describe what a node points at
+REACH = 20  # about how many close nodes a sender's diffused features are averaged over
+PENALTY_FACTOR = 3.0  # the evidence suits squared error; ranking is better with more shrinkage
 PENALTY_RANGE = (0.03, 1e4)  # of the ridge penalty on a group of columns
 COMPATIBILITY_ERRORS = 2  # standard errors within which a correlation between labels counts as none
 EMBEDDING_RANK = 64  # principal components of the base predictor's columns in a node's embedding

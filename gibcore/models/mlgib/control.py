@@ -3,15 +3,18 @@
 What a model scores above it is what the edges add.
 """
 
+from itertools import chain
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from gibcore.features import nodes
+from gibcore.features.views import FeatureViews
 from gibcore.graph.attributes import strength
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 from gibcore.models.mlgib.base_predictor import BasePredictor, Design
+from gibcore.models.mlgib.many_labels import key_labels
 from gibcore.ops.dense import asinh
 from gibcore.training.task import Problem
 
@@ -27,7 +30,9 @@ def predict(problem: Problem, own: list[Tensor] | None = None) -> np.ndarray:
     graph, device = problem.graph, problem.device
     groups = [torch.as_tensor(columns, device=device).float() for columns in _degree_columns(graph)]
     if own is None and graph.features is not None:
-        groups += nodes.feature_components(graph, True, device)
+        train = np.flatnonzero(problem.split == Part.TRAIN)
+        labels = graph.labels[train][:, key_labels(graph.labels[train], graph.label_names)]
+        groups += chain(*FeatureViews.fit(graph, device, labelled=(train, labels))[1].values())
     design = Design([*Design(groups, []).standardised().own, *(own or [])], [])
 
     left_out = torch.as_tensor(problem.split != Part.TRAIN, device=device).long()

@@ -1,11 +1,13 @@
 """Masking folds of labels, so that no label is an input to its own prediction."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
 from gibcore.graph.folds import final_folds, separated_folds
 from gibcore.graph.graph import Graph
-from gibcore.models.mlgib.base_predictor import BasePredictor, Design, Moments
+from gibcore.models.mlgib.base_predictor import BasePredictor, Design, Moments, Ridge
 from gibcore.models.mlgib.constants import FOLDS
 from gibcore.models.mlgib.many_labels import ManyLabels
 from gibcore.training.classifier.batch import NodeInputs
@@ -53,11 +55,19 @@ class CrossFitting:
     def has_other_labels(self) -> bool:
         return len(self.key) < self.all_labels.shape[1]
 
+    @cached_property
+    def ridges(self) -> list[Ridge]:
+        """Of all labels, with each fold masked in turn, and at last with none."""
+        return [self.base.solve(self._visible_sums(self.all_moments, k)) for k in range(self.folds + 1)]
+
     def masking(self, *masked: int) -> NodeInputs:
         visible = self.fold < self.folds
         for k in masked:
             visible &= self.fold != k
-        ridge = self.base.solve(self._visible_sums(self.moments, *masked))
+        if len(masked) == 1:
+            ridge = self.ridges[masked[0]].of(self.key)
+        else:
+            ridge = self.base.solve(self._visible_sums(self.moments, *masked))
         return NodeInputs(
             self.labels, visible, ridge.predict(self.design, self.labels, visible).in_half_precision()
         )
@@ -69,8 +79,7 @@ class CrossFitting:
     def fitted(self, predictor: Predictor) -> CrossFitted:
         if not self.has_other_labels:
             return CrossFitted(predictor, self.each_fold(), self.fold)
-        ridges = [self.base.solve(self._visible_sums(self.all_moments, k)) for k in range(self.folds + 1)]
-        return ManyLabels(predictor, self.each_fold(), self.fold, self.all_labels, self.design, ridges)
+        return ManyLabels(predictor, self.each_fold(), self.fold, self.all_labels, self.design, self.ridges)
 
     def _visible_sums(self, moments: Moments, *masked: int) -> Moments:
         return moments.of([k for k in range(self.folds) if k not in masked])

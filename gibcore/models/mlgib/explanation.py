@@ -1,4 +1,4 @@
-"""Splitting a logit of the default MLGIB into the prior, the node's own part, its labels and its edges.
+"""Splitting a logit of the default MLGIB into the prior, the node's features, its labels and its edges.
 
 The read-out multiplies a layer's whole sum by some factor, state / total. Each term of the sum is scaled by
 that same factor, so the parts add up to the logit exactly. The final logit is then a weighted sum of such
@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from gibcore.models.mlgib import missing_labels
+from gibcore.models.mlgib.attribution import Attribution
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.messages import CHANNELS, aggregate
 from gibcore.models.mlgib.missing_labels import TERMS, KnownLabels, count_basis
@@ -31,7 +32,8 @@ class Parts:
     depth: int
     targets: np.ndarray  # (T,)
     prior: np.ndarray  # (T,) how common the label is, among nodes with as many other labels
-    own: np.ndarray  # (T,) from the node's features and degree
+    own: np.ndarray  # (T,) from the node's degree, and those of its features that are not named
+    features: sp.coo_array  # (T, columns) what each column of the user's table adds, in the last layer
     own_labels: sp.coo_array  # (T, C) what each of its other labels adds
     edge_source: np.ndarray  # (E,)
     edge_target: np.ndarray  # (E,)
@@ -52,20 +54,21 @@ class FinalModel:
     known: KnownLabels
     mix: np.ndarray | None  # that of `missing_labels`, if a node's own labels were used
     logits: np.ndarray  # (N, C) as they were stored
+    attribution: Attribution | None
 
-    def explain(self, label: int, node: int | None = None) -> Iterator[Parts]:
-        """The parts of each batch of each layer that leads to one node or to all, first layer first.
+    def explain(self, label: int, nodes: np.ndarray | None = None) -> Iterator[Parts]:
+        """The parts of each batch of each layer that leads to some nodes or to all, first layer first.
 
         A parent label that was raised to a child's logit has that child's parts.
         """
-        for k, nodes in self.fitted.passes() if node is None else [self.fitted.pass_of(node)]:
-            deciding = self.known.ontology.deciding_labels(self.logits, nodes.numpy(), label)
+        for k, targets in self.fitted.passes(nodes):
+            deciding = self.known.ontology.deciding_labels(self.logits, targets.numpy(), label)
             for each in np.unique(deciding):
-                yield from self._parts(k, nodes[deciding == each], each)
+                yield from self._parts(k, targets[deciding == each], each)
 
     def without_edges(self, node: int, positions: Tensor) -> np.ndarray:
         """(C,) the node's logits when the edges at these positions are left out of every layer."""
-        k, nodes = self.fitted.pass_of(node)
+        ((k, nodes),) = self.fitted.passes(np.array([node]))
         last = [c for c in self.fitted.run(k, nodes, positions) if c.depth == self.fitted.predictor.last]
         logits = torch.cat([self.fitted.predictor.read(computed) for computed in last], dim=1).numpy()
         if self.mix is not None:
@@ -80,10 +83,23 @@ class FinalModel:
         if self.mix is not None:
             related = self.known.statistics(k).related(np.array([label])).toarray()[:, 0]
         for computed in self.fitted.run(k, nodes, detail=True, labels=np.flatnonzero(itself + related)):
-            if self.mix is None or computed.depth < self.fitted.predictor.last:
+            if computed.depth < self.fitted.predictor.last:
                 yield network_parts(computed, itself[None])
+            elif self.mix is None:
+                yield self._with_features(computed, k, itself[None])
             else:
                 yield self._mixed_parts(computed, self.mix, k, itself, related)
+
+    def _with_features(self, computed: Computed, k: int, label_weights: np.ndarray) -> Parts:
+        """`network_parts`, with what the features add taken out of the own part."""
+        parts, out = network_parts(computed, label_weights), computed.output
+        if self.attribution is None:
+            return parts
+        assert isinstance(out, MLGIBOutput)
+        labels = np.arange(label_weights.shape[1])[computed.batch.targets.inputs.columns]
+        scale = torch.as_tensor(label_weights[:, labels], device="cpu") * _scale(out) * out.own_gain[:, None]
+        features = self.attribution.of(k, parts.targets, labels, scale)
+        return replace(parts, own=parts.own - features.sum(axis=1), features=features)
 
     def _mixed_parts(
         self, computed: Computed, mix: np.ndarray, k: int, itself: np.ndarray, related: np.ndarray
@@ -96,8 +112,8 @@ class FinalModel:
         others.eliminate_zeros()
         count = others.sum(axis=1)
         weight = dict(zip(TERMS, mix @ count_basis(count).T, strict=True))
-        parts = network_parts(
-            computed, np.outer(weight["network"], itself) + np.outer(weight["related"], related)
+        parts = self._with_features(
+            computed, k, np.outer(weight["network"], itself) + np.outer(weight["related"], related)
         )
 
         own_labels = others.tocoo()
@@ -146,6 +162,7 @@ def network_parts(computed: Computed, label_weights: np.ndarray) -> Parts:
         targets=batch.targets.nodes.numpy(),
         prior=(weights @ batch.base.prior_logit).expand(block.num_targets).numpy(),
         own=(scale * out.own).sum(dim=1).numpy(),
+        features=sp.coo_array((block.num_targets, 0)),
         own_labels=sp.coo_array((block.num_targets, label_weights.shape[1])),
         edge_source=batch.sources.nodes[block.source].numpy(),
         edge_target=batch.targets.nodes[block.target].numpy(),

@@ -1,7 +1,8 @@
-"""What the default MLGIB derives from a graph without its labels: edge features, and each node's columns."""
+"""What the default MLGIB derives from a graph: edge features, and each node's columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -9,12 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.features import nodes, spectral
+from gibcore.features.diffusion import Diffusion, Similar
 from gibcore.features.edges import FAINT, on_edges, with_structure
 from gibcore.features.scaling import ColumnScaler
+from gibcore.features.views import FeatureViews
 from gibcore.graph.attributes import strength
 from gibcore.graph.graph import Graph
+from gibcore.models.mlgib import constants
 from gibcore.models.mlgib.base_predictor import Design, Relation
-from gibcore.models.mlgib.constants import DIRECTED_RANK, EMBEDDING_RANK
 from gibcore.models.mlgib.messages import ARROWS
 from gibcore.ops.blocks import Block
 from gibcore.ops.sparse import Sparse, at_sources, at_targets, row_sum, sddmm
@@ -26,39 +29,52 @@ class GraphInputs:
     edge_features: list[str]  # their names
     design: Design  # the base predictor's columns
     encodings: Tensor | None  # (N, R) degree and leading positional encodings, which only baselines read
+    views: FeatureViews | None  # they made the own groups that follow the degrees
+    without_edges: list[Tensor]  # the own groups that say no more of the graph than a node's degree
 
 
 def derive(
-    graph: Graph, edges: Block, rich: bool, baseline: bool = False, wanted: Sequence[str] | None = None
+    graph: Graph,
+    edges: Block,
+    labelled: tuple[np.ndarray, np.ndarray],
+    rich: bool,
+    baseline: bool = False,
+    wanted: Sequence[str] | None = None,
 ) -> GraphInputs:
-    """Unless `rich`, there are no positional encodings. `wanted` names the edge features of a trained model.
+    """`labelled` holds the training nodes and their labels, which only pick out the telling features.
 
+    Unless `rich`, there are no positional encodings. `wanted` names the edge features of a trained model.
     No single edge could be credited with a node's own positional encoding, so only a `baseline` reads it.
     """
     edges = with_structure(graph, edges)
-    adjacency, average = edges.weighted("reliable"), edges.weighted("average")
+    adjacency = edges.weighted("reliable")
     degrees = spectral.degree_profile(adjacency)
     # Groups of columns. They are standardised in place, so one that is used twice is cloned.
-    own, sent, vectors, encodings = [degrees], [degrees[:, :2].clone()], {}, None
+    own, sent, vectors = [degrees], [degrees[:, :2].clone()], {}
+    views, encodings, without_edges = None, None, [degrees]
+    if graph.features is not None:
+        normalised = Sparse(edges, edges.normalised(adjacency.values + ~edges.from_neighbour))
+        views, groups = FeatureViews.fit(graph, degrees.device, rich, labelled, normalised)
+        own += chain(*groups.values())
+        without_edges += [*groups["components"], *groups.get("telling", [])]
+        vectors["features"] = groups["components"][0]
+        sent += [groups[name][0].clone() for name in ("components", "telling") if name in groups]
+        smooth, similar = groups["smooth"][0].clone(), Similar.wide(graph.num_nodes)
+        sent.append(Diffusion.fit_transform(smooth, normalised, constants.REACH, similar)[1])
     if rich:
         spectrum = nodes.positions(graph, adjacency)
         vectors["positions"] = positions = spectral.unit_directions(spectrum)
         sent.append(positions)
         if baseline:
             own += [spectrum.clone(), positions.clone()]
-            encodings = torch.cat([degrees, 4 * positions[:, :EMBEDDING_RANK]], dim=1)
+            encodings = torch.cat([degrees, 4 * positions[:, : constants.EMBEDDING_RANK]], dim=1)
         del spectrum
-    if graph.features is not None:
-        components, kernel = nodes.feature_components(graph, rich, degrees.device)
-        vectors["features"] = components
-        own += [components, kernel]
-        sent += [components.clone(), average @ components]
 
     sent_groups = [sent]
     for arrow in (name for name in ARROWS if name in edges.attr):
         arrows = Sparse(edges, adjacency.values * edges.attr[arrow])
         own.append(spectral.degree_profile(arrows))
-        pointed_at = spectral.singular_encodings(arrows, spectral.rank_for(graph, DIRECTED_RANK))
+        pointed_at = spectral.singular_encodings(arrows, spectral.rank_for(graph, constants.DIRECTED_RANK))
         sent_groups.append([spectral.unit_directions(pointed_at)])
         if "features" in vectors:
             sent_groups[-1].append(vectors["features"].clone())
@@ -67,7 +83,7 @@ def derive(
     names, absent = list(wanted or found), torch.zeros_like(found["self edge"])
     features = torch.stack([found.get(name, absent) for name in names], dim=1)
     design = Design(own, list(map(Relation, averages(edges), sent_groups))).standardised()
-    return GraphInputs(edges.with_attr(features=features), names, design, encodings)
+    return GraphInputs(edges.with_attr(features=features), names, design, encodings, views, without_edges)
 
 
 def averages(edges: Block) -> list[Sparse]:

@@ -36,6 +36,7 @@ class MLGIBOutput(LayerOutput):
     weights: EdgeWeights
     values: dict[str, Tensor]  # (S, C) for each channel
     own: Tensor  # (T, C)
+    own_gain: Tensor  # (T,) by which that differs from the base predictor's own part
     total: Tensor  # (T, C) the own part plus all that was received
     gain: Tensor  # (C,) of the read-out
 
@@ -83,7 +84,9 @@ class MLGIBLayer(nn.Module):
             sample = sample_edges(batch.block, share, self.samples)
             share = sample.draws * sample.weight
 
-        own, values = self.own_part(batch), channel_values(beliefs, self.prevalence_power)
+        own_gain = self.feature_gain(batch.block)
+        own = own_gain[:, None] * batch.targets.gather(batch.base.own)
+        values = channel_values(beliefs, self.prevalence_power)
         total = own + aggregate(batch.block, share, weights.coefficients, values)
         if self.training and weights.variance is not None:
             total = total + message_noise(batch, share, weights.variance)
@@ -96,6 +99,7 @@ class MLGIBLayer(nn.Module):
             weights=weights,
             values=values,
             own=own,
+            own_gain=own_gain,
             total=total,
             gain=gain,
         )
@@ -134,14 +138,13 @@ class MLGIBLayer(nn.Module):
             return None
         return comparison.error * _bounded_exp(self.variance_mlp(comparison.scalars)[:, 0])
 
-    def own_part(self, batch: Batch) -> Tensor:
-        """(T, C) gain · exp(a / n) · n^(b / 2) · the base predictor's own part, for a node with n edges.
+    def feature_gain(self, block: Block) -> Tensor:
+        """(T,) gain · exp(a / n) · n^(b / 2), which multiplies the own part of a node with n edges.
 
         So features can count for more where there are few neighbours to go by.
         """
-        n = batch.block.count_with_self
-        gain = self.own_gain * (self.low_degree_gain / n + self.degree_power * n.log() / 2).exp()
-        return gain[:, None] * batch.targets.gather(batch.base.own)
+        n = block.count_with_self
+        return self.own_gain * (self.low_degree_gain / n + self.degree_power * n.log() / 2).exp()
 
     def read_out(self, total: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """(T, C) gain · asinh(total), and (C,) that gain.

@@ -51,7 +51,8 @@ class MLGIBTask(MLGIBTraining):
         self.kept_steps.clear()
         self.model.eval()
         outcome = Outcome({}, {"edge_features": self.edge_features, "reads_nodes": False})
-        outcome.arrays["control"] = control.predict(self.problem, self.cross_fitting.design.own)
+        outcome.arrays["control"] = control.predict(self.problem, self.without_edges)
+        self.without_edges = []
         self._add_held_out_pass(outcome)
         self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
         self._add_final_pass(outcome)
@@ -113,6 +114,11 @@ class MLGIBTask(MLGIBTraining):
         lift = final_pass.NetworkLift(graph, self.trust, self.predictor.graph)
         self.add_final_pass(fitted, outcome, lift.add)
         outcome.arrays |= lift.arrays()
+        if self.views:
+            design = cross_fitting.design
+            rows = slice(design.widths[0], design.widths[0] + self.views.width)  # after the degrees
+            weights = [ridge.weights[rows] / design.own_size[rows, None] for ridge in cross_fitting.ridges]
+            outcome.inputs |= self.views.tensors() | {"feature_weights": torch.stack(weights)}
 
     def _use_own_labels(self, arrays: dict[str, np.ndarray]) -> None:
         graph = self.problem.graph

@@ -56,10 +56,12 @@ class MLGIBTraining(ClassifierTask):
         derived = derive(
             graph,
             weighted_edges(graph, self.trust.transform(graph), device),
+            self.labelled,
             rich=settings.inputs == "rich",
             wanted=problem.source.facts["edge_features"] if problem.source else None,
         )
         self.edge_features, attr = derived.edge_features, derived.edges.attr
+        self.views, self.without_edges = derived.views, derived.without_edges
         # Random edges share labels often enough that reliability must count twice to outweigh it.
         edges = derived.edges.with_attr(credible=attr["reliable"] * attr["reliability"])
         edges = edges.only("average", "credible", "features", "forward", "backward")

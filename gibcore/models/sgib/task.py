@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from gibcore.features.diffusion import FEW, Diffusion, Similar
 from gibcore.features.edges import weighted_edges
 from gibcore.features.saving import holds, restored, tensors_of
 from gibcore.graph.networks import NetworkTrust
 from gibcore.models.sgib import blend
 from gibcore.models.sgib import network as sgib
-from gibcore.models.sgib.diffusion import FEW, Diffusion, Similar
 from gibcore.models.sgib.inputs import label_free_inputs
 from gibcore.models.sgib.settings import SGIBSettings
 from gibcore.ops.blocks import block_for, blocks_for, chunks

@@ -14,6 +14,7 @@ from gibcore.training.classifier.batch import BasePrediction, NodeInputs
 from gibcore.training.classifier.inference import Computed, Predictor
 
 _BASE_PARTS = [field.name for field in fields(BasePrediction)]
+_STATES = ("own", "total")  # some models read these only for nodes whose labels are masked
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class CrossFitted:
     def num_labels(self) -> int:
         return len(self.inputs[0].base.prior)
 
-    def passes(self) -> Iterator[tuple[int, Tensor]]:
-        """The number of each of the `inputs`, with the nodes that it predicts."""
-        for k in range(len(self.inputs)):
-            if len(nodes := (self.fold == k).nonzero().squeeze(1)):
-                yield k, nodes
-
-    def pass_of(self, node: int) -> tuple[int, Tensor]:
-        return int(self.fold[node]), self.fold.new_tensor([node])
+    def passes(self, nodes: np.ndarray | None = None) -> Iterator[tuple[int, Tensor]]:
+        """The number of each of the `inputs`, with those of `nodes`, by default all, that it predicts."""
+        among = torch.as_tensor(
+            np.arange(len(self.fold)) if nodes is None else nodes, device=self.fold.device
+        )
+        fold = self.fold[among]
+        for k in fold.unique().tolist():
+            yield k, among[fold == k]
 
     def run(
         self,
@@ -51,6 +52,8 @@ class CrossFitted:
         found = {f"edge.{name}": values for name, values in self.predictor.graph.attr.items()}
         for k, inputs in enumerate(self.inputs):
             found |= {f"base.{k}.{name}": getattr(inputs.base, name) for name in _BASE_PARTS}
+            if not self.predictor.model.reads_every_state:
+                found |= {f"base.{k}.{name}": getattr(inputs.base, name)[~inputs.visible] for name in _STATES}
         encodings = self.inputs[0].encodings
         return found | {"fold": self.fold} | ({} if encodings is None else {"encodings": encodings})
 
@@ -64,14 +67,14 @@ def restore(
     }
     fold, known = tensors["fold"], torch.tensor(labels, device="cpu")
     folds = sum(name.startswith("base.") and name.endswith(".prior") for name in tensors) - 1
-    inputs = [
-        NodeInputs(
-            known,
+    inputs = []
+    for k in range(folds + 1):
+        visible, parts = (
             (fold != k) & (fold < folds),
-            BasePrediction(*(tensors[f"base.{k}.{name}"] for name in _BASE_PARTS)),
-            features,
-            tensors.get("encodings"),
+            {name: tensors[f"base.{k}.{name}"] for name in _BASE_PARTS},
         )
-        for k in range(folds + 1)
-    ]
+        for name in _STATES:
+            if len(rows := parts[name]) < len(fold):
+                parts[name] = rows.new_zeros(len(fold), rows.shape[1]).index_put_((~visible,), rows)
+        inputs.append(NodeInputs(known, visible, BasePrediction(**parts), features, tensors.get("encodings")))
     return Block.of(graph, fold.device).with_attr(**attr), inputs, fold

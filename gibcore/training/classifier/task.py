@@ -50,6 +50,11 @@ class ClassifierTask(NetworkTask):
     def validation_logits(self) -> Tensor:
         """(n, C) for the nodes `self.val`."""
 
+    @property
+    def labelled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The training nodes, and their key labels."""
+        return np.flatnonzero(self.is_train), self.problem.graph.labels[self.is_train][:, self.key]
+
     def folds(self) -> list[Tensor]:
         """The training nodes of each fold."""
         fold = self.held_out.fold[self.train]
