@@ -6,7 +6,8 @@ from scipy.special import chdtri, xlogy
 
 from gibcore.graph.graph import Features
 
-FALSE_ALARM = 0.01  # the chance that any column of pure noise passes
+# The chance that any column of pure noise passes. One that barely passed would seem better than it is.
+FALSE_ALARM = 1e-6
 MOST_CELLS = 20_000_000  # of the measures that are read
 QUARTILES = (0.25, 0.5, 0.75)
 

@@ -112,9 +112,10 @@ class FeatureViews:
         x = on_device(values, device)
         mean = torch.as_tensor(values.mean(axis=0, dtype=np.float64), device=device).float()
         views = {"components": View.fit(x, PCA.fit(x, rank), rank)}
-        if scaler and labelled and (basis := _telling(values, *labelled, len(scaler.measures), rank)).size:
-            chosen = torch.as_tensor(basis, device=device)
-            views["telling"] = View.fit(x, PCA(chosen, mean @ chosen), min(rank, TELLING_LANDMARKS))
+        if scaler and labelled:
+            basis = _telling(values, *labelled, len(scaler.measures), views["components"].basis)
+            if basis.numel():
+                views["telling"] = View.fit(x, PCA(basis, mean @ basis), min(rank, TELLING_LANDMARKS))
         if adjacency:
             views["smooth"] = View.fit(x, PCA.fit_smooth(x, adjacency, min(rank, SMOOTH_RANK)), 0)
         return cls(scaler, mean, views), {name: view.groups(view.project(x)) for name, view in views.items()}
@@ -151,14 +152,17 @@ class FeatureViews:
         )
 
 
-def _telling(x: Features, nodes: np.ndarray, labels: np.ndarray, measures: int, most: int) -> np.ndarray:
-    """(F, at most `most`) picks the telling columns, and stretches those with the most evidence."""
+def _telling(x: Features, nodes: np.ndarray, labels: np.ndarray, measures: int, components: Tensor) -> Tensor:
+    """(F, at most as many as `components`) picks the telling columns, and stretches the clearest."""
     some = slice(None, None, len(nodes) // SCREENED_NODES + 1)
     evidence = screening.evidence(x[nodes[some]], labels[some], measures)
-    chosen = np.argsort(-evidence, kind="stable")[: min(most, np.count_nonzero(evidence))]
+    # Frequent words are components already, and counting them twice does harm where labels are few.
+    held = components.square().sum(dim=1).cpu().numpy()
+    evidence[measures:] *= held[measures:] < max(0.5, 2 * held.mean())
+    chosen = np.argsort(-evidence, kind="stable")[: min(components.shape[1], np.count_nonzero(evidence))]
     basis = np.zeros((x.shape[1], len(chosen)), np.float32)
     basis[chosen, np.arange(len(chosen))] = (evidence[chosen] / evidence.max()) ** 0.25
-    return basis
+    return torch.as_tensor(basis, device=components.device)
 
 
 def _on_sphere(z: Tensor, height: Tensor) -> Tensor:

@@ -64,7 +64,7 @@ def train(
         started = time.perf_counter()
         added = random_edges(graph, settings.added_edges, seed, settings.added_between)
         split = make_split(graph, seed, settings.label_rate, source.split if source else None)
-        problem = Problem(with_noise(graph, added), split, seed, used, source)
+        problem = Problem(with_noise(graph, added), split, seed, used, source, hooks.on_first_result)
         progress, weights = Progress(), {}
         hooks.on_stage("Preparing the inputs")
         reseed()

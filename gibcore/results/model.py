@@ -1,11 +1,14 @@
 """The fitted network, rebuilt on the CPU whatever device trained it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import torch
 from scipy.special import expit
 
+from gibcore.graph.splits import Part
+from gibcore.models.mlgib import rank_ranges
 from gibcore.models.mlgib.attribution import Attribution
 from gibcore.models.mlgib.explanation import FinalModel
 from gibcore.models.mlgib.missing_labels import KnownLabels
@@ -19,6 +22,12 @@ def without_edge(output: Output, source: int, target: int) -> np.ndarray:
     """(C,) the target's label probabilities when no layer passes a message from `source` to it."""
     position = torch.tensor([output.graph.position(source, target)])
     return expit(final(output).without_edges(target, position))
+
+
+def repeats(output: Output, progress: Callable[[float], None]) -> np.ndarray:
+    """(repeats, N, C) the logits from which rank ranges come."""
+    is_train, rich = output.array("split") == Part.TRAIN, output.settings["inputs"] == "rich"
+    return rank_ranges.repeats(final(output), is_train, rich, output.array("probability")[-1], progress)
 
 
 @lru_cache(maxsize=2)

@@ -171,6 +171,7 @@ def _hooks(record: Record, earlier_seconds: float, watcher: Watcher | None) -> H
         should_stop=(record.folder / stopping.FILE).exists,
         checkpoint=record.checkpoint,
         on_note=on_note,
+        on_first_result=lambda found: update(first_result=found),
     )
 
 

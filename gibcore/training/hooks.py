@@ -22,6 +22,7 @@ class Hooks:
     should_stop: Callable[[], bool] = lambda: False
     checkpoint: Path | None = None  # written now and then and at a stop, and resumed from if it exists
     on_note: Callable[[str], None] = lambda note: None
+    on_first_result: Callable[[dict[str, Any]], None] | None = None  # see `mlgib/first_result.py`
 
 
 @dataclass

@@ -27,12 +27,7 @@ def score(problem: Problem, outcome: Outcome, supervised: bool) -> dict[str, Any
     if "predictions" not in arrays:
         return {name: {} for name in nodes}
     if graph.ontology:
-        for table in (
-            arrays["predictions"],
-            arrays.get("final"),
-            arrays.get("control"),
-            *arrays.get("repeats", []),
-        ):
+        for table in (arrays["predictions"], arrays.get("final"), arrays.get("control")):
             if table is not None:
                 graph.ontology.raise_parents(table)
     scores = {

@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse as sp
 from scipy.special import logit
 from scipy.stats import chi2_contingency
+from sklearn.metrics import roc_auc_score
 
 import gibcore
 from gibcore.features import screening
@@ -55,7 +56,7 @@ def test_the_columns_take_the_place_of_the_own_part_and_still_add_up(needles):
     by_part = parts.pivot_table("contribution", "node", "part", "sum")
     assert by_part["own"].std() < 0.2 * by_part["feature"].std()
     of_x5 = parts[parts["source"].eq("x5") & parts["part"].eq("feature")]
-    assert np.corrcoef(of_x5["contribution"], X[of_x5["node"].astype(int), 5])[0, 1] > 0.9
+    assert roc_auc_score(RULES["rises"][of_x5["node"].astype(int)], of_x5["contribution"]) > 0.98
     one, all_rows = needles.explain("7", "rises"), parts[parts["node"] == "7"].reset_index(drop=True)
     pd.testing.assert_frame_equal(one, all_rows, atol=1e-4)
 

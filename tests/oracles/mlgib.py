@@ -64,7 +64,8 @@ def forward(model, inputs, graph, without=None):
             implied = layer.vote * z[u] @ base.compatibility[i] / spread.sqrt()
             along = (1 + arrows[2 * i]) * base.sent[1 + i, u], arrows[2 * i + 1] * implied
             channels += [attr[arrow][:, None] * channel for channel in along]
-        channels = [gain.clamp(-5, 5).exp() * channel for channel in channels]
+        support = attr["support"][:, None]
+        channels = [gain.clamp(-5, 5).exp() * support * channel for channel in channels]
         received = (p * other)[:, None] * sum(channels)
 
         size = degree(v, n)[:, None]

@@ -26,7 +26,7 @@ _ROWS = 32_768
 class Relation(NamedTuple):
     """Columns that reach a node from its neighbours."""
 
-    average: Sparse  # (N, N) the share of each sender; a row sums to at most 1
+    average: Sparse  # (N, N) the weight of each sender
     groups: list[Tensor]  # each (N, R)
 
 
@@ -54,7 +54,16 @@ class Moments(NamedTuple):
     @property
     def standardised_cross(self) -> Tensor:
         prior = self.prior
-        return (self.cross - self.columns[:, None] * prior) / (prior * (1 - prior)).sqrt()
+        return (self.cross - self.mean[:, None] * self.positives) / (prior * (1 - prior)).sqrt()
+
+    @property
+    def mean(self) -> Tensor:
+        """(R,) The regression is centred on it, since labelled nodes are seldom a fair sample of all."""
+        return self.columns / self.nodes.clamp(min=1)
+
+    @property
+    def centred_gram(self) -> Tensor:
+        return torch.addr(self.gram, self.columns, self.mean, alpha=-1)
 
 
 class Design:
@@ -123,7 +132,7 @@ class BasePredictor:
     def fit(cls, design: Design, moments: Moments) -> "BasePredictor":
         """MacKay's fixed-point updates, given the sums over all training nodes."""
         gram, cross, nodes, prior = (
-            moments.gram.double(),
+            moments.centred_gram.double(),
             moments.standardised_cross,
             moments.nodes,
             moments.prior,
@@ -145,13 +154,15 @@ class BasePredictor:
         """The regression on the nodes that `moments` sums over."""
         prior = moments.prior
         weights = torch.cholesky_solve(moments.standardised_cross.float(), _factor(moments, self.penalty))
-        return Ridge((weights / (prior * (1 - prior)).sqrt()).float(), prior.float(), moments.positives)
+        weights = (weights / (prior * (1 - prior)).sqrt()).float()
+        return Ridge(weights, -moments.mean @ weights, prior.float(), moments.positives)
 
 
 class Ridge(NamedTuple):
     """A fitted regression. Its output is a change of each label's logit, as it would be near the prior."""
 
     weights: Tensor  # (R, C)
+    intercept: Tensor  # (C,)
     prior: Tensor  # (C,)
     positives: Tensor  # (C,)
 
@@ -163,7 +174,7 @@ class Ridge(NamedTuple):
     ) -> BasePrediction:
         """For all nodes. Compatibility is with the `key` labels, or else among these."""
         parts = iter(self.weights.split(design.widths))
-        own = _applied(design.own, parts)
+        own = _applied(design.own, parts).add_(self.intercept)
         sent = torch.stack([_applied(relation.groups, parts) for relation in design.relations])
         total = own + sum(r.average @ vectors for r, vectors in zip(design.relations, sent, strict=True))
         senders = (key.labels, key.base.prior) if key else (labels, self.prior)
@@ -204,6 +215,6 @@ def _size(x: Tensor) -> Tensor:
 
 def _factor(moments: Moments, penalty: Tensor) -> Tensor:
     margin = 1e-5 * moments.nodes  # keeps the matrix definite in single precision
-    matrix = moments.gram.clone()
+    matrix = moments.centred_gram
     matrix.diagonal().add_(penalty + margin)
     return torch.linalg.cholesky(matrix.T)  # LAPACK's own layout, which spares a slow copy

@@ -4,8 +4,9 @@
 KEY_LABELS = 128  # with more labels, about this many train the model and weigh the edges
 FOLDS = 5  # of the training nodes
 DIRECTED_RANK = 64  # singular vectors that describe what a node points at
+SUPPORT_POWER = 0.25  # a mean over n neighbours is multiplied by this power of n
 REACH = 20  # about how many close nodes a sender's diffused features are averaged over
-PENALTY_FACTOR = 3.0  # the evidence suits squared error; ranking is better with more shrinkage
+PENALTY_FACTOR = 2.0  # the evidence suits squared error; ranking is better with more shrinkage
 PENALTY_RANGE = (0.03, 1e4)  # of the ridge penalty on a group of columns
 COMPATIBILITY_ERRORS = 2  # standard errors within which a correlation between labels counts as none
 EMBEDDING_RANK = 64  # principal components of the base predictor's columns in a node's embedding
@@ -31,10 +32,11 @@ GAIN_SPEED = 4.0  # times the learning rate, for the few numbers that steer a wh
 POSITIVES_FOR_MLPS = 1000  # with fewer training labels the MLPs learn more slowly, or grow overconfident
 POSITIVES_FOR_GAINS = 100  # the same for the gains
 STEP_NODES = 600  # about the most in a step on the whole graph
-STEPS_A_FOLD = (2, 8)  # the fewest and the most
+STEPS_A_FOLD = (3, 8)  # the fewest and the most
 USUAL_DEGREE = 50  # `fanout` and `samples` suit a median degree up to this, and grow with a larger one
 DENSE_STEP_EDGES = 100_000  # a step on such a dense graph has fewer nodes instead
-STANDARDISING_NODES = 1000  # whose edges give the mean and spread of each edge scalar
+START_NODES = 300  # of each fold, on which the edge scalars are standardised and the channels calibrated
+CALIBRATION_SPREAD = 0.3  # the prior's, on how far a channel moves the total
 
 # The final pass
 REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range

@@ -38,7 +38,9 @@ def predict(problem: Problem, own: list[Tensor] | None = None) -> np.ndarray:
     left_out = torch.as_tensor(problem.split != Part.TRAIN, device=device).long()
     moments = design.moments(torch.tensor(graph.labels, device=device), left_out, 1).of([0])
     ridge = BasePredictor.fit(design, moments).solve(moments)
-    val, test = (design.rows(problem.nodes(part)) @ ridge.weights for part in (Part.VAL, Part.TEST))
+    val, test = (
+        design.rows(problem.nodes(part)) @ ridge.weights + ridge.intercept for part in (Part.VAL, Part.TEST)
+    )
     if not graph.single_label_among(problem.split == Part.TRAIN):
         return (ridge.prior.logit() + asinh(test)).sigmoid().cpu().numpy()
 

@@ -72,7 +72,7 @@ class FinalModel:
         last = [c for c in self.fitted.run(k, nodes, positions) if c.depth == self.fitted.predictor.last]
         logits = torch.cat([self.fitted.predictor.read(computed) for computed in last], dim=1).numpy()
         if self.mix is not None:
-            fold_terms = missing_labels.FoldTerms(self.known.statistics(k))
+            fold_terms = self.known.fold_terms(k)
             terms = fold_terms.of(self.known.most_specific[[node]], logits, self._selection(last[0]))
             logits = terms.logits(self.mix)
         return self.known.ontology.raise_parents(logits)[0]

@@ -20,14 +20,13 @@ from gibcore.models.mlgib import constants
 from gibcore.models.mlgib.constants import HIDINGS
 from gibcore.models.mlgib.missing_labels import (
     TERMS,
-    FoldTerms,
     KnownLabels,
     Terms,
     count_basis,
 )
 
 MOST_CELLS = 5_000_000  # nodes × labels × hidings that a fit or a score reads
-FIT_CELLS = 50_000  # of those, about the most that are neither hidden nor probable
+FIT_CELLS = 25_000  # of those, about the most that are neither hidden nor probable
 EM_ROUNDS = 20
 # The share of true annotations that are missing or hidden.
 ABSENT = 1 - (1 - MISSING_SHARE) * (1 - 1 / HIDINGS)
@@ -44,7 +43,7 @@ class Cells(NamedTuple):
 class Hiding(NamedTuple):
     """Some nodes, with a part of their annotations hidden."""
 
-    nodes: np.ndarray  # (n,)
+    nodes: np.ndarray  # (n,) each node once for every turn
     terms: Terms  # from the annotations that are left
     lacking: np.ndarray  # (n, C) bool: the labels that the node is then not known to have
     hidden: np.ndarray  # (n, C) bool: those of them that it has
@@ -99,7 +98,7 @@ class HeldOutPass:
             if_alike = expit(logits[cells] - np.log(MISSING_SHARE / ABSENT))
             least = np.where(unlabelled[rows[cells[0]]], alike * if_alike, hidden[cells])
             found.append((x, least, 1 / chance[cells]))
-        return Cells(*(np.concatenate(parts, dtype=np.float64) for parts in zip(*found, strict=True)))
+        return Cells(*(np.concatenate(parts, dtype=np.float32) for parts in zip(*found, strict=True)))
 
     def score(self, mix: np.ndarray, nodes: np.ndarray) -> dict[str, np.ndarray]:
         """(C,) the AP with which each label's hidden members rank first among `nodes` that lack it.
@@ -127,16 +126,16 @@ class HeldOutPass:
         turns = int(np.clip(MOST_CELLS // (len(nodes) * count), 1, HIDINGS))
         nodes, rng = nodes[sample_rows(len(nodes), MOST_CELLS // count)], np.random.default_rng(0)
         for k in np.unique(known.fold[nodes]):
-            fold_nodes, fold_terms = nodes[known.fold[nodes] == k], FoldTerms(known.statistics(k))
-            own, logits, selection = (
-                each[fold_nodes] for each in (known.most_specific, self.logits, self.selection)
+            fold_nodes = nodes[known.fold[nodes] == k]
+            rows, turn_of = (
+                np.tile(fold_nodes, turns),
+                rng.integers(HIDINGS, size=known.most_specific[fold_nodes].nnz),
             )
-            turn_of = rng.integers(HIDINGS, size=own.nnz)
-            for turn in range(turns):
-                left = without(own, turn_of == turn, known.ontology, rng)
-                lacking = ~known.ontology.passed_up(left).toarray()
-                hidden = lacking & known.graph.labels[fold_nodes]
-                yield Hiding(fold_nodes, fold_terms.of(left, logits, selection), lacking, hidden)
+            hide = np.concatenate([turn_of == turn for turn in range(turns)])
+            left = without(known.most_specific[rows], hide, known.ontology, rng)
+            lacking = ~known.ontology.passed_up(left).toarray()
+            terms = known.fold_terms(k).of(left, self.logits[rows], self.selection[rows])
+            yield Hiding(rows, terms, lacking, lacking & known.graph.labels[rows])
 
 
 def without(

@@ -47,6 +47,7 @@ def derive(
     No single edge could be credited with a node's own positional encoding, so only a `baseline` reads it.
     """
     edges = with_structure(graph, edges)
+    edges = edges.with_attr(support=support(edges))
     adjacency = edges.weighted("reliable")
     degrees = spectral.degree_profile(adjacency)
     # Groups of columns. They are standardised in place, so one that is used twice is cloned.
@@ -86,10 +87,20 @@ def derive(
     return GraphInputs(edges.with_attr(features=features), names, design, encodings, views, without_edges)
 
 
+def support(edges: Block) -> Tensor:
+    """(E,) a power of the receiver's effective number of neighbours: a mean of many says more."""
+    count = 1 / row_sum(edges, edges.attr["average"].square()).clamp(min=1e-9)
+    count *= row_sum(edges, edges.attr["average"]).square()
+    return at_targets(edges, count.clamp(min=1) ** constants.SUPPORT_POWER).half()
+
+
 def averages(edges: Block) -> list[Sparse]:
-    """The matrix that averages over all neighbours, then its parts along and against any arrows."""
-    average = edges.weighted("average")
-    return [average, *(Sparse(edges, average.values * edges.attr[a]) for a in ARROWS if a in edges.attr)]
+    """The mean over all neighbours times its `support`, then its parts along and against any arrows."""
+    values = edges.attr["average"] * edges.attr["support"]
+    return [
+        Sparse(edges, values),
+        *(Sparse(edges, values * edges.attr[a]) for a in ARROWS if a in edges.attr),
+    ]
 
 
 def edge_features(graph: Graph, edges: Block, vectors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from gibcore.models.mlgib import constants
 from gibcore.models.mlgib.beliefs import Beliefs, Comparison
 from gibcore.models.mlgib.edge_mlp import EdgeMLP
-from gibcore.models.mlgib.messages import CHANNELS, aggregate, channel_names, channel_values
+from gibcore.models.mlgib.messages import CHANNELS, aggregate, channel_names, channel_values, reach
 from gibcore.models.mlgib.settings import MLGIBSettings
 from gibcore.ops.blocks import Block
 from gibcore.ops.dense import asinh
@@ -120,17 +120,14 @@ class MLGIBLayer(nn.Module):
         return log_softmax(block, score)
 
     def coefficients(self, comparison: Comparison, block: Block) -> dict[str, Tensor]:
-        """(E,) for each channel: its coefficient exp(MLP) · (start + MLP) · scale, and 0 on self edges."""
+        """(E,) for each channel: its coefficient exp(MLP) · (start + MLP) · reach."""
         *outputs, log_gain = self.message_mlp(comparison.scalars).T
         learned = dict(zip(CHANNELS, outputs, strict=True))
-        gain = _bounded_exp(log_gain) * block.from_neighbour
-        found = {}
-        for name in channel_names(block, self.vote):
-            channel = CHANNELS[name]
-            found[name] = gain * (channel.start + learned[name]) * channel.scale
-            if channel.arrow:
-                found[name] = found[name] * block.attr[channel.arrow]
-        return found
+        gain = _bounded_exp(log_gain)
+        return {
+            name: gain * (CHANNELS[name].start + learned[name]) * reach(block, name)
+            for name in channel_names(block, self.vote)
+        }
 
     def variance(self, comparison: Comparison) -> Tensor | None:
         """(E,) expected error · exp(MLP): a forecast of ‖the sender's belief − the receiver's labels‖²."""

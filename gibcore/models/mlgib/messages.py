@@ -14,7 +14,7 @@ ARROWS = ("forward", "backward")  # on a directed graph, a message goes along an
 
 
 class Channel(NamedTuple):
-    """Its coefficient on an edge is (start + what the MLP says) · scale."""
+    """Its coefficient on an edge is (start + what the MLP says) · scale · the receiver's support."""
 
     origin: str  # what an explanation files it under
     start: float = 0.0
@@ -44,6 +44,13 @@ def channel_names(block: Block, vote: bool) -> list[str]:
     ]
 
 
+def reach(block: Block, name: str) -> Tensor:
+    """(E,) the fixed factor of a channel's coefficient. It is 0 on self edges and off its arrows."""
+    channel = CHANNELS[name]
+    factor = channel.scale * block.from_neighbour * block.attr.get("support", 1)  # none before format 4
+    return factor * block.attr[channel.arrow] if channel.arrow else factor
+
+
 def channel_values(beliefs: Beliefs, prevalence_power: Tensor) -> dict[str, Tensor]:
     """(S, C) what each source sends on each channel. The constant is the same for all, and so (C,)."""
     base, sources = beliefs.batch.base, beliefs.batch.sources
@@ -71,8 +78,11 @@ def aggregate(
     (E,), (E,) for each channel, (S, C) for each → (T, C). It sums one channel at a time, so that the
     messages themselves, which would be (E, C), are never held.
     """
-    total = row_sum(block, weight * coefficients["constant"])[:, None] * values["constant"]
-    for name in coefficients:
-        if name != "constant":
-            total = total + spmm(block, weight * coefficients[name], values[name])
+    total: Tensor | float = 0.0
+    for name, coefficient in coefficients.items():
+        if values[name].dim() == 1:
+            total = total + row_sum(block, weight * coefficient)[:, None] * values[name]
+        else:
+            total = total + spmm(block, weight * coefficient, values[name])
+    assert isinstance(total, Tensor)
     return total

@@ -128,6 +128,10 @@ class KnownLabels:
     def statistics(self, k: int) -> LabelStatistics:
         return LabelStatistics(self.labels, self.known & (self.fold != k), self.ontology)
 
+    @lru_cache(maxsize=1)  # noqa: B019
+    def fold_terms(self, k: int) -> FoldTerms:
+        return FoldTerms(self.statistics(k))
+
     def selection(self, probability: np.ndarray) -> sp.csr_array:
         """(N, N) from the last layer's probability of each directed edge."""
         rowptr, source = self.graph.incoming

@@ -42,9 +42,9 @@ class MLGIBNetwork(Network):
         self.register_buffer("scalar_scale", torch.ones(scalars))
         self.register_load_state_dict_pre_hook(migration.migrate)
 
-    def standardise(self, batch: Batch) -> None:
+    def standardise(self, batches: list[Batch]) -> None:
         """Fit the scalars' offset and scale. On centred inputs the MLPs learn in under half the steps."""
-        scalars = compare(Beliefs(batch, self.embed(batch.sources)), self.relatedness).scalars
+        scalars = torch.cat([self._compare(0, Beliefs(b, self.embed(b.sources))).scalars for b in batches])
         deviation, mean = torch.std_mean(scalars, dim=0, correction=0)
         self.scalar_scale.copy_(0.8 / (deviation + 0.3))  # one that hardly varies here is not blown up
         self.scalar_offset.copy_(-mean * self.scalar_scale)
@@ -54,13 +54,16 @@ class MLGIBNetwork(Network):
 
     def step(self, depth: int, state: Tensor, batch: Batch, detail: bool = False) -> MLGIBOutput:
         beliefs = Beliefs(batch, state)
-        comparison = _first_comparisons.get(batch) if depth == 0 else None
-        if comparison is None:
-            comparison = compare(beliefs, self.relatedness)
-        if depth == 0:
-            _first_comparisons[batch] = comparison
+        comparison = self._compare(depth, beliefs)
         scalars = torch.addcmul(self.scalar_offset, comparison.scalars, self.scalar_scale)
         return self.layers[depth](beliefs, comparison._replace(scalars=scalars), detail)
 
     def read(self, state: Tensor, nodes: NodeBatch) -> Tensor:
         return nodes.inputs.base.prior_logit + state
+
+    def _compare(self, depth: int, beliefs: Beliefs) -> Comparison:
+        if depth:
+            return compare(beliefs, self.relatedness)
+        if beliefs.batch not in _first_comparisons:
+            _first_comparisons[beliefs.batch] = compare(beliefs, self.relatedness)
+        return _first_comparisons[beliefs.batch]

@@ -28,10 +28,10 @@ class MLGIBSettings(BothMLGIBSettings):
 
 
 DEFAULT = {
-    "epochs": 5,
+    "epochs": 3,
     "patience": 3,
-    "learning_rate": 0.035,
-    "rate_decay": 0.7,
+    "learning_rate": 0.04,
+    "rate_decay": 0.5,
     "width": 16,
     "samples": 64,
     "fanout": 100,

@@ -11,12 +11,13 @@ from gibcore.evaluation import metrics
 from gibcore.evaluation.labels import FinalPass, cross_validated_auc
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
-from gibcore.models.mlgib import constants, control, final_pass, missing_labels
+from gibcore.models.mlgib import constants, control, missing_labels
 from gibcore.models.mlgib.hiding import HeldOutPass
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.models.mlgib.many_labels import ManyLabels
 from gibcore.models.mlgib.missing_labels import KnownLabels
 from gibcore.models.mlgib.network import MLGIBNetwork
+from gibcore.models.mlgib.network_lift import NetworkLift
 from gibcore.models.mlgib.settings import MLGIBSettings
 from gibcore.models.mlgib.training import MLGIBTraining
 from gibcore.training import memory
@@ -44,7 +45,8 @@ class MLGIBTask(MLGIBTraining):
         return fitted
 
     def abilities(self, outcome: Outcome) -> list[str]:
-        return ["explanations", "model", "transfer"]
+        ranges = [] if self.cross_fitting.has_other_labels else ["rank ranges"]
+        return ["explanations", "model", "transfer", *ranges]
 
     @torch.no_grad()
     def finish(self) -> Outcome:
@@ -83,7 +85,7 @@ class MLGIBTask(MLGIBTraining):
         if self.settings.own_labels and graph.num_labels > 1 and not graph.single_label_among(self.is_train):
             self._learn_missing_labels(outcome, found["logits"], found["probability"][-1])
 
-        predictions = expit(found["logits"], out=found["logits"])
+        predictions = self.problem.unbalanced(expit(found["logits"], out=found["logits"]))
         # The state is only the logits, so the leading components of the node's inputs stand beside them.
         components = self.cross_fitting.design.components(self.cross_fitting.base, constants.EMBEDDING_RANK)
         outcome.arrays["embeddings"] = with_predictions(components.cpu().numpy(), predictions[:, self.key])
@@ -104,14 +106,12 @@ class MLGIBTask(MLGIBTraining):
     def _add_final_pass(self, outcome: Outcome) -> None:
         graph = self.problem.graph
         cross_fitting = self.cross_fitting.of_known_nodes(graph)
-        if not cross_fitting.has_other_labels:
-            outcome.arrays["repeats"] = final_pass.repeats(self.predictor, cross_fitting)
         if self.batch_size:  # then the graph is huge, and this is where memory peaks
             memory.give_back()
         fitted = self.fitted(cross_fitting)
         if not cross_fitting.has_other_labels:
             cross_fitting.design.clear()
-        lift = final_pass.NetworkLift(graph, self.trust, self.predictor.graph)
+        lift = NetworkLift(graph, self.trust, self.predictor.graph)
         self.add_final_pass(fitted, outcome, lift.add)
         outcome.arrays |= lift.arrays()
         if self.views:
@@ -126,8 +126,5 @@ class MLGIBTask(MLGIBTraining):
         arrays["label_cv_auc"] = cross_validated_auc(
             graph, FinalPass(arrays["final"], arrays["fold"], graph.known & ~self.is_train)
         )
-        known, tables = (
-            KnownLabels(graph, graph.known, arrays["fold"]),
-            [arrays["final"], *arrays.get("repeats", [])],
-        )
-        missing_labels.complete(known, arrays["missing_mix"], arrays["probability"][-1], tables)
+        known = KnownLabels(graph, graph.known, arrays["fold"])
+        missing_labels.complete(known, arrays["missing_mix"], arrays["probability"][-1], [arrays["final"]])

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from gibcore.features.edges import weighted_edges
 from gibcore.graph.splits import Part
-from gibcore.models.mlgib import constants
+from gibcore.models.mlgib import constants, first_result
+from gibcore.models.mlgib.calibration import calibrate
 from gibcore.models.mlgib.cross_fitting import CrossFitting
 from gibcore.models.mlgib.inputs import derive
 from gibcore.models.mlgib.label_dictionary import learn_dictionary
@@ -64,9 +65,11 @@ class MLGIBTraining(ClassifierTask):
         self.views, self.without_edges = derived.views, derived.without_edges
         # Random edges share labels often enough that reliability must count twice to outweigh it.
         edges = derived.edges.with_attr(credible=attr["reliable"] * attr["reliability"])
-        edges = edges.only("average", "credible", "features", "forward", "backward")
+        edges = edges.only("average", "credible", "support", "features", "forward", "backward")
 
         self.cross_fitting = CrossFitting.of_training(derived.design, graph, key, self.is_train)
+        if problem.on_first_result:
+            problem.on_first_result(first_result.summary(problem, self.cross_fitting))
         self.dictionary = learn_dictionary(self.labels[self.train], settings.dictionary_width)
         self.model = MLGIBNetwork(edges, self.dictionary, settings).to(device)
         self.predictor = Predictor(self.model, edges)
@@ -78,9 +81,18 @@ class MLGIBTraining(ClassifierTask):
         self.batch_size = choose_batch_size(settings.batch_size, 4 * floats, device)
         self.kept_steps: list[FoldSteps] = []
 
-        nodes = self.folds()[0]
-        nodes = nodes[:: len(nodes) // constants.STANDARDISING_NODES + 1]
-        self.model.standardise(self._step(self._sampler(), self.held_out.inputs[0], nodes).batch)
+        if not problem.source:
+            self._start()
+
+    def _start(self) -> None:
+        """Fit what needs no training to a sample of the training nodes."""
+        sampler, batches = self._sampler(), []
+        for inputs, nodes in zip(self.held_out.inputs, self.folds(), strict=False):
+            batches.append(
+                self._step(sampler, inputs, nodes[:: len(nodes) // constants.START_NODES + 1]).batch
+            )
+        self.model.standardise(batches)
+        calibrate(self.model, batches, self.labels)
 
     def speeds(self) -> dict[Tensor, float]:
         """With few labels the weights stay near their start, or they would grow overconfident."""

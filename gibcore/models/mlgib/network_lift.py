@@ -1,30 +1,14 @@
-"""The final pass: the trained model on all known labels. Candidates, edges and explanations come from it."""
+"""What each network's edges add in the final pass."""
 
 import numpy as np
-import torch
 
 from gibcore.features.edges import on_edges
 from gibcore.graph.graph import Graph
 from gibcore.graph.networks import NetworkTrust
-from gibcore.models.mlgib.constants import REPEATS
-from gibcore.models.mlgib.cross_fitting import CrossFitting
 from gibcore.models.mlgib.explanation import summed_contributions
 from gibcore.models.mlgib.layer import MLGIBOutput
 from gibcore.ops.blocks import Block
-from gibcore.training.classifier.inference import Computed, Predictor
-
-
-def repeats(predictor: Predictor, cross_fitting: CrossFitting) -> np.ndarray:
-    """(REPEATS, N, C) logits, each with other pairs of folds masked together, to show how stable they are."""
-    folds, fold = cross_fitting.folds, cross_fitting.fold
-    dealt = torch.arange(len(fold), device=fold.device) % folds
-    fold = torch.where(fold < folds, fold, dealt)  # unlabelled nodes too must go without some labels
-    found = np.zeros((REPEATS, *cross_fitting.labels.shape), np.float16)
-    for turn, logits in enumerate(found):
-        for pair in {tuple(sorted((k, (2 * turn + 1 - k) % folds))) for k in range(folds)}:
-            nodes = torch.isin(fold, fold.new_tensor(pair)).nonzero().squeeze(1)
-            logits[nodes.cpu().numpy()] = predictor.logits(cross_fitting.masking(*pair), nodes).cpu().numpy()
-    return found
+from gibcore.training.classifier.inference import Computed
 
 
 class NetworkLift:
