@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.models import registry
@@ -99,6 +100,8 @@ def import_graph(
         label_descriptions=label_descriptions,
         ontology=ontology,
     )
+    networks = importer.named_networks(edges).values()
+    storage.protect(*networks, labels, features, split, nodes, label_descriptions, ontology)
     importer.save_dataset(name, imported, replace)
     return imported.report.as_dict()
 
@@ -112,7 +115,9 @@ def name_nodes(
     """
     from gibcore import importer
 
-    return importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(options)).as_dict()
+    report = importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(options))
+    storage.protect(nodes, label_descriptions)
+    return report.as_dict()
 
 
 def rank(
@@ -215,10 +220,12 @@ def train(
     remarks = [registry.ignored_note(method, preset, registry.ignored(method, preset, settings))]
     if not isinstance(dataset, str | Graph) or labels is not None or features is not None:
         from gibcore.estimators import inputs
+        from gibcore.importer import named_networks
 
         if isinstance(dataset, str) and _path_if_file(dataset) is dataset:
             raise GibError(f"There is no file {dataset!r}. A dataset has its own labels and features.")
         imported = inputs.read(dataset, labels, features)
+        storage.protect(*named_networks(dataset).values(), labels, features)
         dataset, remarks = imported.graph, remarks + imported.report.warnings
     spec = control.specify(dataset, method, preset, settings, seed, str(device))
     for remark in filter(None, remarks):

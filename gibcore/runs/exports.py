@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 import zipfile
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +18,6 @@ from gibcore.errors import GibError, unknown
 from gibcore.evaluation.labels import label_lists
 from gibcore.exports import cafa, tables
 from gibcore.runs.store.stored import StoredRun
-from gibcore.storage import workspace
 
 _TABLE = (".csv", ".parquet")
 FORMATS = {
@@ -51,12 +49,12 @@ def write(run: StoredRun, what: str, path: Path, **options: Any) -> list[Path]:
         raise unknown("export", what, FORMATS)
     if ending not in FORMATS[what]:
         raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
-    with _opened(path) as file:
+    with storage.user_file(path) as file:
         _write(run, what, ending, file, options)
         if (what, ending) != ("embeddings", ".tsv"):
             return [path]
         metadata = path.with_suffix(".metadata.tsv")
-        with _opened(metadata) as second:
+        with storage.user_file(metadata) as second:
             second.write(_projector_metadata(run))
     return [path, metadata]
 
@@ -65,12 +63,6 @@ def to_bytes(run: StoredRun, what: str, ending: str, **options: Any) -> bytes:
     file = io.BytesIO()
     _write(run, what, ending, file, options)
     return file.getvalue()
-
-
-def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
-    if workspace.holds(path):
-        raise GibError(f"{path} belongs to the workspace, whose files an export reads. Write it elsewhere.")
-    return storage.user_file(path)
 
 
 def _write(run: StoredRun, what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:

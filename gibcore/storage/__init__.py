@@ -10,11 +10,12 @@ from gibcore.storage.files import (
     read_json,
     seal,
     staged,
-    user_file,
     write_json,
 )
 from gibcore.storage.integrity import Damaged, is_sealed, reading, verified
 from gibcore.storage.locks import Lock, is_locked, lock, lock_at
+from gibcore.storage.originals import protect
+from gibcore.storage.user_files import user_file
 from gibcore.storage.workspace import folder, home, is_ours, read_only
 
 CACHE_VERSION = 2  # raise it when a cached table or projection would come out differently
@@ -38,6 +39,7 @@ __all__ = [
     "lock",
     "lock_at",
     "may_map",
+    "protect",
     "read_json",
     "read_only",
     "reading",

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import psutil
 
@@ -46,7 +46,7 @@ def staged(target: Path) -> Iterator[Path]:
 
     It is closed to other accounts, and a folder's binary files are sealed.
     """
-    with _renamed_to(target) as scratch:
+    with renamed_to(target) as scratch:
         yield scratch
         if scratch.is_dir():
             seal(scratch, [file.name for file in scratch.iterdir() if file.suffix in integrity.BINARY])
@@ -59,30 +59,10 @@ def seal(folder: Path, names: Iterable[str]) -> None:
         write_json(folder / integrity.SEAL, checksums)
 
 
-@contextmanager
-def user_file(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that the user named. An old one keeps its links and permissions, and is replaced whole."""
-    path = path.expanduser()
-    with _writing(path):
-        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            with path.open("wb") as file:
-                yield file
-            return
-        target = Path(os.path.realpath(path))
-        if existed := os.path.lexists(target):
-            os.close(os.open(target, os.O_WRONLY))  # a rename would ignore its write protection
-        with _renamed_to(target) as scratch:
-            scratch.touch(0o600 if existed else 0o666, exist_ok=False)
-            with scratch.open("wb") as file:
-                if existed:
-                    _copy_permissions(target, scratch)
-                yield file
-
-
 def discard(path: Path) -> None:
     """Delete a folder, which is gone at once even if this process is killed halfway."""
     _sweep(path.parent)
-    with _writing(path, "delete"), suppress(FileNotFoundError):
+    with writing(path, "delete"), suppress(FileNotFoundError):
         _remove(_patiently(lambda: path.rename(_scratch_beside(path)), seconds=3))
 
 
@@ -104,11 +84,11 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _renamed_to(target: Path) -> Iterator[Path]:
+def renamed_to(target: Path) -> Iterator[Path]:
     _sweep(target.parent)
     scratch = _scratch_beside(target)
     try:
-        with _writing(target):
+        with writing(target):
             yield scratch
             _patiently(lambda: scratch.replace(target), seconds=3)
     finally:
@@ -116,7 +96,7 @@ def _renamed_to(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _writing(path: Path, verb: str = "write") -> Iterator[None]:
+def writing(path: Path, verb: str = "write") -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -133,19 +113,6 @@ def _patiently(action: Callable[[], T], seconds: float) -> T:
             return action()
         time.sleep(0.01)
     return action()
-
-
-def _copy_permissions(old: Path, new: Path) -> None:
-    state = old.stat()
-    if hasattr(os, "chown"):
-        for owner in (state.st_uid, -1):
-            with suppress(OSError):
-                os.chown(new, owner, state.st_gid)
-    with suppress(OSError):  # a disk that knows no modes
-        shutil.copystat(old, new)  # with any access control list
-        os.utime(new)
-        if new.stat().st_gid != state.st_gid:  # another group must not gain the old one's rights
-            new.chmod(state.st_mode & ~0o070)
 
 
 def _scratch_beside(path: Path) -> Path:

@@ -12,7 +12,7 @@ from gibcore.errors import GibError
 
 _ID = r"\d{6}-\d{6}-[0-9a-f]{4}"
 _OUR_NAMES = {
-    "datasets": r"[0-9a-f]{16}|index\.(json|lock)",
+    "datasets": r"[0-9a-f]{16}|index\.(json|lock)|originals\.json",
     "runs": _ID,
     "studies": rf"{_ID}\.json",
     "lists": r"list-.+\.json",
