@@ -19,7 +19,7 @@ def evaluate(
         Path | None, Option(help="A later release of the labels, as `import` reads it.")
     ] = None,
     out: Annotated[
-        Path | None, Option(help="Write each label's scores: .csv, .parquet, .md or .tex.")
+        Path | None, Option(help="Write each label's scores: .csv, .parquet, .xlsx, .md or .tex.")
     ] = None,
     came_true: Annotated[
         Path | None, Option(help="Write each candidate that came true, with its rank.")

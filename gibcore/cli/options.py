@@ -15,7 +15,7 @@ Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Queue = Annotated[bool, Option("--queue", help="Train in the background, and return at once.")]
 Sets = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Ray cluster.")]
-TableFile = Annotated[Path | None, Option(help="Also write the table: .csv, .parquet, .md or .tex.")]
+TableFile = Annotated[Path | None, Option(help="Also write the table: .csv, .parquet, .xlsx, .md or .tex.")]
 
 
 def pairs(texts: list[str] | None) -> dict[str, str]:

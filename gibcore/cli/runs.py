@@ -108,12 +108,12 @@ def export(
     what: Annotated[
         str,
         Argument(
-            help="embeddings, predictions, edges, coordinates, candidates, cafa, explanations, networks, "
-            "changes, labels, metrics, history or weights."
+            help="report, embeddings, predictions, edges, coordinates, candidates, cafa, explanations, "
+            "networks, changes, labels, metrics, history or weights."
         ),
     ],
     out: Annotated[Path, Option(help="The file to write. Its ending sets the format.")],
-    label: Annotated[str | None, Option(help="For candidates, explanations and changes.")] = None,
+    label: Annotated[str | None, Option(help="For report, candidates, explanations and changes.")] = None,
     sets: Sets = None,
     json: Json = False,
 ) -> None:

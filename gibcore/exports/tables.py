@@ -11,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from gibcore.exports import workbook
+
 _FORMULA = r"\s*[=+\-@]|[\t\r\n]"
 _NUMBER = r"[+-]?\d+(\.\d+)?"
 _LATEX = {
@@ -51,6 +53,10 @@ def write_parquet(table: pd.DataFrame, file: IO[bytes]) -> None:
     table.to_parquet(file, index=False)
 
 
+def write_workbook(table: pd.DataFrame, file: IO[bytes]) -> None:
+    workbook.write({"Table": table}, file)
+
+
 def write_markdown(table: pd.DataFrame, file: IO[bytes]) -> None:
     head, *rows = _cells(table, lambda text: re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text))
     file.write("".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows]).encode())
@@ -67,6 +73,7 @@ def write_latex(table: pd.DataFrame, file: IO[bytes]) -> None:
 WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
     ".csv": write_csv,
     ".parquet": write_parquet,
+    ".xlsx": write_workbook,
     ".md": write_markdown,
     ".tex": write_latex,
 }

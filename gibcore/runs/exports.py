@@ -21,6 +21,7 @@ from gibcore.runs.store.stored import StoredRun
 
 _TABLE = (".csv", ".parquet")
 FORMATS = {
+    "report": (".html", ".xlsx"),
     "embeddings": (*_TABLE, ".npz", ".tsv", ".zip"),  # .tsv and .zip are the Embedding Projector's two files
     "predictions": (*_TABLE, ".npz"),
     "edges": (*_TABLE, ".npz"),
@@ -36,6 +37,7 @@ FORMATS = {
     "weights": (".safetensors",),
 }
 OPTIONS = {
+    "report": {"label"},
     "predictions": {"labels"},
     "candidates": {"label", "unlabelled_only", "among"},
     "explanations": {"label"},
@@ -43,12 +45,17 @@ OPTIONS = {
 }
 
 
+def endings(what: str) -> tuple[str, ...]:
+    """Those of `FORMATS`. Whatever is a table also saves as a workbook."""
+    return FORMATS[what] + (".xlsx",) * (".csv" in FORMATS[what])
+
+
 def write(run: StoredRun, what: str, path: Path, **options: Any) -> list[Path]:
     ending, path = path.suffix.lower(), path.expanduser()
     if what not in FORMATS:
         raise unknown("export", what, FORMATS)
-    if ending not in FORMATS[what]:
-        raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(FORMATS[what])}.")
+    if ending not in endings(what):
+        raise GibError(f"Cannot write {what} as {path.name!r}. End the name in {', '.join(endings(what))}.")
     with storage.user_file(path) as file:
         _write(run, what, ending, file, options)
         if (what, ending) != ("embeddings", ".tsv"):
@@ -68,7 +75,12 @@ def to_bytes(run: StoredRun, what: str, ending: str, **options: Any) -> bytes:
 def _write(run: StoredRun, what: str, ending: str, file: IO[bytes], options: dict[str, Any]) -> None:
     if what != "coordinates" and (extra := options.keys() - OPTIONS.get(what, set())):
         raise GibError(f"The export of {what} does not take {', '.join(extra)}.")
-    if what == "weights":
+    if what == "report":
+        from gibcore.reports.run import RunReport  # late, since no other export needs its libraries
+
+        report = RunReport(run, **options)
+        file.write(report.to_html().encode() if ending == ".html" else report.to_workbook())
+    elif what == "weights":
         run.require("weights")
         path = storage.verified(run.folder / "weights.safetensors")
         with storage.reading(path, SafetensorError), safe_open(path, "np"):  # format 1 has no seal

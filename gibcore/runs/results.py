@@ -96,7 +96,7 @@ class Run(StoredRun):
         return self.graph.table(nodes).assign(x=x, y=y, cluster=cluster).reset_index(drop=True)
 
     def export(self, what: str, path: str | Path, **options: Any) -> list[Path]:
-        """Write one of `exports.FORMATS` in the format of the path's ending. Returns the files written."""
+        """Write a table, or the `report`, in the format of the path's ending. Returns the files written."""
         return exports.write(self, what, Path(path), **options)
 
 

@@ -1,0 +1,1 @@
+"""One file to hand over, for a run or a ranking: a web page that opens offline, or a workbook."""
