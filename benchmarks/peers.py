@@ -9,7 +9,7 @@ from benchmarks import graphs, plain
 from gibcore.data import builtin
 from gibcore.graph.graph import Graph
 from gibcore.models import pipeline
-from gibcore.models.registry import settings_for
+from gibcore.models.registry import PRESETS, settings_for, title_of
 from gibcore.training import devices
 
 PEERS = {
@@ -35,12 +35,17 @@ def run(device: str) -> Iterator[dict[str, Any]]:
         name, graph = graphs.load(dataset)
         yield (first := row(name, "SGIB", ours(graph, "sgib", 3, device)))
         yield row(name, "PyG DGI", [plain.dgi(plain.Job(graph, seed, place)) for seed in range(3)], first)
+    for dataset in ("blogcatalog", *graphs.yeast_string()):  # neither has features
+        name, graph = graphs.load(dataset)
+        yield (first := row(name, "SGIB", ours(graph, "sgib", 1, device)))
+        for preset in PRESETS:
+            yield row(name, title_of("deepwalk", preset), ours(graph, "deepwalk", 1, device, preset), first)
 
 
-def ours(graph: Graph, method: str, seeds: int, device: str) -> list[plain.Reached]:
+def ours(graph: Graph, method: str, seeds: int, device: str, preset: str = "default") -> list[plain.Reached]:
     """Inputs, training, scoring and the final pass. Each seed gets a copy, so that it reuses nothing."""
-    settings = settings_for(method)
-    pipeline.train(builtin.demo(), method, settings, 0, device)
+    settings = settings_for(method, preset)
+    pipeline.train(builtin.demo(), method, settings_for(method), 0, device)
     runs = (pipeline.train(replace(graph), method, settings, seed, device) for seed in range(seeds))
     return [plain.Reached(done.seconds, done.metrics["test"]) for done in runs]
 

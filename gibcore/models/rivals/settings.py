@@ -54,6 +54,21 @@ class GICSettings(s.ViewSettings):
     sharpness: float = Field(100, ge=0, le=10**6, description="Larger puts each node in fewer clusters.")
 
 
+class DeepWalkSettings(s.NetworkSettings):
+    epochs: int = Field(10, ge=1, le=100_000, description="Most epochs. Each walks once from every node.")
+    layers: int = Field(0, ge=0, le=0, description="DeepWalk has no graph layers.")
+    width: int = Field(128, ge=2, le=4096, description="Size of a node's embedding.")
+    batch_size: int = Field(
+        0, ge=0, le=10**9, description="Walks in a step. 0 suits them to the graph's size."
+    )
+    walk_length: int = Field(40, ge=2, le=200, description="Nodes in a walk.")
+    window: int = Field(10, ge=1, le=200, description="How many steps of a walk a node's context reaches.")
+    negatives: int = Field(5, ge=1, le=1000, description="Random nodes that each context is told from.")
+
+    def unused(self) -> set[str]:
+        return {"layers", "fanout", "inputs"}
+
+
 class KMeansSettings(s.Settings):
     inputs: Literal["rich", "raw"] = Field(
         "rich", description="raw: the features as given. rich: the inputs that the label-free methods get."
@@ -88,6 +103,11 @@ def _sdrf_memory(graph: Graph, settings: Any) -> int:
 def _corgcn_memory(graph: Graph, settings: Any) -> int:
     a_layer = 32 * settings.width + 12 * graph.num_labels
     return graph.num_nodes * graph.num_labels * (settings.layers * a_layer + 60 * settings.nearest)
+
+
+def _deepwalk_memory(graph: Graph, settings: Any) -> int:
+    """Two vectors a node, each with a gradient, Adam's two moments and a best copy; and an epoch's walks."""
+    return graph.num_nodes * (2 * 5 * 4 * settings.width + 16 * settings.walk_length)
 
 
 def _whole(a_node: int, an_edge: int = 0) -> Any:
@@ -150,6 +170,12 @@ RIVALS = {
         "VGAE", "Label-free: GAE with Gaussian embeddings (Kipf and Welling, 2016).",
         WholeViewSettings, "gae:VGAE", needs_labels=False,
         default=AS_GAE, paper=UNSMOOTHED, memory=_whole(32, 24)),
+    "deepwalk": _rival(
+        "DeepWalk", "Label-free: skip-gram on random walks. It reads no features (Perozzi et al., 2014).",
+        DeepWalkSettings, "deepwalk:DeepWalk", needs_labels=False,
+        default={"learning_rate": 0.02, "rate_decay": 0.8},
+        paper={"epochs": 80, "patience": 80, "learning_rate": 0.01, "rate_decay": 0.96},
+        memory=_deepwalk_memory),
     "kmeans": _rival(
         "k-means", "Label-free: clusters the nodes by their features.",
         KMeansSettings, "clustering:KMeans", needs_labels=False, paper={"inputs": "raw"}),
