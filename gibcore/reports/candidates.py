@@ -11,12 +11,13 @@ import pandas as pd
 
 from gibcore.figures.diagram import CANDIDATES, Diagram
 from gibcore.figures.text import shortened
+from gibcore.graph.graph import Graph
 from gibcore.reports.document import Block, Column, Heading, Note, Picture, Table, counted
 
 if TYPE_CHECKING:
     from gibcore.results.tables import Results
 
-LABELS, FOR_EACH, FOR_ONE = 6, 10, 50  # labels, and candidates for each of them or for a single one
+LABELS, FOR_EACH, FOR_ONE = 8, 10, 50  # labels, and candidates for each of them or for a single one
 FIGURES = 2
 NAMED, LONGEST_NAME = 3, 60  # sources in each part of a reason, and their characters
 SLIGHT = 0.05  # of a logit
@@ -66,15 +67,21 @@ def reasons(parts: pd.DataFrame, label_titles: dict[str, str]) -> str:
 
 def _table(run: Results, number: int, most: int) -> pd.DataFrame:
     graph, label = run.graph, run.graph.label_names[number]
-    table = run.candidates(label, most)
+    # A node with a class can have no other, so the unlabelled ones are what is asked for.
+    among = "unlabelled" if graph.single_label and not _all_classed(graph) else "all"
+    table = run.candidates(label, most, among=among)
     table.insert(0, "rank", np.arange(1, len(table) + 1))
-    if graph.single_label:
-        classes = np.array(graph.label_titles)[graph.labels[table.index].argmax(axis=1)]
-        table["known_class"] = np.where(graph.labelled[table.index], classes, "")
+    if _all_classed(graph):
+        table = table.drop(columns=["chance", "expected_hits"])
+        table["known_class"] = np.array(graph.label_titles)[graph.labels[table.index].argmax(axis=1)]
     if run.lacks("explanations"):
         return table.assign(neighbours=[_carriers(run, node, number) for node in table.index])
     titles = dict(zip(graph.label_names, graph.label_titles, strict=True))
     return table.assign(reasons=[reasons(run.explain(node, label), titles) for node in table["node"]])
+
+
+def _all_classed(graph: Graph) -> bool:
+    return graph.single_label and bool((graph.labelled | graph.blank).all())
 
 
 def _carriers(run: Results, node: int, label: int) -> str:
@@ -92,19 +99,27 @@ def _listed(names: Iterable[str]) -> str:
 
 def _introduction(run: Results, found: dict[int, pd.DataFrame]) -> list[Block]:
     graph, shown, ranged = run.graph, len(found), any("best_rank" in table for table in found.values())
-    sentences = ["These are the most probable nodes that are not known to have a label."]
+    if _all_classed(graph):
+        sentences = [
+            "Every node's class is known, so there is nothing left to find. For each class, these are the "
+            "nodes of other classes that the model rates highest: its likeliest mistakes, or the labels'."
+        ]
+    elif graph.single_label:
+        sentences = [
+            "For each class, these are the most probable unlabelled nodes. Chance is how likely the node is "
+            "of that class, if the unlabelled nodes are like the labelled ones."
+        ]
+    else:
+        sentences = [
+            "For each label, these are the most probable nodes that are not known to have it. Chance is how "
+            "likely the node truly has it, if a fifth of the labelled nodes' true labels are missing."
+        ]
     if 1 < shown < graph.num_labels:
-        sentences.append(f"They are for the first {shown} of the {graph.num_labels:,} labels above.")
-    if graph.single_label:
-        sentences.append("A candidate that is known to be of another class is one that the model gets wrong.")
-    assumed = (
-        "the unlabelled nodes are like the labelled ones"
-        if graph.single_label
-        else "a fifth of the labelled nodes' true labels are missing"
-    )
-    sentences.append(f"Chance is how likely the node truly has the label, if {assumed}.")
+        sentences.append(
+            f"Of the {graph.num_labels:,} labels, the {shown} with the surest test AUC are shown."
+        )
     if ranged:
-        sentences.append("Its rank range spans repeats that each leave out more of the known labels.")
+        sentences.append("A rank range spans repeats that each leave out more of the known labels.")
     if run.lacks("explanations"):
         sentences.append(
             "This run cannot say why it chose a node. The neighbours that are known to have the label are "
@@ -125,6 +140,8 @@ def _standing(score: pd.Series, table: pd.DataFrame) -> str:
         tested += " That is not clearly above chance." * bool(score["auc_low"] <= 0.5)
     if table.empty:
         return f"{tested} No node is left to be a candidate."
+    if "chance" not in table:
+        return tested
     hits = table["chance"].sum()
     return f"{tested} By their chances, about {hits:.1f} of {counted(len(table), 'candidate')} would have it."
 
@@ -132,10 +149,11 @@ def _standing(score: pd.Series, table: pd.DataFrame) -> str:
 def _shown(table: pd.DataFrame) -> Table:
     if "best_rank" in table:
         table = table.assign(ranks=table["best_rank"].astype("str") + "–" + table["worst_rank"].astype("str"))
+    measure = "chance" if "chance" in table else "probability"
     columns = {
         "rank": Column("#", "d"),
         "name" if "name" in table else "node": Column("Node", below="node"),
-        "chance": Column("Chance", ".2f"),
+        measure: Column(measure.capitalize(), ".2f"),
         "ranks": Column("Rank range", "s"),
         "known_class": Column("Known class"),
         "reasons": Column("Reasons", lines=True),

@@ -91,13 +91,14 @@ def _model(run: StoredRun) -> list[str]:
         found += _mlgib(run)
     elif run.kind.label_free:
         found += _label_free(run)
-    elif settings.get("inputs") == "rich":
+    additive = "explanations" in run.kind.abilities  # its own sentence covers its inputs
+    if settings.get("inputs") == "rich" and not (run.kind.label_free or additive):
         found.append(
             "Its inputs were GIB Studio's own: they include the graph's structure, the training labels "
             "of other nodes, and a base predictor fitted to them."
         )
     if shape := _shape(run):
-        found.append(f"It had {shape}.")
+        found.append(f"The model had {shape}.")
     return found
 
 
@@ -172,7 +173,8 @@ def _scoring(run: StoredRun) -> list[str]:
     tested = bool((run.array("split") == Part.TEST).any())
     return [
         "Labels were predicted by a logistic regression on the fixed embedding." * run.kind.label_free,
-        "The test nodes' labels played no part in the predictions that were scored." * tested,
+        "The test nodes' labels played no part in the predictions that were scored."
+        * (tested and run.method in DESCRIPTIONS),  # a user's own method could read them
         "The control is a ridge regression on each node's own degree and any features." * run.has("control"),
         "Each label's AUC was compared with its controls' by a paired test (DeLong et al., 1988), with no "
         "correction for the number of labels." * tested,

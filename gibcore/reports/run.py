@@ -205,7 +205,7 @@ class RunReport:
         return [
             changes,
             Facts(chosen | methods.settings_in_effect(self.run)),
-            Heading("Trained with"),
+            Heading("Software"),
             Facts(summary["versions"] | where),
             *(matching if spec.notes else []),
         ]
