@@ -72,17 +72,15 @@ def download(title: str, name: str, ending: str, content: Callable[[str], bytes]
 
 
 state = states.Export.read()
-with st.container(border=True, gap="xsmall"):
-    st.markdown("**Report**")
-    findings = "candidates with their reasons" if run.has("predictions") else "clusters"
-    st.caption(
-        f"One file to hand over, which opens offline and prints: the verdicts, {findings}, figures, a "
-        "methods paragraph and the settings. The workbook has the same words and tables."
-    )
-    with st.container(horizontal=True):
-        report = partial(exports.to_bytes, run, "report")
-        download("Save the report", file_name("report"), ".html", report, type="primary")
-        download("Excel", file_name("report"), ".xlsx", report)
+findings = "candidates" if run.has("predictions") else "clusters"
+about = (
+    f"One file to hand over, which opens offline and prints: the verdicts, {findings}, figures, a methods "
+    "paragraph and the settings. The workbook has its sentences and tables."
+)
+with st.grid(1).card("Report", caption=about, border=True), st.container(horizontal=True):
+    report = partial(exports.to_bytes, run, "report")
+    download("Save the report", file_name("report"), ".html", report, type="primary")
+    download("Excel", file_name("report"), ".xlsx", report)
 grid, missing = st.grid(2, min_column_width=400), dict[str, list[str]]()
 for title, (what, needs, about) in CARDS.items():
     if why := run.lacks(needs):
@@ -102,7 +100,8 @@ for title, (what, needs, about) in CARDS.items():
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]
             name, content = file_name(title.lower(), detail), partial(exports.to_bytes, run, what, **options)
             with st.container(horizontal=True):
-                widgets.downloads(name, endings, content)
+                with st.container(width="content"):
+                    widgets.downloads(name, endings, content)
                 if ".xlsx" in exports.endings(what) and what not in TOO_LARGE_FOR_EXCEL:
                     download("Excel", name, ".xlsx", content)
 for why, titles in missing.items():

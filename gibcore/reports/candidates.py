@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gibcore.evaluation.candidates import pool
 from gibcore.figures.diagram import CANDIDATES, Diagram
 from gibcore.figures.text import shortened
 from gibcore.graph.graph import Graph
@@ -81,7 +82,7 @@ def _table(run: Results, number: int, most: int) -> pd.DataFrame:
 
 
 def _all_classed(graph: Graph) -> bool:
-    return graph.single_label and bool((graph.labelled | graph.blank).all())
+    return graph.single_label and not (pool(graph, "unlabelled") & graph.of_same_type(graph.labelled)).any()
 
 
 def _carriers(run: Results, node: int, label: int) -> str:
@@ -102,7 +103,7 @@ def _introduction(run: Results, found: dict[int, pd.DataFrame]) -> list[Block]:
     if _all_classed(graph):
         sentences = [
             "Every node's class is known, so there is nothing left to find. For each class, these are the "
-            "nodes of other classes that the model rates highest: its likeliest mistakes, or the labels'."
+            "nodes of other classes that the model rates highest: either it is wrong, or their class is."
         ]
     elif graph.single_label:
         sentences = [
