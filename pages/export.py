@@ -98,7 +98,7 @@ for title, (what, needs, about) in CARDS.items():
                 options["clusters"] = pickers.clusters(run, state)
                 detail = f"{options['clusters']} clusters"
             endings = [ending for ending in exports.FORMATS[what] if ending in widgets.FORMAT_NAMES]
-            name, content = file_name(title.lower(), detail), partial(exports.to_bytes, run, what, **options)
+            name, content = file_name(detail, title.lower()), partial(exports.to_bytes, run, what, **options)
             with st.container(horizontal=True):
                 with st.container(width="content"):
                     widgets.downloads(name, endings, content)

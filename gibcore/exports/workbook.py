@@ -47,8 +47,8 @@ def _fill(book: Any, sheet: Any, table: pd.DataFrame, wraps: bool) -> None:
         longest = max(len(str(value)) for value in [title, *values[:200]])
         sheet.set_column(place, place, min(longest + 3, WIDEST_PROSE if wraps else WIDEST))
         _write_text(sheet, 0, place, title, bold)
-    for row, values in enumerate(zip(*columns, strict=True), 1):
-        for place, value in enumerate(values):
+    for row, cells in enumerate(zip(*columns, strict=True), 1):
+        for place, value in enumerate(cells):
             if isinstance(value, str):
                 _write_text(sheet, row, place, value, text)
             else:

@@ -42,7 +42,7 @@ def blocks(run: Results, found: pd.DataFrame) -> list[Block]:
         "labels": Column(f"Enriched labels (q < {clusters.SIGNIFICANT}), and their share"),
     }
     return [
-        f"k-means was asked for {run.usual_clusters} clusters. It finds that many in any embedding, so they "
+        f"k-means was asked for {run.usual_clusters} clusters. It divides any embedding, so they "
         "are no evidence that the graph has such groups.",
         Charts([_picture(run)]),
         Table(found, columns),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def protect(*sources: object, lasting: bool = True) -> None:
     if not lasting:
         _read_here.update(paths)
     elif paths:
-        _rewrite(added=paths)
+        _rewrite(lambda listed: listed | paths)
 
 
 def release(target: Path) -> None:
@@ -30,7 +31,7 @@ def release(target: Path) -> None:
     _read_here.discard(str(target))
     if str(target) in _listed():
         with suppress(GibError):  # a read-only workspace
-            _rewrite(added=set())
+            _rewrite(lambda listed: listed - {str(target)})
 
 
 def check_replaceable(target: Path, new: Path) -> None:
@@ -83,9 +84,10 @@ def _listed() -> set[str]:
     return set()
 
 
-def _rewrite(added: set[str]) -> None:
+def _rewrite(change: Callable[[set[str]], set[str]]) -> None:
+    """A path stays even if its file is missing now: its disk may only be unplugged."""
     with locks.lock("originals"):
-        paths = [path for path in sorted(_listed() | added) if Path(path).is_file()]
+        paths = sorted(change(_listed()))
         files.write_json(workspace.folder("datasets") / _list_file().name, {"paths": paths})
 
 

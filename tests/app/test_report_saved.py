@@ -17,12 +17,12 @@ def test_a_run_saves_a_report_that_opens_offline_and_its_files_have_telling_name
             page.goto(f"{server.url}/export?run={run.id}&label=007")
             settle(page)
             names = []
-            for key in ("report-html", "report-xlsx", "explanations-007-csv", "labels-xlsx"):
+            for key in ("report-html", "report-xlsx", "007-explanations-csv", "labels-xlsx"):
                 with page.expect_download() as download:
                     page.locator(f"[class*={key}] button:visible").click()
                 names.append(download.value.suggested_filename)
                 download.value.save_as(tmp_path / names[-1])
-        endings = ("report.html", "report.xlsx", "explanations-007.csv", "labels.xlsx")
+        endings = ("report.html", "report.xlsx", "007-explanations.csv", "labels.xlsx")
         assert names == [f"my-run-{run.id}-{ending}" for ending in endings]
 
         page, requests = new_page(browser, offline=True), []
