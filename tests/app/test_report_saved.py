@@ -19,7 +19,7 @@ def test_a_run_saves_a_report_that_opens_offline_and_its_files_have_telling_name
             names = []
             for key in ("report-html", "report-xlsx", "007-explanations-csv", "labels-xlsx"):
                 with page.expect_download() as download:
-                    page.locator(f"[class*={key}] button:visible").click()
+                    page.locator(f"[class*='{key}'] button:visible").click()
                 names.append(download.value.suggested_filename)
                 download.value.save_as(tmp_path / names[-1])
         endings = ("report.html", "report.xlsx", "007-explanations.csv", "labels.xlsx")
