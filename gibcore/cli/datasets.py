@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gibcore import console
+from gibcore import console, storage
 from gibcore.cli.options import Json, Sets, pairs, show_list
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def datasets(
     elif name:
         with console.bar() as bar:
             catalogue.fingerprint(name, bar.download, archive)
+        storage.protect(archive)
     rows = [{"name": row.name, "state": row.state, **row.counts} for row in catalogue.listing()]
     rows = [row for row in rows if delete or name in (None, row["name"])]
     show_list("datasets", rows, ["name", "state", *catalogue.COUNTS], json)
@@ -69,6 +70,7 @@ def import_(
             label_descriptions=label_descriptions,
             ontology=ontology,
         )
+        storage.protect(*edges, labels, features, split, nodes, label_descriptions, ontology)
         importer.save_dataset(name, imported, replace)
     counts = ", ".join(f"{count:,} {what}" for what, count in imported.graph.counts().items())
     _show(imported.report, f"Imported {name}: {counts}.", json)
@@ -85,6 +87,7 @@ def name_(
     from gibcore import importer
 
     report = importer.name_nodes(dataset, nodes, label_descriptions, importer.options_from(pairs(sets)))
+    storage.protect(nodes, label_descriptions)
     _show(
         report,
         "{}: {named:,} named nodes, {described:,} described labels.".format(dataset, **report.counts),

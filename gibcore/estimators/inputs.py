@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gibcore import importer
+from gibcore import importer, storage
 from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.importer.read import cells, files
@@ -22,6 +22,8 @@ def read(
             raise GibError("A loaded graph has its own labels, features and split. Give it alone.")
         return importer.Imported(graph, importer.Report())
     names = {key: options.pop(key, None) for key in ("nodes", "label_descriptions", "ontology")}
+    networks = importer.named_networks(graph).values()
+    storage.protect(*networks, labels, features, split, *names.values(), lasting=False)
     report = importer.Report()
     _note_row_order(graph, [labels, features, split], report)
     labels, features, split = map(_importable, (labels, features, split))

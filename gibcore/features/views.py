@@ -158,7 +158,7 @@ def _telling(x: Features, nodes: np.ndarray, labels: np.ndarray, measures: int, 
     evidence = screening.evidence(x[nodes[some]], labels[some], measures)
     # Frequent words are components already, and counting them twice does harm where labels are few.
     held = components.square().sum(dim=1).cpu().numpy()
-    evidence[measures:] *= held[measures:] < max(0.5, 2 * held.mean())
+    evidence[measures:] *= held[measures:] < 3 * held.mean()
     chosen = np.argsort(-evidence, kind="stable")[: min(components.shape[1], np.count_nonzero(evidence))]
     basis = np.zeros((x.shape[1], len(chosen)), np.float32)
     basis[chosen, np.arange(len(chosen))] = (evidence[chosen] / evidence.max()) ** 0.25

@@ -71,7 +71,8 @@ KINDS = {
         "SGIB paper", "Tables 2 to 4 of the SGIB paper: each method measured here, beside its published "
         "figures. The paper used Cora, Citeseer, PubMed and the two Coauthor graphs.",
         (*_as_published("mlp logistic propagation chebnet gcn gat monet dgi dgi-dropedge gmi grace gca gic "
-                        "mvgrl kmeans spectral gae vgae sgib"), "sgib"), paper="sgib", datasets=("cora",)),
+                        "mvgrl kmeans spectral deepwalk gae vgae sgib"), "sgib"),
+        paper="sgib", datasets=("cora",)),
 }
 ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "mlgib": {"without AIB": {"aib": False}, "without HIB": {"hib": False}},

@@ -56,7 +56,7 @@ def test_every_cell_of_the_tables_is_there():
     ("kind", "dataset", "not_built"),
     [
         ("mlgib-paper", "blogcatalog", set()),
-        ("sgib-paper", "cora", {"DeepWalk", "DNGR", "RTM", "RMSC", "TADW"}),
+        ("sgib-paper", "cora", {"DNGR", "RTM", "RMSC", "TADW"}),
     ],
 )
 def test_each_printed_method_follows_ours(kind, dataset, not_built):

@@ -116,3 +116,21 @@ def test_the_path_of_a_deleted_original_is_free_again(run, mine):
     for what in ("edges", "history"):
         run.export(what, "edges.csv")
     assert "epoch" in pd.read_csv("edges.csv")
+
+
+def test_the_commands_remember_paths_so_a_file_that_looks_like_an_export_is_kept(run, mine):
+    (mine / "links.csv").write_text('"source","target","layer","probability"\na,b,x,1\nb,c,x,1\n')
+    (mine / "names.csv").write_text("id,name\na,Ann\nb,Bo\nc,Cy\n")
+    assert cli("import", "mine", "--edges", "links.csv").returncode == 0
+    assert cli("name", "mine", "--nodes", "names.csv").returncode == 0
+    for name in ("links.csv", "names.csv"):
+        with pytest.raises(GibError, match="A graph was imported from"):
+            run.export("edges", name)
+
+
+def test_a_model_without_a_workspace_keeps_its_graph_file(mine, home):
+    nx.write_graphml(nx.karate_club_graph(), "club.graphml")
+    model = gibcore.MLGIB(epochs=1).fit("club.graphml", labels={str(n): "ab"[n > 16] for n in range(34)})
+    with pytest.raises(GibError, match="imported from"):
+        model.plot("33", "a").save("club.graphml")
+    assert not home.exists()

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from gibcore.features.pca import PCA
-from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, PENALTY_FACTOR, PENALTY_RANGE
+from gibcore.models.mlgib.constants import COMPATIBILITY_ERRORS, FEW_NODES, PENALTY_FACTOR, PENALTY_RANGE
 from gibcore.ops.dense import asinh
 from gibcore.ops.sparse import Sparse, row_sum
 from gibcore.training.classifier.batch import BasePrediction, NodeInputs
@@ -148,7 +148,7 @@ class BasePredictor:
             noise = error.clamp(min=1e-6) / (nodes - used.sum()).clamp(min=1)
             size = (weights.square().sum(dim=1) @ member).clamp(min=1e-12)
             penalty = member @ (used * noise / size).clamp(*PENALTY_RANGE)
-        return cls(PENALTY_FACTOR * penalty)
+        return cls(PENALTY_FACTOR * (1 + FEW_NODES / nodes) * penalty)
 
     def solve(self, moments: Moments) -> "Ridge":
         """The regression on the nodes that `moments` sums over."""
