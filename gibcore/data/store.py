@@ -38,6 +38,8 @@ def save(graph: Graph) -> str:
     arrays = _arrays(graph)
     facts: dict[str, Any] = {"label_names": graph.label_names, "per_class": graph.per_class, **graph.counts()}
     facts |= {kind: list(named) for kind, named in _named(graph).items() if named}
+    if graph.node_types is not None:
+        facts["node_types"] = graph.node_types.categories.tolist()
     folder = folder_of(_fingerprint(facts, graph.node_ids, arrays))
     with lock():
         if not folder.exists():
@@ -120,6 +122,8 @@ def _arrays(graph: Graph) -> dict[str, np.ndarray]:
         arrays |= {f"{kind}_{number}": values for number, values in enumerate(named.values())}
     if graph.ontology is not None:
         arrays |= {f"ontology_{part}": getattr(graph.ontology, part) for part in _ONTOLOGY}
+    if graph.node_types is not None:
+        arrays["node_types"] = graph.node_types.codes
     if isinstance(graph.features, sp.csr_array):
         arrays |= {
             f"features_{part}": getattr(graph.features, part) for part in ("data", "indices", "indptr")
@@ -149,6 +153,7 @@ def _load(path: Path, written_at: int) -> Graph:
         for kind in ("edge_networks", "edge_values")
     )
     hierarchy = {part: arrays[key] for part in _ONTOLOGY if (key := f"ontology_{part}") in arrays}
+    types = facts.get("node_types")
     return Graph(
         node_ids=node_ids,
         edges=arrays["edges"],
@@ -162,4 +167,5 @@ def _load(path: Path, written_at: int) -> Graph:
         edge_attributes=EdgeAttributes(networks, arrays.get("direction"), values),
         featureless=arrays.get("featureless"),
         ontology=Ontology(num_labels=len(facts["label_names"]), **hierarchy) if hierarchy else None,
+        node_types=pd.Categorical.from_codes(arrays["node_types"], types) if types else None,
     )

@@ -90,6 +90,14 @@ class Graph:
         width = 0 if self.features is None else self.features.shape[1]
         return self.feature_names or tuple(f"feature {i}" for i in range(width))
 
+    @cached_property
+    def node_columns(self) -> pd.DataFrame:
+        """The numbers, categories, Booleans and dates of the user's table, with a row for each node."""
+        if not self.feature_names or not isinstance(self.features, np.ndarray):
+            return pd.DataFrame(index=range(self.num_nodes))
+        filler = np.zeros(self.num_nodes, bool) if self.featureless is None else self.featureless
+        return pd.DataFrame(np.where(filler[:, None], np.nan, self.features), columns=self.feature_names)
+
     def of_same_type(self, nodes: np.ndarray) -> np.ndarray:
         """(N,) bool: the nodes that have the type of any of `nodes`, which are numbers or a mask."""
         if self.node_types is None:

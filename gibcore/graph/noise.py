@@ -11,17 +11,22 @@ MOST_MISSES = 5  # draws without a new pair, after which none is taken to be lef
 
 
 def random_edges(graph: Graph, ratio: float, seed: int, between: str = "any") -> np.ndarray:
-    """`ratio` × E pairs that have no edge yet: of uniformly random nodes, or of nodes `two-hops` apart."""
+    """`ratio` × E pairs that have no edge yet: of uniformly random nodes, or of nodes `two-hops` apart.
+
+    Random nodes have types that real edges join, so that the types don't give the added edges away.
+    """
     n, wanted = graph.num_nodes, round(ratio * len(graph.edges))
-    free = n * (n - 1) // 2 - len(graph.edges)
+    if wanted == 0:
+        return np.empty((0, 2), np.int32)
+    typed = between == "any" and graph.node_types is not None
+    free = (_pairs_of_joined_types(graph) if typed else n * (n - 1) // 2) - len(graph.edges)
     if wanted > free:
         raise GibError(f"Cannot add {wanted:,} random edges: only {free:,} pairs of nodes have no edge.")
     rng = np.random.default_rng([seed, 1])
+    draw = _like_real_edges if typed else _any_nodes if between == "any" else _two_steps
     added, misses = np.empty(0, np.int64), 0
     while len(added) < wanted:
-        pairs = (
-            rng.integers(n, size=(2 * wanted, 2)) if between == "any" else _two_steps(graph, 2 * wanted, rng)
-        )
+        pairs = draw(graph, 2 * wanted, rng)
         drawn = edge_keys(canonical_edges(pairs, n), n)
         taken = np.concatenate([edge_keys(graph.edges, n), added])
         fresh = drawn[~np.isin(drawn, taken, assume_unique=True)]
@@ -31,6 +36,28 @@ def random_edges(graph: Graph, ratio: float, seed: int, between: str = "any") ->
                 f"Cannot add {wanted:,} edges: only {len(added):,} pairs two hops apart were found."
             )
     return np.column_stack(np.divmod(added, n)).astype(np.int32)
+
+
+def _any_nodes(graph: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(graph.num_nodes, size=(count, 2))
+
+
+def _like_real_edges(graph: Graph, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Pairs of random nodes, each with the types of a random edge's ends."""
+    assert graph.node_types is not None
+    codes = graph.node_types.codes
+    sizes, by_type = np.bincount(codes), np.argsort(codes, kind="stable")
+    types = codes[graph.edges[rng.integers(len(graph.edges), size=count)]]
+    return by_type[(sizes.cumsum() - sizes)[types] + rng.integers(sizes[types])]
+
+
+def _pairs_of_joined_types(graph: Graph) -> int:
+    assert graph.node_types is not None
+    codes = graph.node_types.codes
+    sizes = np.bincount(codes)
+    first, second = np.divmod(np.unique(edge_keys(codes[graph.edges], len(sizes))), len(sizes))
+    pairs = sizes[first] * sizes[second]
+    return int(np.where(first == second, (pairs - sizes[first]) // 2, pairs).sum())
 
 
 def _two_steps(graph: Graph, walks: int, rng: np.random.Generator) -> np.ndarray:

@@ -20,6 +20,8 @@ def as_data(graph: Graph, seed: int) -> Data:
         arrays["y"] = np.where(graph.labelled, graph.labels.argmax(axis=1), UNLABELLED)
     elif graph.num_labels:
         arrays["y"] = np.where(graph.labelled[:, None], graph.labels, np.float32(UNLABELLED))
+    if graph.node_types is not None:
+        arrays["node_type"] = graph.node_types.codes.astype(np.int64)
     tensors = {name: torch.from_numpy(np.ascontiguousarray(array)) for name, array in arrays.items()}
     return Data(**tensors, num_nodes=graph.num_nodes)
 

@@ -12,11 +12,11 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
 from gibcore.importer import sources
-from gibcore.importer.join import leaks, names, networks
+from gibcore.importer.join import leaks, names, networks, node_types
 from gibcore.importer.join.hierarchy import Hierarchy
 from gibcore.importer.join.labels import Labels
 from gibcore.importer.join.nodes import Nodes
-from gibcore.importer.options import Options
+from gibcore.importer.options import NONE, Options
 from gibcore.importer.parts import Parts
 from gibcore.importer.read import cells
 from gibcore.importer.report import Report, amount, quoted
@@ -44,7 +44,7 @@ def read_graph(
 ) -> Imported:
     """Read a graph without saving it. Its nodes are sorted by id, whatever the order of the rows.
 
-    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
+    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG graph or a matrix, or a
     list or dict of any of these, each a network. `labels` and `features` may be NumPy or SciPy arrays. A
     `report` that is passed in keeps its previews even if the import is refused.
     """
@@ -56,6 +56,8 @@ def read_graph(
     found_labels, hierarchy = _passed_up(parts.labels(), ontology, options, report)
     found_features = parts.features()
     known = parts.nodes
+    if options.node_type_column not in (None, NONE) and not known.types.any():
+        raise GibError(f"No table has a column “{options.node_type_column}”. Correct node_type_column.")
     if not known.used.any():
         raise GibError(f"{known.source} has no edges, and nothing else names a node. Add rows to it.")
 
@@ -78,6 +80,7 @@ def read_graph(
         graph,
         edge_attributes=attributes,
         ontology=hierarchy.among(pd.Index(graph.label_names, dtype="str")) if hierarchy else None,
+        node_types=node_types.finished(known.types[order], graph, options, report),
         featureless=featureless if featureless.any() else None,
         names=Names(names.finished(known, order), described, found_features.names if found_features else ()),
     )
@@ -114,11 +117,11 @@ def read_names(
     if nodes is None and label_descriptions is None:
         raise GibError("There is nothing to name it with. Give a node table, label descriptions, or both.")
     graph, report = catalogue.load(dataset), report or Report()
-    known, table = Nodes(graph.node_ids, f"“{dataset}”", options, report), graph.names.nodes
+    known, table = Nodes.of_graph(graph, f"“{dataset}”", options, report), graph.names.nodes
     if nodes is not None:
         report.part = "nodes"
         source = sources.open_table(nodes, "nodes", known)
-        names.check_overlap(source.name, names.from_table(source, known), known)
+        names.check_overlap(source.name, names.from_table(source, known)[0], known)
         table = names.finished(known, np.arange(graph.num_nodes))
     described = {**graph.names.labels, **_descriptions(label_descriptions, graph, known)}
     report.counts |= {

@@ -19,7 +19,7 @@ def read_later_labels(graph: Graph, source: Any, options: Options, report: Repor
     """(N, C) bool for the graph's own nodes and labels, passed up its ontology."""
     options = replace(options, keep_unmatched=False)
     parts = NodeParts({"labels": source}, options, report)
-    parts.nodes = Nodes(graph.node_ids, "the run's graph", options, report)
+    parts.nodes = Nodes.of_graph(graph, "the run's graph", options, report)
     parts.nodes.names = graph.names
     labels = parts.labels()
     assert labels is not None  # a source that holds none is refused

@@ -15,6 +15,7 @@ LIMITS = {
     "nodes": (10_000_000, "Import a part of the graph."),
     "labels": (10_000, "Check label_columns, or set min_positives to leave out the rare ones."),
     "networks": (32, "Give fewer files or weight columns, or set type_column to none."),
+    "node types": (100, "Set node_type_column to another column, or to none."),
     "edge attributes": (256, "Keep fewer, or reduce them first."),
 }
 

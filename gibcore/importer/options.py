@@ -37,7 +37,7 @@ class Options:
     )
     directed: str | None = _option("Whether edges run from the source to the target.", "edges", _YES_NO)
     end_kinds: str | None = _option(
-        "Whether the two ends are the same kind of node, or different kinds that each have their own ids.",
+        "Whether the two ends are the same type of node, or different types that each have their own ids.",
         "edges",
         ("same", "different"),
     )
@@ -63,6 +63,9 @@ class Options:
     name_column: str | None = _option("The column of names, or none.", "nodes")
     alias_columns: str | None = _option("The columns of aliases, joined by commas, or none.", "nodes")
     description_column: str | None = _option("The column of descriptions, or none.", "nodes")
+    node_type_column: str | None = _option(
+        "The column or attribute with each node's type, such as user or film; or none, for no types.", "nodes"
+    )
     nodes_header: str | None = _option(
         "Whether the first row of the node table names columns.", "nodes", _YES_NO
     )
@@ -112,7 +115,7 @@ class Options:
         default=0.5,
     )
     first_id: str | None = _option("The node in the first row of a matrix without ids.", "files", ("0", "1"))
-    id_kind: str | None = _option("The kind of node that a table means, if its ids fit several.", "files")
+    id_kind: str | None = _option("The type of node that a table means, if its ids fit several.", "files")
     taxon: str | None = _option("The species to keep, as taxon numbers joined by commas.", "files")
     separator: str | None = _option("What stands between the cells of a line.", "files", tuple(SEPARATORS))
     decimal: str | None = _option("The decimal mark in numbers.", "files", ("point", "comma"))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gibcore.errors import GibError, unknown
 from gibcore.importer import limits, sources
-from gibcore.importer.join import features, kinds, labels, leaks, names
+from gibcore.importer.join import features, kinds, labels, leaks, names, node_types
 from gibcore.importer.join.edges import EdgeRows, find_ends, read_edges
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.join.split import read_split
@@ -35,7 +35,9 @@ class NodeParts:
     def __init__(self, given: dict[str, Any], options: Options, report: Report) -> None:
         self.given, self.options, self.report = given, options, report
         self.attributes: Table | None = None
+        self.edges: dict[str, EdgeRows] = {}  # with pairs of positions in `nodes`
         self._captions: list[str] = []  # the attributes that name nodes
+        self._type_attribute: str | None = None
         self._answers: dict[str, pd.DataFrame] = {}  # the label columns, which must not become features
 
     def labels(self) -> labels.Labels | None:
@@ -72,7 +74,8 @@ class NodeParts:
         self.report.part = "features"
         if matrix := read_matrix(self.given.get("features"), "features", self.options, self.report):
             self.report.use(f"Features: {matrix.name}.")
-            return features.FeatureRows(matrix.name, matrix.values, self.nodes.of_matrix(matrix, "features"))
+            rows = self.nodes.of_matrix(matrix, "features")
+            return features.FeatureRows(matrix.name, matrix.values, rows, names=matrix.titles)
         if not (found := self._table("features")):
             return None
         table, rows, key, columns = found
@@ -102,13 +105,30 @@ class NodeParts:
         if role in self.given:
             table = sources.open_table(self.given[role], role, self.nodes)
             rows, key = self.nodes.of_table(table, role)
-            return table, rows, key, [column for column in table.columns if column != key]
+            others = [column for column in table.columns if column != key]
+            # A table of labels that has nothing else holds classes, whatever it calls them.
+            if role == "features" or (role == "labels" and len(others) > 1):
+                types = self._read_types(table, rows)
+                others = [column for column in others if column != types]
+            return table, rows, key, others
         if (attributes := self.attributes) is None:
             return None
         # x and y are coordinates, unless x holds a vector as in PyG.
         laid_out = "x" in attributes.frame and not attributes.frame["x"].map(cells.is_list).any()
         drawn = words.matching(attributes.columns, words.DRAWING + "|x|y" * laid_out) + self._captions
-        return attributes, self.nodes.listed, None, [c for c in attributes.columns if c not in drawn]
+        others = [c for c in attributes.columns if c not in (*drawn, self._type_attribute)]
+        return attributes, self.nodes.listed, None, others
+
+    def _read_types(self, table: Table, rows: np.ndarray) -> str | None:
+        """Give the nodes the types in a table, if it has any. Returns their column."""
+        if not self.edges or not node_types.candidates(table, table.columns, self.options):
+            return None
+        pairs = np.vstack([own.pairs for own in self.edges.values()])
+        if column := node_types.column(table, rows, pairs, self.options):
+            self.nodes.set_types(rows, node_types.of_rows(table, column))
+            self.report.found.setdefault("nodes", {})["node_type_column"] = column
+            self.report.note(f"“{column}” of {table.name} gives the nodes' types (node_type_column).")
+        return column
 
 
 class Parts(NodeParts):
@@ -116,7 +136,6 @@ class Parts(NodeParts):
 
     def __init__(self, edges: Any, given: dict[str, Any], options: Options, report: Report) -> None:
         super().__init__(given, options, report)
-        self.edges: dict[str, EdgeRows] = {}  # with pairs of positions in `nodes`
         opened = self._open(sources.named_networks(edges))
         titles = {name: network.edges.name for name, network in opened.items()}
         own_options = {name: self._options_for(name, opened) for name in opened}
@@ -126,16 +145,24 @@ class Parts(NodeParts):
         with self._reading(name, len(titles)):
             self._bare = kinds.separate(opened, own_options, report)
         entries, members = None, {}
+        types = [network.types for network in opened.values() if network.types is not None]
         for name in titles:
             with self._reading(name, len(titles)):
                 members[name] = self._add(name, opened.pop(name), own_options[name], len(titles))
+            for by_id in types:
+                self.nodes.set_types(self.nodes.ids.get_indexer(by_id.index), by_id)
             if "nodes" in given and entries is None:  # before the other networks, which may go by name
                 report.part = "nodes"
                 table = sources.open_table(given["nodes"], "nodes", self.nodes)
-                entries = names.from_table(table, self.nodes)
+                entries, rows = names.from_table(table, self.nodes, typing=True)
         self._check_shared(members, titles)
         if entries is not None:
             names.check_overlap(table.name, entries, self.nodes)
+            self._read_types(table, rows)
+        if self.attributes:
+            self._type_attribute = self._read_types(self.attributes, self.nodes.listed)
+        for own in members.values():
+            self.nodes.type_alike(own)
 
     @contextmanager
     def _reading(self, name: str, count: int) -> Iterator[None]:

@@ -25,6 +25,23 @@ Named = Mapping[str, np.ndarray]
 
 def pair_nodes(new: Graph, old: Graph) -> np.ndarray:
     """(N,) for each node of `new`, the same node in `old`, or -1. No two nodes get the same."""
+    partner = _pair_by_spelling(new, old)
+    if new.node_types is None or old.node_types is None:
+        return partner
+    # One release may need prefixes, as in user:1, where the other has no clash of ids.
+    mine, theirs = np.asarray(new.node_types), np.asarray(old.node_types)
+    shared = np.intersect1d(new.node_types.categories, old.node_types.categories)
+    partner[(mine != theirs[partner]) & np.isin(mine, shared) & np.isin(theirs[partner], shared)] = -1
+    found = _pair(_with_types(new), _with_types(old), Names())
+    return np.where((partner < 0) & ~np.isin(found, partner), found, partner)
+
+
+def _with_types(graph: Graph) -> pd.Index:
+    prefixes = np.asarray(graph.node_types) + ":"
+    return pd.Index([p + id_.removeprefix(p) for p, id_ in zip(prefixes, graph.node_ids, strict=True)])
+
+
+def _pair_by_spelling(new: Graph, old: Graph) -> np.ndarray:
     partner = _pair(new.node_ids, old.node_ids, old.names)
     if (partner >= 0).sum() == min(new.num_nodes, old.num_nodes) or new.names.nodes is None:
         return partner

@@ -1,11 +1,9 @@
-"""Nodes of several kinds whose ids clash, as user 1 and movie 1 do.
+"""Nodes of several types whose ids may clash, as user 1 and movie 1 do.
 
-Such ids get their kind as a prefix: user:1 and movie:1. Nothing else records the kinds, so those of a stored
-graph are read from its ids.
+Ids that clash get their type as a prefix: user:1 and movie:1.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -24,59 +22,61 @@ from gibcore.importer.suggest.evidence import MARGIN
 _MOST = 32  # prefixes; more are a part of the ids, not kinds
 
 
-@dataclass(frozen=True)
-class Bare:
-    """Kinds whose ids do not clash in the edges. A table may still bring a movie with a user's number."""
+def separate(networks: Mapping[str, Network], options: Mapping[str, Options], report: Report) -> str:
+    """Give `types` to the networks whose ends say them, and prefix the ids if any stands for two nodes.
 
-    network: str
-    kinds: pd.Series  # by id
-
-    def check(self, table: Table, column: str) -> None:
-        ids = cells.without_point(table.text(column))
-        if (own := words.thing(column)) in self.kinds.unique():
-            found = ids.map(self.kinds).fillna(own)
-            if (other := ((found != own) & ids.str.isdecimal()).to_numpy()).any():
-                id_, kind = ids[other].iloc[0], found[other].iloc[0]
-                raise _one_or_two(table.name, f"{own} {id_}", f"{kind} {id_}", self.network)
-
-
-def separate(networks: Mapping[str, Network], options: Mapping[str, Options], report: Report) -> Bare | None:
-    """Prefix the ends in all edge tables, if any id would otherwise stand for nodes of two kinds.
-
-    If there are kinds but no id is shared, the ids stay bare and are returned with their kinds.
+    Returns the name of a network that has two types with bare ids, or else "".
     """
-    tables = {name: network for name, network in networks.items() if network.nodes is None}
-    said = {name: _kinds_of_ends(network, options[name]) for name, network in tables.items()}
-    mixed = [name for name, kinds in said.items() if kinds and not kinds[0].equals(kinds[1])]
+    said = {name: _typed_ends(network, options[name]) for name, network in networks.items()}
+    mixed = [name for name, ends in said.items() if ends and pd.concat(ends)["kind"].nunique() > 1]
     if not mixed:
-        return None
-    ends = [
-        pd.DataFrame({"id": cells.without_point(tables[name].edges.text(column)), "kind": kind})
-        for name, kinds in said.items()
-        for column, kind in zip(tables[name].ends, kinds, strict=False)
-    ]
-    nodes = pd.concat(ends).drop_duplicates()
+        return ""
+    nodes = pd.concat([end for ends in said.values() for end in ends]).drop_duplicates()
     nodes = nodes[(nodes["id"] != "") & ~missing(pd.Index(nodes["id"]))]
-    clashing = nodes[nodes["id"].duplicated(keep=False)]
-    if not _are_apart(clashing, mixed[0], tables[mixed[0]], options[mixed[0]]):
-        return Bare(mixed[0], nodes.set_index("id")["kind"]) if clashing.empty else None
+    clashing, first = nodes[nodes["id"].duplicated(keep=False)], networks[mixed[0]]
+    if not _are_apart(clashing, mixed[0], first, options[mixed[0]]):
+        # The targets of a regulator are genes too, even if none of them regulates another.
+        if not clashing.empty or set(nodes["kind"]) - set(ENDS) == {"gene"}:
+            return ""
+        first.types = nodes.set_index("id")["kind"]
+        return mixed[0]
     ids = pd.Index(nodes["kind"] + ":" + nodes["id"])
-    for name, network in tables.items():
+    first.types = nodes["kind"].set_axis(ids)
+    for name, network in networks.items():
         table = network.edges
         for end, column in enumerate(network.ends):
-            texts = cells.without_point(table.text(column))
-            table.frame[column] = (
-                _prefixed(said[name][end] + ":", texts)
-                if said[name]
-                else qualified(table, column, ids, ids, options[name])
-            )
-    sizes = ", ".join(f"{quoted([kind])} ({size:,})" for kind, size in nodes.groupby("kind").size().items())
+            if said[name]:
+                kinds = said[name][end]["kind"]
+                prefix = kinds.iloc[0] if network.axes else kinds
+                table.frame[column] = _prefixed(prefix + ":", cells.without_point(table.text(column)))
+            elif network.nodes is None:
+                table.frame[column] = qualified(table, column, ids, ids, options[name])
+        if said[name] and network.axes:
+            network.nodes = pd.concat(end["kind"] + ":" + end["id"] for end in said[name])
+            network.directed = False
     report.use(
-        f"Kinds of node: {sizes}. Each has its own ids, which start with the kind, as in {quoted(ids[:1])} "
+        f"Each type of node has its own ids, which start with the type, as in {quoted(ids[:1])} "
         "(end_kinds changes that).",
         end_kinds="different",
     )
-    return None
+    return ""
+
+
+def of_own_type(table: Table, column: str, types: pd.Series, network: str) -> pd.Series:
+    """A column's ids, in a graph with bare ids. The column may bring a movie with a user's number.
+
+    `types` are by id. If `network` is still being imported, the user is asked. A stored graph has settled it.
+    """
+    texts, own = table.text(column), words.thing(column)
+    if own == "" or not (types == own).any():
+        return texts
+    ids = cells.without_point(texts)
+    found = ids.map(types[types != ""]).fillna(own)
+    other = ((found != own) & ids.str.isdecimal()).to_numpy()
+    if network and other.any():
+        id_, kind = ids[other].iloc[0], found[other].iloc[0]
+        raise _one_or_two(table.name, f"{own} {id_}", f"{kind} {id_}", network)
+    return texts.mask(other, f"{own}:" + ids)
 
 
 def qualified(table: Table, column: str, ids: pd.Index, plain: pd.Index, options: Options) -> pd.Series:
@@ -101,7 +101,7 @@ def qualified(table: Table, column: str, ids: pd.Index, plain: pd.Index, options
     close = [kind for kind, prefix in prefixes.items() if shares[prefix] > best * (1 - MARGIN)]
     if len(close) > 1 and not options.id_kind:
         raise Question(
-            f"The ids in “{column}” of {table.name} fit several kinds of node: {quoted(close, 6)}.",
+            f"The ids in “{column}” of {table.name} fit several types of node: {quoted(close, 6)}.",
             "Set id_kind to one of these, or name the column after it.",
             {quoted([kind]): {"id_kind": kind} for kind in close},
         )
@@ -129,17 +129,33 @@ def _prefixed(prefix: pd.Series | str, texts: pd.Series) -> pd.Series:
     return texts.where(gaps, prefix + texts.astype("str"))
 
 
-def _kinds_of_ends(network: Network, options: Options) -> list[pd.Series]:
-    """The kind of each row's source and target; nothing if the table does not say."""
-    table = network.edges
-    if options.end_kinds == "same" or table.frame.empty:
+def _typed_ends(network: Network, options: Options) -> list[pd.DataFrame]:
+    """The id and kind of the sources, and of the targets; nothing if the network does not say."""
+    table, told = network.edges, bool(options.end_kinds or network.two_mode)
+    if options.end_kinds == "same" or table.frame.empty or (network.nodes is not None and not network.axes):
         return []
-    if columns := words.kind_columns(network.ends, table.columns):
-        return [table.text(column).rename("kind").replace("", "node") for column in columns]
-    things = words.things_at_ends(*network.ends) if table.headed else ("", "")
-    if (options.end_kinds or network.two_mode) and things[0] == things[1]:
-        things = ENDS
-    return [pd.Series(thing, table.frame.index, "str", "kind") for thing in things if thing]
+    kinds: Sequence[pd.Series | str]
+    if network.axes:
+        kinds = _kinds_of_axes(*network.axes, told)
+    elif columns := words.kind_columns(network.ends, table.columns):
+        kinds = [table.text(column).replace("", "node") for column in columns]
+    else:
+        things = words.things_at_ends(*network.ends) if table.headed else ("", "")
+        kinds = ENDS if told and things[0] == things[1] else [thing for thing in things if thing]
+    ends = network.axes or (table.text(column) for column in network.ends)
+    return [
+        pd.DataFrame({"id": cells.without_point(ids), "kind": kind})
+        for kind, ids in zip(kinds, ends, strict=False)
+    ]
+
+
+def _kinds_of_axes(rows: pd.Series, columns: pd.Series, told: bool) -> Sequence[str]:
+    first, second = (words.thing(str(axis.name or "")) for axis in (rows, columns))
+    if first and second and first != second and words.are_different_things([first, second]):
+        return first, second
+    if not told and (set(rows) == set(columns) or first == second != ""):
+        return ()
+    return (first or "row", second or "column") if first != second else ("row", "column")
 
 
 def _are_apart(clashing: pd.DataFrame, name: str, network: Network, options: Options) -> bool:

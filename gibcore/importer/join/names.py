@@ -8,6 +8,7 @@ import pandas as pd
 from gibcore.errors import GibError
 from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
+from gibcore.importer.join import node_types
 from gibcore.importer.join.ids import warn_of_dates
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.options import NONE, Options
@@ -48,21 +49,27 @@ def _naming_attributes(table: Table) -> NameColumns:
     )
 
 
-def from_table(table: Table, nodes: Nodes) -> np.ndarray:
-    """Name the nodes after a node table, whose other rows become spare ids. Returns the id of each entry."""
+def from_table(table: Table, nodes: Nodes, typing: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Name the nodes after a node table, whose other rows become spare ids.
+
+    Returns the table's ids, and that of each row or -1. With `typing`, a column of types is enough.
+    """
     if (
         table.frame.shape[1] == 1
         and (numbers := nodes.numbers_of_rows(len(table.frame), table.name)) is not None
     ):
         table.frame = pd.DataFrame({"node": numbers, "name": table.frame.iloc[:, 0].array})
     key = nodes.key(table, "nodes") or table.columns[0]
-    chosen = name_columns(table, [column for column in table.columns if column != key], nodes.options)
-    if not chosen.name + chosen.aliases + chosen.description:
+    others = [column for column in table.columns if column != key]
+    types = node_types.candidates(table, others, nodes.options) if typing else []
+    chosen = name_columns(table, [column for column in others if column not in types], nodes.options)
+    if chosen.name + chosen.aliases + chosen.description:
+        _report_columns(table, chosen, f", by “{key}”", nodes.report)
+    elif not types:
         raise GibError(
             f"{table.name} has no column of names, aliases or descriptions beside “{key}”; it has "
-            f"{quoted(table.columns, 10)}. Add one, or set name_column."
+            f"{quoted(table.columns, 10)}. Add one, set name_column, or give the file as the features."
         )
-    _report_columns(table, chosen, f", by “{key}”", nodes.report)
     nodes.qualify(table, key)
     ids = cells.without_point(_filled(table, key))
     entries = _one_row_each(_entries(table, chosen, nodes.report).set_axis(ids)[(ids != "").to_numpy()])
@@ -78,13 +85,14 @@ def from_table(table: Table, nodes: Nodes) -> np.ndarray:
     named, spare = np.flatnonzero(row >= 0), np.setdiff1d(np.arange(len(entries)), row)
     place = np.append(named, nodes.add(entries.index[spare], table.name, used=False))
     entries = entries.iloc[np.append(row[named], spare)]
+    of_rows = pd.Series(place, entries.index).groupby(level=0).first().reindex(ids, fill_value=-1)
     # A node that was found by its name or alias must still answer to the table's id.
     other_id = pd.Series(entries.index.where(entries.index != nodes.ids[place], ""), entries.index)
     entries = entries.assign(aliases=_joined([entries["aliases"], other_id])).set_axis(place)
     names = nodes.name_table()
     names.update(entries.mask(entries == ""))
     nodes.names = Names(names)
-    return np.unique(place)
+    return np.unique(place), of_rows.to_numpy()
 
 
 def check_overlap(name: str, entries: np.ndarray, nodes: Nodes) -> None:

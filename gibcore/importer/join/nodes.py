@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.errors import GibError
+from gibcore.graph.graph import Graph
 from gibcore.graph.matching import Matches, Way, match_nodes
 from gibcore.graph.names import COLUMNS, Names
 from gibcore.importer import limits
@@ -39,16 +40,40 @@ class Nodes:
         self.source, self.options, self.report = source, options, report  # `source` names the edges
         self.listed = np.zeros(0, int)  # the nodes in the order of a graph file or object, if there is one
         self.numbered = False  # the ids are only positions in a matrix
-        self.bare: kinds.Bare | None = None
+        self.types = np.full(len(ids), "", object)  # "" where nothing has said
+        self.bare = ""  # the network that is being imported with several types and no prefixes, if any
+
+    @classmethod
+    def of_graph(cls, graph: Graph, source: str, options: Options, report: Report) -> "Nodes":
+        nodes = cls(graph.node_ids, source, options, report)
+        if graph.node_types is not None:
+            nodes.types = np.array(graph.node_types, object)
+        return nodes
 
     def add(self, ids: pd.Index, name: str, used: bool = True) -> np.ndarray:
         """Append new ids, and return their positions."""
         first = len(self.ids)
         limits.check(name, "nodes", first + len(ids))
         self.ids, self.used = self.ids.append(ids), np.append(self.used, np.full(len(ids), used))
+        self.types = np.append(self.types, np.full(len(ids), "", object))
         if self.names.nodes is not None:
             self.names = Names(self.name_table())
         return np.arange(first, len(self.ids))
+
+    def set_types(self, nodes: np.ndarray, types: pd.Series) -> None:
+        """Give `nodes` these types, unless they have one."""
+        free = (nodes >= 0) & (self.types[nodes] == "")
+        self.types[nodes[free]] = types.to_numpy(object)[free]
+
+    def type_alike(self, nodes: np.ndarray) -> None:
+        """Of one file's `nodes`, those without a type get that of their prefix, or the one the rest have."""
+        nodes = nodes[nodes >= 0]
+        untyped = nodes[self.types[nodes] == ""]
+        if not len(untyped) or not (every := set(self.types) - {""}):
+            return
+        theirs = set(self.types[nodes]) - {""}
+        prefixes = pd.Series(self.ids[untyped]).str.replace(":.*", "", regex=True)
+        self.set_types(untyped, prefixes.where(prefixes.isin(every), min(theirs) if len(theirs) == 1 else ""))
 
     def name_table(self) -> pd.DataFrame:
         """A row for every id."""
@@ -63,9 +88,9 @@ class Nodes:
         return match_nodes(spelt, self.ids, self.names)
 
     def qualify(self, table: Table, column: str) -> None:
-        """Where nodes are of several kinds, settle which kind the column's ids mean."""
-        if self.bare:
-            self.bare.check(table, column)
+        """Where nodes are of several types, settle which type the column's ids mean."""
+        if self.types.any():
+            table.frame[column] = kinds.of_own_type(table, column, pd.Series(self.types, self.ids), self.bare)
         table.frame[column] = kinds.qualified(table, column, self.ids, self._spellings, self.options)
 
     @property
@@ -192,6 +217,7 @@ class Nodes:
         codes, strangers = pd.factorize(ids[new])
         nodes[new] = self.add(strangers, name)[codes]
         self.used[nodes[nodes >= 0]] = True
+        self.type_alike(nodes)
         return nodes
 
     def _check_numbering(self, ids: pd.Series, name: str) -> None:
@@ -243,6 +269,17 @@ class Nodes:
         if count == len(self.listed):
             self.report.note(f"{name} has no ids, so its rows follow the order of the graph's nodes.")
             return self.listed
+        sizes = pd.Series(self.types[self.listed]).value_counts()
+        fitting = [kind for kind in sizes.index[sizes == count] if self.options.id_kind in (None, kind)]
+        if len(fitting) > 1:
+            raise Question(
+                f"{name} has no ids, and as many rows as several types have nodes: {quoted(fitting, 6)}.",
+                "Set id_kind to one of these.",
+                {quoted([kind]): {"id_kind": kind} for kind in fitting},
+            )
+        if fitting:
+            self.report.note(f"{name} has no ids, so its rows follow the nodes of the type “{fitting[0]}”.")
+            return self.listed[self.types[self.listed] == fitting[0]]
         raise GibError(
             f"{name} has no column of node ids, and its {amount(count, 'row')} cannot be paired with the "
             f"{amount(len(present), 'node')} of {self.source} ({quoted(present)}). Add a column “node” "

@@ -25,12 +25,15 @@ class Matrix:
     values: Any  # two-dimensional: an ndarray or a csr_array
     ids: pd.Series | None = None
     first_id: int = 0  # how the format numbers its rows
+    titles: tuple[str, ...] = ()  # of its columns
 
 
 def read_matrix(source: Any, role: str, options: Options, report: Report) -> Matrix | None:
     """The matrix that `source` is or names, or None if it is something else."""
+    if isinstance(source, Matrix):
+        return source
     if isinstance(source, np.ndarray) or sp.issparse(source) or _is_tensor(source):
-        return _checked(f"The {role} array", to_numpy(source))
+        return checked(f"The {role} array", to_numpy(source))
     path = files.as_path(source)
     if path is None or (kind := files.kind(path)) not in files.ARRAYS:
         return None
@@ -71,35 +74,35 @@ def _matrix_market(path: Path, content: bytes) -> Matrix:
         rows, columns, entries, layout, *_ = mminfo(io.BytesIO(content))
         limits.check(path.name, "nodes", max(rows, columns))
         limits.check(path.name, "values" if layout == "array" else "rows", entries)
-        return replace(_checked(path.name, mmread(io.BytesIO(content), spmatrix=False)), first_id=1)
+        return replace(checked(path.name, mmread(io.BytesIO(content), spmatrix=False)), first_id=1)
 
 
 def _load(path: Path) -> Matrix:
     files.check_archive(path, "bytes")
     loaded = np.load(path, mmap_mode="r", allow_pickle=False)
     if isinstance(loaded, np.ndarray):
-        return _checked(path.name, loaded)
+        return checked(path.name, loaded)
     with loaded:
         if "format" in loaded and "shape" in loaded:
             rows, columns = loaded["shape"].tolist()
             limits.check(path.name, "rows", max(rows, columns))
-            return _checked(path.name, sp.load_npz(path))
+            return checked(path.name, sp.load_npz(path))
         keys = [key for key in loaded.files if re.fullmatch(_IDS, cells.simplified(key))][:1]
         others = [key for key in loaded.files if key not in keys]
         ids = cells.text(pd.Series(loaded[keys[0]].astype(str))) if keys else None
         if ids is not None and set(others) - {"data"} == {"indices", "indptr"}:  # as PecanPy saves a graph
             data = loaded["data"] if "data" in others else np.ones(len(loaded["indices"]))
             matrix = sp.csr_array((data, loaded["indices"], loaded["indptr"]), shape=(len(ids), len(ids)))
-            return _checked(path.name, matrix, ids)
+            return checked(path.name, matrix, ids)
         if len(others) != 1:
             raise GibError(
                 f"{path.name} holds the arrays {quoted(loaded.files, 10)}. Save one matrix in it, and "
                 "at most its ids as “nodes”."
             )
-        return _checked(path.name, loaded[others[0]], ids)
+        return checked(path.name, loaded[others[0]], ids)
 
 
-def _checked(name: str, values: Any, ids: pd.Series | None = None) -> Matrix:
+def checked(name: str, values: Any, ids: pd.Series | None = None) -> Matrix:
     if values.ndim not in (1, 2) or values.dtype.kind not in "biuf" or 0 in values.shape:
         raise GibError(
             f"{name} has shape {values.shape} and type {values.dtype}. Give a row of numbers for each node."

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError
 from gibcore.importer import limits
+from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table, from_frame
 
 ENDS = ("source", "target")
@@ -25,6 +26,8 @@ class Network:
     numbered: bool = False  # the nodes have no ids, only positions
     two_mode: bool = False  # the input says that sources and targets are numbered apart
     ends: tuple[str, str] = ENDS
+    axes: tuple[pd.Series, ...] = ()  # the ids of a matrix's rows and columns, each under any title it has
+    types: pd.Series | None = None  # of its nodes, by id, as far as it says
 
 
 def from_matrix(name: str, values: Any, rows: pd.Series, columns: pd.Series) -> Network:
@@ -33,8 +36,13 @@ def from_matrix(name: str, values: Any, rows: pd.Series, columns: pd.Series) -> 
     matrix.data[np.isnan(matrix.data)] = 0
     matrix.eliminate_zeros()
     limits.check(name, "rows", matrix.nnz)
-    directed, complete = False, False
-    if len(rows) == len(columns) and set(rows) == set(columns) and rows.is_unique:
+    directed, complete, two_mode, axes = False, False, False, (rows, columns)
+    if len(rows) != len(columns):
+        # A symmetric corner is more likely what is left of a square matrix that was cut short.
+        corner = matrix.tocsr()[: min(matrix.shape), : min(matrix.shape)]
+        cut = corner.nnz > corner.shape[0] and (corner != corner.T).nnz == 0
+        two_mode = not cut and any(map(cells.is_counter, axes))
+    elif set(rows) == set(columns) and rows.is_unique:
         matrix = sp.coo_array(matrix.tocsc()[:, pd.Index(columns).get_indexer(rows)])
         columns, count = rows, len(rows)
         complete = (
@@ -44,20 +52,21 @@ def from_matrix(name: str, values: Any, rows: pd.Series, columns: pd.Series) -> 
     edges = pd.DataFrame({"source": rows.array[matrix.row], "target": columns.array[matrix.col]})
     # Distances look just like this: something for every pair, and 0 from each node to itself.
     edges["entry" if complete and np.ptp(matrix.data) else "weight"] = matrix.data
-    return Network(from_frame(name, edges, "entry"), pd.concat([rows, columns]).drop_duplicates(), directed)
+    nodes = pd.concat([rows, columns]).drop_duplicates()
+    return Network(from_frame(name, edges, "entry"), nodes, directed, two_mode=two_mode, axes=axes)
 
 
 def from_array(name: str, values: Any, first_id: int, ids: pd.Series | None = None) -> Network:
-    """A square matrix without ids in its cells."""
-    count = values.shape[0]
-    if values.shape[1] != count:
+    """A matrix without ids in its cells. One that is not square has other nodes in its columns."""
+    count, width = values.shape
+    if ids is not None and width != count:
         raise GibError(
-            f"{name} has {count:,} rows and {values.shape[1]:,} columns. An adjacency matrix without ids "
-            "must be square; an edge index has two rows or two columns."
+            f"{name} has {count:,} rows and {width:,} columns, and ids for only one of the two. Give ids "
+            "both above it and beside it, or none."
         )
-    limits.check(name, "nodes", count)
-    nodes = pd.Series(range(first_id, first_id + count)).astype("str") if ids is None else ids
-    network = from_matrix(name, values, nodes, nodes)
+    limits.check(name, "nodes", max(count, width))
+    rows, columns = (pd.Series(range(first_id, first_id + size)).astype("str") for size in values.shape)
+    network = from_matrix(name, values, *((rows, columns) if ids is None else [ids.rename(None)] * 2))
     network.numbered = ids is None
     return network
 

@@ -1,17 +1,15 @@
-"""NetworkX graphs and PyG's `Data`."""
+"""Graphs that are given as objects, and NetworkX's in particular."""
 
 import sys
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gibcore.errors import GibError
 from gibcore.importer import limits
 from gibcore.importer.options import Options
 from gibcore.importer.read import cells
-from gibcore.importer.read.arrays import to_numpy
 from gibcore.importer.read.network import ENDS, Network
+from gibcore.importer.read.pyg import from_data, from_hetero_data
 from gibcore.importer.read.table import Table, from_frame
 from gibcore.importer.report import Report, quoted
 
@@ -21,7 +19,9 @@ def read_object(source: Any, options: Options, report: Report) -> Network | None
     if (nx := sys.modules.get("networkx")) and isinstance(source, nx.Graph):
         return from_networkx(source, "The graph", options, report)
     if (pyg := sys.modules.get("torch_geometric.data")) and isinstance(source, pyg.Data):
-        return from_pyg(source, report)
+        return from_data(source, report)
+    if pyg and isinstance(source, pyg.HeteroData):
+        return from_hetero_data(source, options, report)
     return None
 
 
@@ -61,41 +61,3 @@ def _id_attribute(attributes: Table, own: pd.Series, options: Options, key: str)
         if (given := attributes.text(column)).is_unique and (given != "").all():
             return column
     return None
-
-
-def from_pyg(data: Any, report: Report) -> Network:
-    count = int(data.num_nodes or 0)
-    limits.check("The graph", "nodes", count)
-    if data.edge_index is None and ("adj_t" in data or "adj" in data):
-        raise GibError("The graph keeps its edges in a sparse matrix. Give it an edge_index.")
-    pairs = np.zeros((2, 0), int) if data.edge_index is None else to_numpy(data.edge_index)
-    if pairs.ndim != 2 or len(pairs) != 2 or ((pairs < 0) | (pairs >= count)).any():
-        raise GibError(f"edge_index must have two rows of node numbers from 0 to {count - 1}. Correct it.")
-    edges = pd.DataFrame({"source": pairs[0], "target": pairs[1]})
-    for key, title in (("edge_weight", "weight"), ("edge_type", "type"), ("edge_attr", "edge_attr")):
-        if key in data and len(edges):
-            if len(given := to_numpy(data[key])) != len(edges):
-                raise GibError(f"{key} needs a row for each column of edge_index. Correct or remove it.")
-            given = given.reshape(len(edges), -1)
-            limits.check("The graph", "edge attributes", given.shape[1])
-            titles = [title] if given.shape[1] == 1 else [f"{title} {i}" for i in range(given.shape[1])]
-            edges = pd.concat([edges, pd.DataFrame(given, columns=titles)], axis=1)
-    parts = {role: to_numpy(data[key]) for role, key in (("features", "x"), ("labels", "y")) if key in data}
-    if "labels" in parts and parts["labels"].shape[:1] != (count,):
-        report.note("y does not have a row for each node, so it is not used.")
-        del parts["labels"]
-    masks = {
-        part: to_numpy(data[f"{part}_mask"]) for part in ("train", "val", "test") if f"{part}_mask" in data
-    }
-    if any(mask.shape[:1] != (count,) for mask in masks.values()):
-        raise GibError(
-            "train_mask, val_mask and test_mask need a value for each node. Correct or remove them."
-        )
-    if any(mask.ndim > 1 for mask in masks.values()):
-        report.note("The masks hold several splits, and the first is used.")
-    if masks:
-        first = {f"{part}_mask": mask.reshape(count, -1)[:, 0] for part, mask in masks.items()}
-        parts["split"] = pd.DataFrame({"node": range(count), **first})
-    # In PyG every edge is directed, and an undirected graph has each one both ways.
-    nodes, values = pd.Series(range(count)).astype("str"), [c for c in edges if c.startswith("edge_attr")]
-    return Network(from_frame("The graph", edges, "edge"), nodes, True, parts=parts, values=values)

@@ -12,7 +12,7 @@ def read_pajek(path: Path, text: str) -> Any:
     """One NetworkX graph. The networks of a project share the vertices that have the same name."""
     import networkx as nx
 
-    nodes: dict[str, None] = {}
+    nodes: dict[str, dict[str, int]] = {}  # with their attributes
     edges: list[tuple[str, str, dict[str, Any], bool]] = []  # the last says whether it runs one way
     title, vertices, rows, skipped = path.stem, {}, 0, False
     for section in re.split(r"(?m)^\s*\*", re.sub(r"(?m)^%.*", "", text))[1:]:
@@ -28,7 +28,8 @@ def read_pajek(path: Path, text: str) -> Any:
             vertices = {str(i): named.get(str(i), f"{own}{i}") for i in range(1, count + 1)}
             if len(set(vertices.values())) < count:
                 raise ValueError("two vertices share a name")
-            nodes |= dict.fromkeys(vertices.values())
+            for number, vertex in enumerate(vertices.values()):
+                nodes.setdefault(vertex, {}).update({"bipartite": int(number >= rows)} if rows else {})
         elif kind.startswith(("edges", "arcs", "matrix")) and not skipped:
             one_way = kind.startswith("arcs") or (kind == "matrix" and not rows)
             network = " ".join(header[1:] or header) or title  # as in *Arcs :1 "likes"
@@ -39,7 +40,7 @@ def read_pajek(path: Path, text: str) -> Any:
                 edges.append((vertices[source], vertices[target], data, one_way))
     directed = any(one_way for *_, one_way in edges)
     graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
-    graph.add_nodes_from(nodes)
+    graph.add_nodes_from(nodes.items())
     graph.add_edges_from(edge[:3] for edge in edges)
     graph.add_edges_from((v, u, data) for u, v, data, one_way in edges if directed and not one_way)
     return graph

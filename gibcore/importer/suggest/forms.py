@@ -79,13 +79,15 @@ def _from_neo4j(table: Table) -> Network:
 
 def from_data_frame(name: str, frame: pd.DataFrame, options: Options, report: Report) -> Network:
     if len(frame) > 1 and all(dtype.kind in "biuf" for dtype in frame.dtypes) and options.edge_form != "list":
-        if frame.columns.equals(pd.RangeIndex(frame.shape[1])) and frame.shape[1] > 2:
+        titled = frame.index.name and frame.columns.name
+        if frame.columns.equals(pd.RangeIndex(frame.shape[1])) and frame.shape[1] > 2 and not titled:
             return from_array(Matrix(name, frame.to_numpy()), options, report)
-        if options.edge_form == "matrix" or len(frame) == frame.shape[1]:
-            rows, columns = (cells.text(pd.Series(axis.to_flat_index())) for axis in frame.axes)
-            if options.edge_form or set(rows) == set(columns):
+        pivoted = frame.shape[1] > 2 and (frame.columns.name or frame.columns.dtype.kind in "iu")
+        if options.edge_form == "matrix" or pivoted or len(frame) == frame.shape[1]:
+            rows, columns = (cells.text(pd.Series(a.to_flat_index())).rename(a.name) for a in frame.axes)
+            if options.edge_form or set(rows) == set(columns) or (pivoted and frame.index.name):
                 report.use(f"Edges: {name} holds {_FORMS['matrix']}.", edge_form="matrix")
-                return network.from_matrix(name, frame.to_numpy(float), rows, columns)
+                return network.from_matrix(name, frame.to_numpy(float, na_value=np.nan), rows, columns)
     return from_table(from_frame(name, frame))
 
 
@@ -128,7 +130,7 @@ def _plausible(rows: pd.DataFrame) -> list[str]:
     numbers = cells.all_match(filled, cells.NUMBER)
     if count in (width, width + 1) and _may_be_edges(rows.iloc[count - width :]):  # square by chance
         return ["list"] if words.matching(top, words.STRENGTH) else ["list", "matrix"]
-    if matrices.has_ids(rows):
+    if matrices.has_ids(rows) or (min(count, width) > 5 and matrices.is_pivoted(rows)):
         return ["matrix"]
     if count in (2, 3) and width > 3 and lengths.min() >= width - 1 and _are_ends(rows.iloc[:, 1:]):
         return ["index"] if width > 5 else ["list", "index"]

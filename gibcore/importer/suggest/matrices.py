@@ -1,5 +1,7 @@
 """Where an adjacency matrix in a grid has its ids: above it, beside it, in both places or nowhere."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -28,8 +30,17 @@ def has_ids(rows: pd.DataFrame) -> bool:
     return not _are_entries(rows.iloc[:, 0]) and _are_entries(rows.iloc[0, 1:])
 
 
+def is_pivoted(rows: pd.DataFrame) -> bool:
+    """Whether a corner that is no entry has numbered columns beside it and distinct ids below it."""
+    corner, across, down = rows.iat[0, 0], rows.iloc[0, 1:], rows.iloc[1:, 0]
+    if re.fullmatch(r"[-+.,\deE]+", corner) or not (across.is_unique and down.is_unique):
+        return False
+    numbered = len(across) > 2 and cells.all_match(across, cells.WHOLE)
+    return numbered and _are_entries(rows.iloc[1:20, 1:20].stack())
+
+
 def from_cells(table: Table, options: Options, report: Report) -> Network:
-    start = _row_of_ids(table.frame)
+    start = 0 if is_pivoted(table.frame) else _row_of_ids(table.frame)
     rows = table.frame.iloc[start or 0 :]
     top, side, (count, width) = rows.iloc[0], rows.iloc[:, 0], rows.shape
     above = start is not None or (count == width + 1 and top.is_unique) or not _are_entries(top.iloc[1:])
@@ -53,7 +64,8 @@ def from_cells(table: Table, options: Options, report: Report) -> Network:
     )
     table.frame = table.frame.loc[~margin_rows, ~margin_columns]
     values = read_numbers(table, table.columns, options.decimal)
-    return network.from_matrix(table.name, values, down[~margin_rows], across[~margin_columns])
+    down, across = down[~margin_rows].rename(top.iloc[0]), across[~margin_columns].rename(None)
+    return network.from_matrix(table.name, values, down, across)
 
 
 def _plain(ids: pd.Series) -> pd.Series:

@@ -70,6 +70,7 @@ ALIAS = r".*(?:alias|synonym|prev|othername|altname|alternat).*"
 DRAWING = r"suid|selected|viz|size|r|g|b|z|colou?r|shape.*|pos|position|graphics|id|pid|name|sharedname"
 
 NODE_KIND = rf"(?:{_ANY})?(?:type|kind)"
+NODE_TYPE = rf"(?:{_ANY})(?:type|kind)|ntype|bipartite"
 # Words in the name of an end's column that do not say what its nodes are.
 _FILLER = (
     rf"{_ANY}|{_KEY}|index|key|code|no|nr|num|number|numeric|new|column|col|row|unnamed|left|right|first|second"

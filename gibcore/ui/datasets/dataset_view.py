@@ -37,6 +37,7 @@ def show(dataset: str, fingerprint: str) -> DeltaGenerator:
     """Returns the place between the graph's size and its charts."""
     graph = naming.named(store.load(fingerprint), dataset, fingerprint)
     counts(graph.counts() | {"networks": len(graph.edge_attributes.networks) or 1})
+    _types(graph)
     _edges(graph.edge_attributes)
     if graph.ontology is not None:
         st.caption("The labels are terms of an ontology. Each node also has the ancestors of its terms.")
@@ -44,6 +45,31 @@ def show(dataset: str, fingerprint: str) -> DeltaGenerator:
     _shape(graph, _profile(fingerprint))
     _names(graph)
     return place
+
+
+def _types(graph: Graph) -> None:
+    if graph.node_types is None:
+        return
+    described = graph.features is not None and (True if graph.featureless is None else ~graph.featureless)
+    nodes = pd.DataFrame({"type": graph.node_types, "labelled": graph.labelled, "described": described})
+    table = (
+        nodes.assign(degree=graph.degree)
+        .groupby("type", as_index=False)
+        .agg(
+            nodes=("degree", "size"),
+            labelled=("labelled", "sum"),
+            described=("described", "sum"),
+            degree=("degree", "median"),
+        )
+    )
+    columns = {
+        "type": "Type of node",
+        "nodes": widgets.number("Nodes", form="localized"),
+        "labelled": widgets.number("Labelled", form="localized"),
+        "described": widgets.number("With features", form="localized"),
+        "degree": widgets.number("Median degree", form="%g"),
+    }
+    widgets.table(table.astype({"type": "str"}), columns, "node_types")
 
 
 def _edges(attributes: EdgeAttributes) -> None:

@@ -111,7 +111,11 @@ def _offered(form: Form, part: str | int, has_attributes: bool) -> list[Field]:
     if about != "files" and about not in form.files:  # attributes have neither a header nor a column of ids
         names = [name for name in names if not name.endswith(("_header", "_node_column"))]
     if "edges" not in form.files:
-        names = [name for name in names if name not in ("keep_unmatched", "first_id", "decimal")]
+        names = [
+            name
+            for name in names
+            if name not in ("keep_unmatched", "first_id", "decimal", "node_type_column")
+        ]
     names = [name for name in names if name != "id_attribute" or has_attributes]
     return [_OPTIONS[name] for name in dict.fromkeys([*names, *form.chosen[part]])]
 
@@ -127,7 +131,7 @@ def _widget(
         "on_change": lambda: form.choose(part, name, st.session_state[key]),
     }
     automatic = f"{clipped(found, 40)} (automatic)" if found else "Automatic"
-    columns = [*([] if table is None else table), *[NONE] * (name in _MAY_BE_NONE)]
+    columns = [*([] if table is None else table), *[NONE] * name.endswith(_MAY_BE_NONE)]
     several = name.endswith("_columns") or name == "weight_column"
     if several:
         value = [] if value is None else [value] if value in columns else value.split(",")
