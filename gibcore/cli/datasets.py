@@ -47,7 +47,10 @@ def import_(
     ontology: Annotated[
         Path | None, Option(help="An OBO file, or a table of children and parents, to pass the labels up.")
     ] = None,
-    features: Annotated[Path | None, Option(help="A table keyed by node, or a .npy or .npz matrix.")] = None,
+    features: Annotated[
+        Path | None,
+        Option(help="A table of the nodes' numbers, categories, dates and text, or a .npy or .npz matrix."),
+    ] = None,
     split: Annotated[Path | None, Option(help="A table with the columns node and split.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace a dataset of this name.")] = False,
     sets: Sets = None,

@@ -1,4 +1,4 @@
-"""The names of a dataset's nodes, labels and features, stored beside its graph.
+"""The names of a dataset's nodes, labels and features, and its table's columns, stored beside its graph.
 
 They belong to a dataset's name together with its content. So two datasets with one graph can be named
 differently, and a run shows the names that its dataset has now, even if they came after training.
@@ -15,8 +15,11 @@ import pandas as pd
 
 from gibcore import storage
 from gibcore.data import store
+from gibcore.graph.columns import Column, Kind
 from gibcore.graph.graph import Graph
 from gibcore.graph.names import COLUMNS, Names
+
+_KEPT = "column "  # sets the user's columns apart from the names
 
 
 def save(names: Names, dataset: str, fingerprint: str) -> None:
@@ -27,10 +30,14 @@ def save(names: Names, dataset: str, fingerprint: str) -> None:
     with suppress(storage.Damaged):
         earlier = _read(path)
     nodes = earlier.nodes if names.nodes is None else names.nodes
-    table = pd.DataFrame(nodes, columns=list(COLUMNS), dtype="str").reset_index(drop=True)
+    features = names if names.features else earlier
+    parts = [] if nodes is None else [pd.DataFrame(nodes, columns=list(COLUMNS), dtype="str")]
+    parts += [] if features.table is None else [features.table.add_prefix(_KEPT)]
+    table = pd.concat([pd.DataFrame(), *(part.reset_index(drop=True) for part in parts)], axis=1)
     table.attrs = {  # one file, so that all change together
         "labels": json.dumps(dict(names.labels or earlier.labels)),
-        "features": json.dumps(names.features or earlier.features),
+        "features": json.dumps(features.features),
+        "columns": json.dumps([vars(column) for column in features.columns]),
     }
     with storage.staged(path) as scratch:
         table.to_parquet(scratch, write_page_checksum=True)
@@ -66,4 +73,10 @@ def _read(path: Path) -> Names:
         table = pd.read_parquet(path, page_checksum_verification=True)
         labels = json.loads(table.attrs.pop("labels"))
         features = json.loads(table.attrs.pop("features", "[]"))  # formats 1 to 3 have none
-    return Names(table if len(table) else None, labels, tuple(features))
+        columns = tuple(
+            Column(each["name"], Kind(each["kind"]), tuple(each["terms"]), tuple(each["fitted"]))
+            for each in json.loads(table.attrs.pop("columns", "[]"))
+        )
+    nodes = table[list(COLUMNS)] if "name" in table and len(table) else None
+    kept = table.drop(columns=list(COLUMNS), errors="ignore").rename(columns=lambda c: c.removeprefix(_KEPT))
+    return Names(nodes, labels, tuple(features), columns, kept if kept.shape[1] else None)

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError, unknown
 from gibcore.graph.attributes import EdgeAttributes
+from gibcore.graph.columns import Column, Kind, Values
 from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
 from gibcore.graph.ontology import Ontology
@@ -84,19 +85,41 @@ class Graph:
         fitting = self.features is not None and self.features.shape[1] == len(self.names.features)
         return self.names.features if fitting else ()
 
+    @cached_property
+    def feature_columns(self) -> tuple[Column, ...]:
+        """The columns of the user's table that `features` were made from; none if they had no names."""
+        if self.feature_names and self.names.columns:
+            return self.names.columns
+        return tuple(Column(name, Kind.NUMBER) for name in self.feature_names)
+
     @property
     def feature_sources(self) -> tuple[str, ...]:
         """For each column of `features`, the column of the user's table that it was made from."""
-        width = 0 if self.features is None else self.features.shape[1]
-        return self.feature_names or tuple(f"feature {i}" for i in range(width))
+        sources = tuple(column.name for column in self.feature_columns for _ in column.terms)
+        return sources or tuple(f"feature {i}" for i in range(self.counts()["features"]))
 
     @cached_property
     def node_columns(self) -> pd.DataFrame:
         """The numbers, categories, Booleans and dates of the user's table, with a row for each node."""
-        if not self.feature_names or not isinstance(self.features, np.ndarray):
-            return pd.DataFrame(index=range(self.num_nodes))
-        filler = np.zeros(self.num_nodes, bool) if self.featureless is None else self.featureless
-        return pd.DataFrame(np.where(filler[:, None], np.nan, self.features), columns=self.feature_names)
+        values = self.column_values(vectors=False)
+        shown = {name: own for name, own in values.items() if not isinstance(own.dtype, pd.StringDtype)}
+        return pd.DataFrame(shown, index=pd.RangeIndex(self.num_nodes))
+
+    def column_values(self, vectors: bool = True) -> dict[str, Values]:
+        """The columns of the user's table as they were read, with their gaps."""
+        kept = {} if self.names.table is None else dict(self.names.table.items())
+        found: dict[str, Values] = {}
+        x, end = self.features.tocsc() if isinstance(self.features, sp.csr_array) else self.features, 0
+        for column in self.feature_columns:
+            start, end = end, end + len(column.terms)
+            if column.name in kept:
+                found[column.name] = kept[column.name]
+            elif x is not None and (column.kind == Kind.NUMBER or (vectors and column.kind == Kind.VECTOR)):
+                block = x[:, start:end] if isinstance(x, np.ndarray) else x[:, start:end].toarray()
+                if self.featureless is not None:
+                    block = np.where(self.featureless[:, None], np.nan, block)
+                found[column.name] = pd.Series(block[:, 0]) if column.kind == Kind.NUMBER else block
+        return found | kept
 
     def of_same_type(self, nodes: np.ndarray) -> np.ndarray:
         """(N,) bool: the nodes that have the type of any of `nodes`, which are numbers or a mask."""

@@ -12,14 +12,14 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
 from gibcore.importer import sources
-from gibcore.importer.join import leaks, names, networks, node_types
+from gibcore.importer.join import names, networks, node_types
 from gibcore.importer.join.hierarchy import Hierarchy
 from gibcore.importer.join.labels import Labels
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.options import NONE, Options
 from gibcore.importer.parts import Parts
 from gibcore.importer.read import cells
-from gibcore.importer.report import Report, amount, quoted
+from gibcore.importer.report import Report, quoted
 
 _DEFAULTS = Options()
 
@@ -69,9 +69,8 @@ def read_graph(
     matrix, labelled, titles = None, np.zeros(len(ids), bool), None
     if found_labels:
         matrix, labelled, titles = found_labels.dense(place, options.min_positives, report)
-    x, featureless = found_features.complete(place, ids, report) if found_features else (None, np.zeros(0))
     codes = parts.split(labelled[place] & known.used)
-    graph = Graph.build(ids, pairs, x, matrix, titles, labelled, None if codes is None else codes[order])
+    graph = Graph.build(ids, pairs, None, matrix, titles, labelled, None if codes is None else codes[order])
 
     described = found_labels.descriptions if found_labels else {}
     described = {label: described[label] for label in graph.label_names if label in described}
@@ -81,10 +80,11 @@ def read_graph(
         edge_attributes=attributes,
         ontology=hierarchy.among(pd.Index(graph.label_names, dtype="str")) if hierarchy else None,
         node_types=node_types.finished(known.types[order], graph, options, report),
-        featureless=featureless if featureless.any() else None,
-        names=Names(names.finished(known, order), described, found_features.names if found_features else ()),
+        names=Names(names.finished(known, order), described),
     )
-    _summarise(graph, found_features.titles if found_features else None, report)
+    if found_features:
+        graph = found_features.added_to(graph, place, report)
+    _summarise(graph, report)
     return Imported(graph, report)
 
 
@@ -128,7 +128,7 @@ def read_names(
         "named": 0 if table is None else int((table["name"] != "").sum()),
         "described": len(described),
     }
-    return Imported(replace(graph, names=Names(table, described)), report)
+    return Imported(replace(graph, names=replace(graph.names, nodes=table, labels=described)), report)
 
 
 def name_nodes(
@@ -174,7 +174,7 @@ def _descriptions(source: Any, graph: Graph, nodes: Nodes) -> dict[str, str]:
     return names.descriptions(sources.open_table(source, report.part, labels), graph.label_names, report)
 
 
-def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -> None:
+def _summarise(graph: Graph, report: Report) -> None:
     isolated = graph.node_ids[graph.degree == 0]
     report.tally("isolated", len(isolated), "isolated node", "Kept {} with no edges", isolated)
     if graph.num_labels:
@@ -189,15 +189,6 @@ def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -
     else:
         report.counts["unlabelled"] = graph.num_nodes
         report.note("There are no labels, so only methods that learn without labels can be trained.")
-    if copies := leaks.copies(graph):
-        feature, label = copies[0]
-        title = quoted([feature_titles[feature]]) if feature_titles else f"in column {feature + 1}"
-        more = f" So do {amount(len(copies) - 1, 'other feature')}." * (len(copies) > 1)
-        report.note(
-            f"The feature {title} looks like a copy of {label}.{more} A copy makes the scores meaningless, "
-            "so leave it out.",
-            warn=True,
-        )
     for noun, spellings in (("id", graph.node_ids), ("label", pd.Index(graph.label_names, dtype="str"))):
         alike = spellings[
             (spellings.str.lower() if noun == "id" else cells.folded(spellings)).duplicated(keep=False)

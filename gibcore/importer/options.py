@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+import pandas as pd
 from pydantic import ConfigDict, create_model
 
 from gibcore.errors import GibError, unknown, validated
@@ -94,7 +95,18 @@ class Options:
     labels_header: str | None = _option("Whether the first row of labels names columns.", "labels", _YES_NO)
 
     feature_node_column: str | None = _option("The column of node ids in the features.", "features")
-    feature_columns: str | None = _option("The columns or attributes to use, joined by commas.", "features")
+    feature_columns: str | None = _option(
+        "The only columns or attributes to use, joined by commas.", "features"
+    )
+    exclude_columns: str | None = _option(
+        "Columns to leave out of the features, joined by commas.", "features"
+    )
+    include_columns: str | None = _option(
+        "Columns to use although they would be left out, such as a description, joined by commas.", "features"
+    )
+    date_order: str | None = _option(
+        "What comes first in a date such as 01/02/2024.", "features", ("day", "month")
+    )
     feature_lists: str | None = _option(
         "Whether a list holds a node's values, or the indices of its features that are 1.",
         "features",
@@ -155,6 +167,8 @@ def options_from(values: Mapping[str, Any]) -> Options:
             given.setdefault("per_network", {}).setdefault(network, {})[option] = value
         elif option.endswith(("directed", "_header")):
             given[option] = {"true": "yes", "false": "no"}.get(str(value).lower(), value)
+        elif option.endswith("_columns") and isinstance(value, list | tuple | set | pd.Index):
+            given[option] = ",".join(map(str, value)) or None
         else:
             given[option] = value
     types: dict[str, Any] = {option.name: (option.type, option.default) for option in fields(Options)}

@@ -10,8 +10,10 @@ import pandas as pd
 
 from gibcore.errors import GibError, unknown
 from gibcore.importer import limits, sources
-from gibcore.importer.join import features, kinds, labels, leaks, names, node_types
+from gibcore.importer.join import kinds, labels, leaks, names, node_types
+from gibcore.importer.join.columns import TableRows, among_attributes
 from gibcore.importer.join.edges import EdgeRows, find_ends, read_edges
+from gibcore.importer.join.features import FeatureRows
 from gibcore.importer.join.nodes import Nodes
 from gibcore.importer.join.split import read_split
 from gibcore.importer.options import NONE, Options
@@ -70,26 +72,27 @@ class NodeParts:
             self._answers = {column: leaks.by_node(table, column, rows) for column in chosen}
         return labels.from_table(table, rows, key, chosen, self.options, self.report) if chosen else None
 
-    def features(self) -> features.FeatureRows | None:
+    def features(self) -> FeatureRows | TableRows | None:
         self.report.part = "features"
         if matrix := read_matrix(self.given.get("features"), "features", self.options, self.report):
+            if self.options.exclude_columns:
+                raise GibError(
+                    f"{matrix.name} has no named columns to exclude. Give the features as a table."
+                )
             self.report.use(f"Features: {matrix.name}.")
             rows = self.nodes.of_matrix(matrix, "features")
-            return features.FeatureRows(matrix.name, matrix.values, rows, names=matrix.titles)
+            return FeatureRows(matrix.name, matrix.values, rows, matrix.columns)
         if not (found := self._table("features")):
             return None
         table, rows, key, columns = found
-        columns = features.feature_columns(table, columns, self.options, self.report)
-        if not self.options.feature_columns:
-            answers = {c: self._answers[c] for c in columns if c in self._answers}
-            leaked = [c for c in answers if leaks.is_label_column(table, c, rows, answers[c])]
-            self.report.tally(
-                "label_features", len(leaked), "label column", "Kept {} out of the features", leaked
-            )
-            columns = [column for column in columns if column not in leaked]
-        if table is self.attributes and not columns:
-            return None
-        return features.from_table(table, rows, key, columns, self.options, self.report)
+        answers = {c: self._answers[c] for c in columns if c in self._answers}
+        leaked = [c for c in answers if leaks.is_label_column(table, c, rows, answers[c])]
+        if table is self.attributes:
+            others = [column for column in columns if column not in leaked]
+            columns = among_attributes(table, others, self.options, self.report)
+            if not (columns or self.options.feature_columns or self.options.include_columns):
+                return None
+        return TableRows.of(table, rows, key, columns, leaked, self.options)
 
     def split(self, labelled: np.ndarray) -> np.ndarray | None:
         self.report.part = "split"

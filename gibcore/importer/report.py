@@ -21,6 +21,15 @@ class Question(GibError):
         self.network = network  # the edge file that it is about, if any
 
 
+@dataclass(frozen=True)
+class ColumnUse:
+    """What became of a column in the table of features."""
+
+    kind: str
+    objection: str  # why it is left out, if it is
+    features: int
+
+
 @dataclass
 class Report:
     counts: dict[str, int] = field(default_factory=dict)
@@ -30,6 +39,7 @@ class Report:
     # For the upload form, by `part`: each table's first rows, and what each option came to mean.
     previews: dict[str, pd.DataFrame] = field(default_factory=dict)
     found: dict[str, dict[str, str]] = field(default_factory=dict)
+    columns: dict[str, ColumnUse] = field(default_factory=dict)
     part: str = ""  # what is being read: a role, or "edges:" and a network's name
     guessed_encodings: dict[str, str] = field(default_factory=dict)  # by file
 

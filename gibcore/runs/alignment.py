@@ -14,9 +14,10 @@ import scipy.sparse as sp
 
 from gibcore.errors import GibError
 from gibcore.graph.attributes import strength
-from gibcore.graph.graph import Graph, edge_keys
+from gibcore.graph.graph import Graph, compact, edge_keys
 from gibcore.graph.matching import match_nodes
 from gibcore.graph.names import Names
+from gibcore.importer import encoding
 from gibcore.importer.report import Report, amount, quoted
 
 LEAST_LIKENESS = 0.5  # the cosine of two networks' weights, from which on they are one under two names
@@ -75,24 +76,57 @@ def with_columns_of(new: Graph, old: Graph, exactly: bool, report: Report) -> Gr
             report.note(f"This graph has {amount(have, 'feature')}, and the original had {wanted:,}.")
         return new
 
+    if new.names.columns and old.names.columns:
+        return _encoded_like(new, old, exactly, report)
     assert new.features is not None
     names, old_names = pd.Index(new.feature_names), pd.Index(old.feature_names)
-    partner = _pair(names, old_names, Names())
-    columns, extra = _inverse(partner, wanted), np.flatnonzero(partner < 0)
-    if exactly and (columns < 0).any():
-        others = f" Its other columns are {quoted(names[extra])}." * (len(extra) > 0)
-        raise GibError(
-            f"It lacks {amount((columns < 0).sum(), 'feature')} of the original graph: "
-            f"{quoted(old_names[columns < 0])}.{others} Add or rename the columns, and import it again."
-        )
-    _report_pairs("feature", names, old_names, partner, report)
+    columns, extra = _pair_columns(names, old_names, exactly, report)
     order = columns if exactly else np.concatenate([columns[columns >= 0], extra])
     if np.array_equal(order, np.arange(have)):
         return new
     report.note(f"The features were put in the original order{', without the others' * (len(order) < have)}.")
     x = new.features[:, order]
     x = x.sorted_indices() if isinstance(x, sp.csr_array) else np.ascontiguousarray(x)
-    return replace(new, features=x, names=replace(new.names, features=tuple(names[order])))
+    return replace(new, features=x, names=replace(new.names, features=tuple(names[order]), columns=()))
+
+
+def _encoded_like(new: Graph, old: Graph, exactly: bool, report: Report) -> Graph:
+    """`new` with its table encoded by the categories, words and medians that `old` was fitted with."""
+    if new.feature_columns == old.feature_columns:
+        return new
+    own = {column.name: column for column in new.feature_columns}
+    # A small table's categories may have passed for ids, and are then kept as text. Unticked columns are not.
+    values = {
+        name: cells
+        for name, cells in new.column_values().items()
+        if name in own or isinstance(cells.dtype, pd.StringDtype)
+    }
+    old_names = pd.Index([column.name for column in old.feature_columns])
+    wanted = set(old_names.str.lower())
+    names = pd.Index([name for name in values if name in own or name.lower() in wanted])
+    found, extra = _pair_columns(names, old_names, exactly, report)
+    columns = [replace(c, name=names[i]) for c, i in zip(old.feature_columns, found, strict=True) if i >= 0]
+    if columns:
+        report.note("The table was encoded with the original graph's categories, words and medians.")
+    columns += [] if exactly else [own[name] for name in names[extra] if name in own]
+    features = compact(encoding.transform(columns, values))
+    return replace(new, features=features, names=new.names.with_columns(columns, new.names.table))
+
+
+def _pair_columns(
+    new: pd.Index, old: pd.Index, exactly: bool, report: Report
+) -> tuple[np.ndarray, np.ndarray]:
+    """The position in `new` of each of `old`, or -1, and the positions of the others."""
+    partner = _pair(new, old, Names())
+    columns, extra = _inverse(partner, len(old)), np.flatnonzero(partner < 0)
+    if exactly and (columns < 0).any():
+        others = f" Its other columns are {quoted(new[extra])}." * (len(extra) > 0)
+        raise GibError(
+            f"It lacks {amount((columns < 0).sum(), 'feature')} of the original graph: "
+            f"{quoted(old[columns < 0])}.{others} Add or rename the columns, and import it again."
+        )
+    _report_pairs("feature", new, old, partner, report)
+    return columns, extra
 
 
 def with_networks_of(new: Graph, old: Graph, partner: np.ndarray, report: Report) -> Graph:

@@ -87,6 +87,8 @@ def may_fit(run: StoredRun, counts: Mapping[str, int | None]) -> bool:
     """Whether a graph with these counts could suit the run."""
     if not run.kind.label_free:
         return bool(counts["labels"])
+    if run.graph.names.columns:  # another table has other categories and words, and is encoded again
+        return bool(counts["features"])
     spare = (counts["features"] or 0) - run.graph.counts()["features"]
     return spare >= 0 if run.graph.feature_names else spare == 0
 

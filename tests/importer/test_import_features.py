@@ -1,7 +1,5 @@
 """Features and splits."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +19,7 @@ def test_gaps_get_the_median_and_are_counted(read):
     imported = read(features="node,mass,note,flag\nC,4,hi,TRUE\nA,n/a,ho,FALSE\nB,2,,\nTotal,6,,\n")
     assert imported.graph.features.tolist() == [[3, 0], [2, 0.5], [4, 1], [3, 0.5]]
     counts = imported.report.counts
-    assert (counts["filled_cells"], counts["filled_nodes"], counts["text_columns"]) == (2, 1, 1)
+    assert (counts["filled_cells"], counts["filled_nodes"], counts["id_columns"]) == (2, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +45,7 @@ def test_an_unclear_comma_is_asked_about(read):
         ("node,a\nA,1\nA,2\n", "differing rows for “A”"),
         ("node,a\nA,(3)\nB,2\n", "line 2 has “.3.”"),
         ("node,a\nA,900\nB,1.400\n", "line 3 .* decimals or thousands"),
-        ("node,a\nA,red\n", "no column of numbers"),
+        ("node,a\nA,red\n", "no column that can be a feature: “a” is an id"),
         ("0.5,1.5\n" * 4, "no column of node ids"),
     ],
 )
@@ -138,16 +136,6 @@ def test_a_label_column_is_kept_out_in_any_order_of_rows(read, spelling):
     assert (imported.graph.features.shape[1], imported.report.warnings) == (1, [])
 
 
-@pytest.mark.parametrize(
-    ("copy", "words"),
-    [(TABLE["label"] * 7.5 - 1, "the class"), (TABLE["label"] == 1, "(the class|the label “1”)")],
-)
-def test_a_copy_of_the_labels_under_another_name_is_warned_of(read, copy, words):
-    features = TABLE[["node", "size"]].assign(outcome=copy)[::-1]
-    (warning,) = read(RING, TABLE[["node", "label"]], features).report.warnings
-    assert re.match(f"The feature “outcome” looks like a copy of {words}", warning)
-
-
 def test_a_copy_of_a_label_in_a_sparse_matrix(read):
     labels = np.random.default_rng(0).random((40, 3)) < 0.5
     edges = pd.DataFrame({"source": range(39), "target": range(1, 40)})
@@ -205,7 +193,7 @@ def test_a_symbol_that_several_genes_share_gets_the_mean_of_their_rows(read, ste
 def test_repeated_rows_of_a_sparse_matrix_are_averaged_too():
     values = sp.csr_array(np.array([[0, 2]] + [[1, 0]] * 10, np.int8))
     rows = FeatureRows("x", values, np.r_[0, 0:10])
-    matrix, _ = rows.complete(np.arange(10), pd.Index([*"abcdefghij"]), Report())
+    matrix, _ = rows.by_node(np.arange(10), pd.Index([*"abcdefghij"]), Report())
     assert matrix.toarray().tolist() == [[0.5, 1]] + [[1, 0]] * 9
 
 

@@ -23,7 +23,7 @@ def as_text(separator, **more):
 
 
 def as_workbook(frame, path):
-    with pd.ExcelWriter(path) as book:
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
         frame.to_excel(book, index=False)
         for row in book.sheets["Sheet1"].iter_rows():
             for cell in row:

@@ -1,22 +1,19 @@
-"""Node features, with every gap filled."""
+"""A matrix of features, with a row for each node and every gap filled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
-from gibcore.graph.graph import Features
-from gibcore.importer import limits
-from gibcore.importer.options import Options
-from gibcore.importer.read.numbers import is_numeric, is_vector, read_numbers, read_vectors, stacked
-from gibcore.importer.read.table import Table
+from gibcore.graph.columns import Column
+from gibcore.graph.graph import Features, Graph, compact
+from gibcore.graph.names import Names
+from gibcore.importer import encoding, limits
+from gibcore.importer.join import leaks
 from gibcore.importer.report import Report, quoted
-from gibcore.importer.suggest import words
-from gibcore.importer.suggest.lists import holds_indices
 
-_SAMPLE = 100_000  # rows that settle a column's median
 # The share of nodes that may have several rows, as symbols have in a whole-genome table. More means that the
 # table has another layout, such as a row for each day.
 _MOST_REPEATED = 0.2
@@ -27,11 +24,34 @@ class FeatureRows:
     source: str
     values: Features  # NaN in the gaps
     rows: np.ndarray  # the node of each row, or -1
-    titles: list[str] | None = None  # of the columns, where they have any
-    names: tuple[str, ...] = ()  # the titles, if they say more than a column's position
+    columns: tuple[Column, ...] = ()
 
-    def complete(self, place: np.ndarray, ids: pd.Index, report: Report) -> tuple[Features, np.ndarray]:
-        """A row for each of `ids`, with node i in row `place[i]`, and which rows are only a filler."""
+    def added_to(self, graph: Graph, place: np.ndarray, report: Report) -> Graph:
+        """`graph` with these features, where node i is in row `place[i]`."""
+        matrix, absent = self.complete(graph, place, report)
+        copied = leaks.copies(matrix, graph, ~absent)
+        leaks.warn({f"in column {feature + 1}": label for feature, label in copied.items()}, report)
+        return with_features(graph, matrix, absent, graph.names.with_columns(self.columns))
+
+    def complete(self, graph: Graph, place: np.ndarray, report: Report) -> tuple[Features, np.ndarray]:
+        """A row for each node, and which rows are only a filler."""
+        matrix, absent = self.by_node(place, graph.node_ids, report)
+        if isinstance(matrix, sp.csr_array):
+            matrix.data[np.repeat(absent, np.diff(matrix.indptr))] = 0
+            matrix.data[gaps := np.isnan(matrix.data)] = 0
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+            report_gaps(self.source, gaps.sum(), "zeros", absent, graph, report)
+            return matrix, absent
+        gaps = np.isnan(matrix)
+        absent = gaps.all(axis=1)
+        for column in np.flatnonzero(gaps.any(axis=0)):
+            matrix[gaps[:, column], column] = encoding.median(matrix[:, column])
+        report_gaps(self.source, gaps[~absent].sum(), "the column's median", absent, graph, report)
+        return matrix, absent
+
+    def by_node(self, place: np.ndarray, ids: pd.Index, report: Report) -> tuple[Features, np.ndarray]:
+        """A row for each of `ids`, and which have none of their own. In a dense matrix, those are NaN."""
         sparse = sp.issparse(self.values)
         limits.check_shape(self.source, len(ids), self.values.shape[1], dense=not sparse)
         given = np.flatnonzero(self.rows >= 0)
@@ -44,30 +64,17 @@ class FeatureRows:
             raise GibError(
                 f"{self.source} has differing rows for {quoted(ids[repeated])}. Keep one row for each node."
             )
-        # Whatever single precision could blur stays double, and `Graph.build` decides.
+        # Whatever single precision could blur stays double, and `compact` decides.
         exact = np.float32 if np.can_cast(self.values.dtype, np.float32) else np.float64
         matrix = self.values[row_of].astype(exact, copy=False)
         if (theirs := np.isin(nodes, repeated)).any():
             matrix = _with_means(matrix, self.values[given[theirs]], nodes[theirs])
             sentence = f"Took the mean for {{}} with differing rows in {self.source}"
             report.tally("averaged_nodes", len(repeated), "node", sentence, ids[repeated], warn=True)
-        stored = matrix.data if sparse else matrix
-        stored[np.repeat(absent, np.diff(matrix.indptr)) if sparse else absent] = 0
-        if np.isinf(stored).any():
+        if not sparse:
+            matrix[absent] = np.nan
+        if np.isinf(matrix.data if sparse else matrix).any():
             raise GibError(f"{self.source} holds infinite values. Replace them, or set them to NaN.")
-        gaps = np.isnan(stored)
-        if sparse:
-            stored[gaps] = 0
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-        else:
-            absent |= gaps.all(axis=1)
-            gaps[absent] = False
-            _fill(matrix, gaps | absent[:, None])
-        filler = "zeros" if sparse else "the column's median"
-        report.tally("filled_cells", gaps.sum(), "gap", f"Filled {{}} in {self.source} with {filler}")
-        sentence = f"Filled the features of {{}} missing from {self.source} with {filler}"
-        report.tally("filled_nodes", absent.sum(), "node", sentence, ids[absent], warn=absent.mean() > 0.5)
         return matrix, absent
 
     def _with_differing_rows(self, rows: np.ndarray, used: np.ndarray, nodes: np.ndarray) -> np.ndarray:
@@ -92,65 +99,15 @@ def _with_means(matrix: Features, rows: Features, nodes: np.ndarray) -> Features
     return matrix
 
 
-def _fill(matrix: np.ndarray, gaps: np.ndarray) -> None:
-    for column in np.flatnonzero(gaps.any(axis=0)):
-        known = matrix[~gaps[:, column], column]
-        middle = (
-            np.median(known[:: len(known) // _SAMPLE + 1].astype(np.float64) / 2) * 2 if len(known) else 0
-        )
-        matrix[gaps[:, column], column] = middle
+def with_features(graph: Graph, matrix: Features, absent: np.ndarray, names: Names) -> Graph:
+    return replace(graph, features=compact(matrix), featureless=absent if absent.any() else None, names=names)
 
 
-def feature_columns(table: Table, columns: list[str], options: Options, report: Report) -> list[str]:
-    """Those of `columns` that hold numbers about the node itself."""
-    if options.feature_columns:
-        return table.several(options.feature_columns)
-    if table.unit == "node":
-        return [column for column in words.matching(columns, words.FEATURES) if is_vector(table, column)]
-    other = words.split_columns(columns) + words.matching(
-        columns, r"(?:node|new|old|original)?(?:id|index)|unnamed\d+"
-    )
-    report.tally(
-        "id_columns", len(other), "column", f"Left out {{}} of {table.name} with ids or the split", other
-    )
-    columns = [column for column in columns if column not in other]
-    text = {column for column in columns if not (is_vector(table, column) or is_numeric(table, column))}
-    sentence = f"Left out {{}} of {table.name} without numbers"
-    report.tally("text_columns", len(text), "column", sentence, filter(text.__contains__, columns))
-    return [column for column in columns if column not in text]
-
-
-def from_table(
-    table: Table, rows: np.ndarray, key: str | None, columns: list[str], options: Options, report: Report
-) -> FeatureRows:
-    if not columns:
-        raise GibError(
-            f"{table.name} has no column of numbers beside the node ids and labels; it has "
-            f"{quoted(table.columns, 10)}. Add one, or leave the features out."
-        )
-    keyed = f", by “{key}”" if key else ""
-    report.use(f"Features: {quoted(columns)} of {table.name}{keyed}.", feature_columns=",".join(columns[:20]))
-    vectors = {
-        column: _vectors(table, column, options, report) for column in columns if is_vector(table, column)
-    }
-    titles = [column for column in columns if column not in vectors]
-    values = read_numbers(table, titles, options.decimal)
-    constant = np.array(titles, object)[np.fmin.reduce(values) == np.fmax.reduce(values)]
-    report.tally("constant_columns", len(constant), "feature", "Kept {} with only one value", constant)
-    titles += [f"{column} {i}" for column, matrix in vectors.items() for i in range(matrix.shape[1])]
-    matrix = np.hstack([values, *vectors.values()]) if vectors else values
-    one_list = len(columns) == len(vectors) == 1
-    names = tuple(titles) if table.headed and not one_list else ()
-    return FeatureRows(table.name, matrix, rows, titles, names)
-
-
-def _vectors(table: Table, column: str, options: Options, report: Report) -> np.ndarray:
-    if not holds_indices(table, column, options.feature_lists):
-        return stacked(table, column)
-    report.note(f"The lists in “{column}” of {table.name} number the features that are 1.")
-    vectors = read_vectors(table, column)
-    indices = np.concatenate(vectors)
-    limits.check_shape(table.name, len(vectors), width := int(indices.max()) + 1)
-    matrix = np.zeros((len(vectors), width), np.float32)
-    matrix[np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors]), indices.astype(int)] = 1
-    return matrix
+def report_gaps(
+    source: str, gaps: int, filler: str, absent: np.ndarray, graph: Graph, report: Report
+) -> None:
+    """`absent` marks the nodes that have no features of their own."""
+    report.tally("filled_cells", gaps, "gap", f"Filled {{}} in {source} with {filler}")
+    sentence = f"Filled the features of {{}} missing from {source} with {filler}"
+    most = absent[graph.of_same_type(~absent)].mean() > 0.5  # a table of films is not meant to have users
+    report.tally("filled_nodes", absent.sum(), "node", sentence, graph.node_ids[absent], warn=most)

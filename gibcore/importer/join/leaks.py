@@ -1,16 +1,20 @@
 """Features that give the labels away."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gibcore.graph.graph import Graph
+from gibcore.graph.graph import Features, Graph
 from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table
+from gibcore.importer.report import Report, amount
 
 _SAMPLE = 5000  # labelled nodes
 _LEAST = 3  # nodes with a label and without it; fewer agree with some rare word by chance
 _EXPLAINED = 0.98  # the share of a feature's variance
+_AT_ONCE = 2000  # features, each of which is held against every label
 
 
 def by_node(table: Table, column: str, rows: np.ndarray) -> pd.DataFrame:
@@ -29,29 +33,52 @@ def is_label_column(table: Table, column: str, rows: np.ndarray, answers: pd.Dat
     return shared > 0 and len(own.merge(answers.drop_duplicates())) >= (0.9 if table.headed else 1) * shared
 
 
-def copies(graph: Graph) -> list[tuple[int, str]]:
-    """Each feature that one label, or the class, all but determines, with the name of that label."""
-    known = graph.labelled if graph.featureless is None else graph.labelled & ~graph.featureless
-    if graph.features is None or known.sum() < 2 * _LEAST:
-        return []
-    nodes = np.random.default_rng(0).permutation(np.flatnonzero(known))[:_SAMPLE]
-    x, y = graph.features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
-    if sp.issparse(x):
+def copies(features: Features, graph: Graph, filled: np.ndarray) -> dict[int, str]:
+    """Each feature that one label, or the class, all but determines, with the name of that label.
+
+    Only the `filled` nodes count, and in a dense matrix NaN is a gap.
+    """
+    nodes = np.random.default_rng(0).permutation(np.flatnonzero(graph.labelled & filled))[:_SAMPLE]
+    if len(nodes) < 2 * _LEAST:
+        return {}
+    x, y = features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
+    found = {}
+    for start in range(0, x.shape[1], _AT_ONCE):
+        found |= {start + f: label for f, label in _copies(x[:, start : start + _AT_ONCE], y, graph).items()}
+    return dict(sorted(found.items()))
+
+
+def warn(copied: Mapping[str, str], report: Report) -> None:
+    """Of copies that stay in. `copied` has the label for each feature's title."""
+    for title, label in list(copied.items())[:1]:
+        more = f" So do {amount(len(copied) - 1, 'other feature')}." * (len(copied) > 1)
+        report.note(
+            f"The feature {title} looks like a copy of {label}.{more} A copy makes the scores meaningless, "
+            "so leave it out.",
+            warn=True,
+        )
+
+
+def _copies(x: Features, y: np.ndarray, graph: Graph) -> dict[int, str]:
+    count, sizes = np.full((1, 1), len(y)), y.sum(axis=0)[None]  # a row for each feature, if they have gaps
+    if isinstance(x, sp.csr_array):
         x = sp.csr_array(x / np.maximum(abs(x).max(axis=0).toarray(), 1e-300))
     else:
-        x = x / 2 - x[0] / 2
+        if not (filled := ~np.isnan(x)).all():
+            count, sizes = filled.sum(axis=0)[:, None], filled.T @ y
+        x = np.nan_to_num(x / 2 - np.fmax.reduce(x) / 2)
         x /= np.maximum(abs(x).max(axis=0), 1e-300)
-    count, sizes, mean = len(nodes), y.sum(axis=0), x.mean(axis=0)
-    variance = (x * x).sum(axis=0) - count * mean**2
-    between = (x.T @ y - np.outer(mean, sizes)) ** 2 / np.maximum(sizes, 1)  # features by labels
-    varied, common = variance > 1e-9, np.minimum(sizes, count - sizes) >= _LEAST
-    copied = between * count / np.maximum(count - sizes, 1) > _EXPLAINED * variance[:, None]
-    found = {
-        f: f"the label “{graph.label_names[c]}”" for f, c in np.argwhere(copied & common & varied[:, None])
-    }
-    if graph.single_label and common.sum() > 1:
-        coded = between[:, common].sum(axis=1) > 0.1 * variance  # more than one odd node
+    mean = x.sum(axis=0)[:, None] / np.maximum(count, 1)
+    variance = (x * x).sum(axis=0)[:, None] - count * mean**2
+    between = (x.T @ y - mean * sizes) ** 2 / np.maximum(sizes, 1)  # features by labels
+    varied = (variance > 1e-9) & (count >= min(len(y) / 2, 50))
+    common = np.minimum(sizes, count - sizes) >= _LEAST
+    copied = between * count / np.maximum(count - sizes, 1) > _EXPLAINED * variance
+    found = {f: f"the label “{graph.label_titles[c]}”" for f, c in np.argwhere(copied & common & varied)}
+    if graph.single_label:
+        coded = (between * common).sum(axis=1) > 0.1 * variance[:, 0]  # more than one odd node
+        explained = between.sum(axis=1) > _EXPLAINED * variance[:, 0]
         found |= dict.fromkeys(
-            np.flatnonzero(varied & coded & (between.sum(axis=1) > _EXPLAINED * variance)), "the class"
+            np.flatnonzero(varied[:, 0] & coded & explained & (common.sum(axis=1) > 1)), "the class"
         )
-    return sorted(found.items())
+    return found

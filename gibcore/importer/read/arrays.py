@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gibcore.errors import GibError
+from gibcore.graph.columns import Column
 from gibcore.importer import limits
 from gibcore.importer.options import Options
 from gibcore.importer.read import cells, files
@@ -25,7 +26,7 @@ class Matrix:
     values: Any  # two-dimensional: an ndarray or a csr_array
     ids: pd.Series | None = None
     first_id: int = 0  # how the format numbers its rows
-    titles: tuple[str, ...] = ()  # of its columns
+    columns: tuple[Column, ...] = ()  # what its columns are, where that is known
 
 
 def read_matrix(source: Any, role: str, options: Options, report: Report) -> Matrix | None:

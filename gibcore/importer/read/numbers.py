@@ -56,7 +56,9 @@ def is_vector(table: Table, column: str) -> bool:
     if values.dtype.kind in "biuf" or _starts_plain(values):
         return False
     values = values[values.notna()].head(50)
-    if values.dtype == object and len(values) and cells.is_list(first := values.iloc[0]):
+    if values.dtype == object and len(values) and cells.is_list(values.iloc[0]):
+        lists = filter(cells.is_list, table.frame[column])
+        first = next((cell for cell in lists if len(cell)), ())
         return all(isinstance(item, int | float | np.number) for item in first)
     values = cells.text(values).str.normalize("NFKC")
     return cells.share(values, _VECTOR) > 0.3 and cells.share(values, _THOUSANDS) < 0.9
@@ -137,12 +139,17 @@ def _mark_question(table: Table, rows: pd.Series, column: str, mark: str) -> Que
     return Question(str(doubt), "Set decimal to comma or point.", answers)
 
 
+def as_plain(values: pd.Series) -> pd.Series | None:
+    """The texts as numbers, if each is empty or as a program would write it. This is the quick way."""
+    try:
+        return pc.cast(pa.array(values.mask(values == "")), pa.float64()).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+
+
 def _parse(table: Table, column: str, values: pd.Series, mark: str) -> pd.Series:
-    if mark == ".":
-        try:
-            return pc.cast(pa.array(values.mask(values == "")), pa.float64()).to_pandas()
-        except pa.ArrowInvalid:
-            pass  # not all plain numbers: take the slower way, which can name the cell
+    if mark == "." and (plain := as_plain(values)) is not None:
+        return plain
     values = values.str.normalize("NFKC").str.replace("−", "-").str.lower()
     thousands = "," if mark == "." else "."
     grouped = values.str.fullmatch(rf"{_grouped(thousands)}(?:[{mark}]\d*)?")

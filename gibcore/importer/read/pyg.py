@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gibcore.errors import GibError, unknown
+from gibcore.graph.columns import Column
 from gibcore.importer import limits
 from gibcore.importer.options import Options
 from gibcore.importer.read.arrays import Matrix, checked, to_numpy
@@ -134,17 +135,18 @@ def _features_by_type(data: Any, ids: dict[str, pd.Series]) -> dict[str, Any]:
     }
     if not given:
         return {}
-    titles = tuple(f"{kind} x {i}" for kind, x in given.items() for i in range(x.shape[1]))
+    columns = tuple(Column.of_vectors(f"{kind} x", x.shape[1]) for kind, x in given.items())
+    width = sum(x.shape[1] for x in given.values())
     nodes = pd.concat([ids[kind] for kind in given], ignore_index=True)
     if any(map(sp.issparse, given.values())):
         values = sp.csr_array(sp.block_diag([sp.coo_array(x) for x in given.values()]))
     else:
-        limits.check_shape(_NAME, len(nodes), len(titles))
-        values = np.full((len(nodes), len(titles)), np.nan, np.result_type(np.float32, *given.values()))
+        limits.check_shape(_NAME, len(nodes), width)
+        values = np.full((len(nodes), width), np.nan, np.result_type(np.float32, *given.values()))
         row, column = 0, 0
         for x in given.values():
             values[row : (row := row + len(x)), column : (column := column + x.shape[1])] = x
-    return {"features": Matrix(f"x of {quoted(given, 8)}", values, nodes, titles=titles)}
+    return {"features": Matrix(f"x of {quoted(given, 8)}", values, nodes, columns=columns)}
 
 
 def _labelled_type(data: Any, options: Options) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.importer.read import cells
+from gibcore.importer.read.dates import DATE
 from gibcore.importer.read.table import Table
 from gibcore.importer.suggest import words
 from gibcore.importer.suggest.evidence import choose
@@ -38,7 +39,8 @@ def node_column(
         if by_chance and reach < 0.9 and (repeating or not first):
             unsure.add(column)
     if not scores:  # the join says that nothing matches
-        return next((c for c in [*named, *columns] if c in named or c == table.columns[0]), None)
+        likely = [c for c in [*named, *columns] if c in named or c == table.columns[0]]
+        return next((c for c in likely if role != "features" or not _is_feature(table, c, nodes)), None)
 
     def same(first: str, second: str) -> bool:
         both = (found[first] >= 0) & (found[second] >= 0)
@@ -59,6 +61,14 @@ def _name_score(column: str) -> float:
 
 def _is_number(table: Table, column: str) -> bool:
     return cells.share(table.head(column, 5000), rf"(?i:{cells.NUMBER}|true|false)") == 1
+
+
+def _is_feature(table: Table, column: str, nodes: int) -> bool:
+    """Whether a column that matches no node is a category or a date, in a table with a row for each node."""
+    values = table.head(column)
+    repeats = values.nunique() <= len(values) / 2 and not words.says(column, f"node|{words.ROW_ID}")
+    worded = words.says(column, words.OWN_TEXT) and values.str.contains(" ").mean() > 0.5
+    return len(table.frame) == nodes and (repeats or worded or cells.share(values, DATE) > 0.5)
 
 
 def _has_likelier(table: Table, named: list[str], columns: list[str]) -> bool:

@@ -59,6 +59,18 @@ LABEL_DETAIL = (
 )
 TAXON = r"(?:ncbi)?tax(?:on)?(?:id)?"
 FEATURES = r"x|feats?|features?|embeddings?"
+ROW_ID = r"(?:node|new|old|original)?(?:id|idx|index)|unnamed\d+"
+# The last word over numbers that stand for something, and do not measure it.
+ID_WORD = rf"(?:{_THING}|{_PERSON}|{_OBJECT}|uu|gu|pm|tax|u)?id|identifier|accession|isbn|entrez"
+CODE_WORD = r"(?:zip|post|postal)?code|zip|key|phone|cluster|community"
+# Text that says what a node is or does, and so may restate its labels.
+ALWAYS_DESCRIPTION = r".*(?:description|definition).*|.*descr?"
+MOSTLY_DESCRIPTION = (
+    r".*(?:summary|annotation|function|designation|longname|genename|proteinname|nomenclature).*"
+    r"|(?:note|comment|remark|detail)s?|info|product"
+)
+# Text that is the node itself, or that it wrote, however long.
+OWN_TEXT = r".*(?:text|abstract|bio|body|content|review|message|tweet|post|title|headline|lyrics|profile).*"
 SPLIT = r"split|set|part|partition|subset"
 MASK = r"(?:is)?(?:train|training|val|valid|validation|test|testing)(?:mask)?"
 
@@ -103,9 +115,14 @@ def are_twins(first: str, second: str) -> bool:
     return len(a) == len(b) and differences in (["12"], ["ab"], ["21"], ["ba"], ["xy"])
 
 
+def parts_of(column: str) -> list[str]:
+    """The words in a name such as movieId or Protein_A."""
+    return [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", column)]
+
+
 def thing(column: str) -> str:
     """What a column's nodes are, as movie for movieId and gene for Protein A. "" if it does not say."""
-    parts = [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", column)]
+    parts = parts_of(column)
     known = f"{_PERSON}|{_OBJECT}|{_GENE}|{_FILLER}"
     parts = [re.sub(rf"^({known})(?:{_KEY})?s?$", r"\1", part) for part in parts]
     parts = [part for part in parts if not says(part, f"(?:{_FILLER})+|[a-z]")]

@@ -13,7 +13,7 @@ from gibcore.graph.attributes import EdgeAttributes, is_heavy_tailed
 from gibcore.graph.graph import Graph
 from gibcore.ui.common import charts, widgets
 
-SHOWN = 200  # nodes in the table of names
+SHOWN = 200  # rows in the tables of names and of columns
 SIZES = {
     "nodes": "The things in the network.",
     "edges": "Distinct pairs of nodes, whatever their direction, without self-loops.",
@@ -43,6 +43,7 @@ def show(dataset: str, fingerprint: str) -> DeltaGenerator:
         st.caption("The labels are terms of an ontology. Each node also has the ancestors of its terms.")
     place = st.container()
     _shape(graph, _profile(fingerprint))
+    _columns(graph)
     _names(graph)
     return place
 
@@ -93,6 +94,28 @@ def _edges(attributes: EdgeAttributes) -> None:
             "scale": st.column_config.TextColumn("Scale", help="How models bring the weights to 0–1."),
         }
         widgets.table(pd.DataFrame(rows, columns=list(columns)), columns, "networks")
+
+
+def _columns(graph: Graph) -> None:
+    if not (columns := graph.feature_columns):
+        return
+    charts.heading("Feature columns", "The columns of the table, and the features that each became.")
+    rows = [
+        (
+            c.name,
+            c.kind.capitalize(),
+            len(c.terms),
+            ", ".join(filter(None, c.terms[:: len(c.terms) // 8 + 1])),
+        )
+        for c in columns[:SHOWN]
+    ]
+    titles = {
+        "column": "Column",
+        "kind": "Holds",
+        "features": widgets.number("Features", form="localized"),
+        "examples": "Such as",
+    }
+    widgets.table(pd.DataFrame(rows, columns=list(titles)), titles, "feature_columns", most=6)
 
 
 def _names(graph: Graph) -> None:

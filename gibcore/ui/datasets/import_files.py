@@ -25,12 +25,13 @@ ROLES = {
     "edges": "A row for each edge, with any weights: CSV or other text (also .gz), Excel or Parquet. Or a "
     "matrix, SIF, GraphML, GEXF, GML, Pajek or CX. Each file is a network on the same nodes.",
     "nodes": "Optional. The nodes' ids with their names, aliases and descriptions. The other files may then "
-    "use any of these.",
+    "use any of these. To learn from its columns, give it as the features too.",
     "labels": "Optional. A row for each node and label, a list in a cell, a column for each label, one class "
     "column, or a GMT, GMX, GAF or JSON file. Nodes with no entry are unlabelled, and get predictions.",
     "ontology": "Optional. An OBO file such as go-basic.obo, or a table of children and parents. Each node "
     "then also gets the ancestors of its labels.",
-    "features": "Optional. A table of numbers with a column of node ids, or a .npy or .npz file.",
+    "features": "Optional. A table with a column of node ids and any numbers, categories, Booleans, dates or "
+    "text. It may be the file of labels again. Or a .npy or .npz file.",
     "split": "Optional. The columns node and split, with train, val or test.",
     "label descriptions": "Optional. A column of labels and one of descriptions.",
 }

@@ -9,7 +9,7 @@ from gibcore.errors import GibError
 from gibcore.importer import Imported, read_graph, read_names, save_dataset
 from gibcore.ui.common.shell import ASSETS
 from gibcore.ui.common.text import plain
-from gibcore.ui.datasets import dataset_view, import_review
+from gibcore.ui.datasets import column_ticks, dataset_view, import_review
 from gibcore.ui.datasets.import_files import ROLES, Form
 
 
@@ -30,9 +30,11 @@ def upload_form() -> str | None:
             st.info("Add a file of edges to go on.")
         return None
     # The places are the same with and without an error, so that the open tab stays open.
-    verdict, saving, reading = st.container(), st.container(), st.container()
+    verdict, ticks, saving, reading = (st.container() for _ in range(4))
     with verdict:
         attempt = import_review.attempt(form, read_graph)
+    with ticks:
+        column_ticks.show(form, attempt.report)
     with reading:
         import_review.corrections(form, attempt.report)
     with verdict:
