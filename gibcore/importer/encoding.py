@@ -39,11 +39,8 @@ def transform(columns: Sequence[Column], values: Mapping[str, Values]) -> Featur
     """A row for each node. A gap gets the fitted median, and an unseen category or word counts as none."""
     blocks = [_block(column, values[column.name]) for column in columns]
     sparse = sum(len(column.terms) for column in columns if column.kind in COUNTED) > _FEW_TERMS
-    limits.check(
-        "The table of features",
-        "values",
-        sum(block.size if sparse else np.prod(block.shape) for block in blocks),
-    )
+    sizes = [block.size if sparse else block.shape[0] * block.shape[1] for block in blocks]
+    limits.check("The table of features", "values", sum(sizes))
     if sparse:
         return sp.hstack([sp.csr_array(block) for block in blocks], format="csr").sorted_indices()
     return np.hstack([block.toarray() if isinstance(block, sp.csr_array) else block for block in blocks])
@@ -98,7 +95,9 @@ def _block(column: Column, values: Values) -> Features:
         return counts(column, values)
     from sklearn.preprocessing import normalize
 
-    return sp.csr_array(normalize(counts(column, values) @ sp.diags_array(np.float32(column.fitted))))
+    return sp.csr_array(
+        normalize(counts(column, values) @ sp.diags_array(np.array(column.fitted, np.float32)))
+    )
 
 
 def _fit_terms(name: str, kind: Kind, texts: pd.Series) -> Column:

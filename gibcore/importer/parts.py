@@ -52,8 +52,9 @@ class NodeParts:
         if not (found := self._table("labels")):
             return None
         table, rows, key, columns = found
+        types = None if table is self.attributes else self._read_types(table, rows)
         try:
-            chosen = label_columns(table, columns, self.options)
+            chosen = label_columns(table, columns, self.options, types)
         except Question as question:
             if table is not self.attributes:
                 raise
@@ -108,12 +109,9 @@ class NodeParts:
         if role in self.given:
             table = sources.open_table(self.given[role], role, self.nodes)
             rows, key = self.nodes.of_table(table, role)
-            others = [column for column in table.columns if column != key]
-            # A table of labels that has nothing else holds classes, whatever it calls them.
-            if role == "features" or (role == "labels" and len(others) > 1):
-                types = self._read_types(table, rows)
-                others = [column for column in others if column != types]
-            return table, rows, key, others
+            if role == "features":
+                self._read_types(table, rows)
+            return table, rows, key, [column for column in table.columns if column != key]
         if (attributes := self.attributes) is None:
             return None
         # x and y are coordinates, unless x holds a vector as in PyG.

@@ -42,8 +42,10 @@ def test_the_form_asks_and_outlives_other_tabs_and_a_corrected_file(page, tmp_pa
     upload(page, "upload_labels", labels)
     page.get_by_text("No id in by-name.csv occurs").wait_for()
     upload(page, "upload_nodes", SAMPLES / "nodes.csv")
+    # Under load, the page can look settled before it is redrawn with the outcome, which closes an open list.
+    page.get_by_role("button", name="Save dataset").wait_for()
     choose(page, "Directed", "yes")
-    settle(page)
+    page.get_by_text("Direction is kept").wait_for(state="attached")
 
     page.get_by_role("tab", name="Browse").click()
     go(page, "Runs")

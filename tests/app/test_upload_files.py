@@ -8,7 +8,7 @@ import streamlit as st
 
 from gibcore.errors import GibError
 from gibcore.importer import read_graph
-from gibcore.ui.datasets import import_review
+from gibcore.ui.datasets import column_ticks, import_review
 from gibcore.ui.datasets.import_files import Form
 
 SOUND = "source,target,weight\nA,B,1\nB,C,9\n"
@@ -55,3 +55,19 @@ def test_a_file_that_is_asked_about_gives_way_only_to_its_namesake(form):
     assert form.networks == ["near", "other"]
     upload(form, "edges", "near (1).csv", SOUND)
     assert form.networks == ["other", "near (1)"]
+
+
+def test_a_column_is_unticked_and_a_description_is_ticked(form):
+    def tick(name, ticked):
+        st.session_state["tick"] = ticked
+        column_ticks._ticked(form, form.attempt.report, name, "tick")
+        return set(import_review.attempt(form, read_graph).outcome.graph.feature_sources)
+
+    upload(form, "edges", "edges.csv", SOUND)
+    table = 'node,age,"size, cm",description\nA,1,4,red fox\nB,2,5,red hen\nC,3,7,old hen\n'
+    assert set(upload(form, "features", "table.csv", table).graph.feature_sources) == {"age", "size, cm"}
+    assert tick("size, cm", False) == {"age"}
+    assert tick("description", True) == {"age", "description"}
+    assert tick("size, cm", True) == {"age", "size, cm", "description"}
+    assert tick("description", False) == {"age", "size, cm"}
+    assert form.chosen["features"] == {}

@@ -95,6 +95,15 @@ def test_types_that_are_the_classes_are_not_kept(read):
         read(NAMED, nodes=table.assign(name=NODES["id"] + "n"), node_type_column="sort")
 
 
+def test_a_type_column_among_the_labels(read):
+    table = NODES.assign(type=np.repeat(["drug", "disease"], [6, 8]), name=NODES["id"] + "n")
+    assert read(NAMED, table).graph.label_names == ("disease", "drug")
+    imported = read(NAMED, table.assign(group=[*"xz"] * 7))
+    assert (imported.graph.label_names, set(types_of(imported))) == (("x", "z"), {"disease", "drug"})
+    annotations = pd.concat([table.assign(label="x"), table.assign(label="z", type="pathway")[:9]])
+    assert types_of(read(NAMED, annotations)) is None
+
+
 def test_bipartite_in_networkx_gives_types_and_no_labels(read, write):
     imported = read(nx.complete_bipartite_graph(2, 3))
     assert types_of(imported) == {"type 0": {"0", "1"}, "type 1": {"2", "3", "4"}}
@@ -109,11 +118,12 @@ def test_bipartite_in_networkx_gives_types_and_no_labels(read, write):
         (PIVOT, "user", "movie", 1),
         (PIVOT.iloc[:, :6], "user", "movie", 1),
         (PIVOT.to_csv(), "user", "column", 1),
+        (PIVOT.rename(columns=float, index=float).to_csv(), "user", "column", 1),
         (PIVOT.fillna(0).rename_axis(index=None).to_csv(), "row", "column", 1),
         (PIVOT.fillna(0).to_numpy(), "row", "column", 0),
         (sp.csr_array(PIVOT.fillna(0).to_numpy()), "row", "column", 0),
     ],
-    ids=["pivot", "square pivot", "csv", "csv without a corner", "array", "sparse"],
+    ids=["pivot", "square pivot", "csv", "csv with 1.0", "csv without a corner", "array", "sparse"],
 )
 def test_a_biadjacency_matrix_keeps_rows_and_columns_apart(read, edges_of, matrix, rows, columns, start):
     width = 8 if isinstance(matrix, str) else matrix.shape[1]

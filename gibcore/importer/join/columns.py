@@ -151,10 +151,10 @@ class TableRows:
         self, kinds: dict[str, Kind], report: Report
     ) -> tuple[dict[str, np.ndarray], dict[str, pd.Series]]:
         """Each column as numbers with a row for each of the table's, and those that are texts as such too."""
-        table, blocks, texts = self.table, {}, {}
+        table, texts = self.table, {}
         numbers = [name for name, kind in kinds.items() if kind == Kind.NUMBER]
         matrix = read_numbers(_without_units(table, numbers), numbers, self.options.decimal)
-        blocks |= {name: matrix[:, position : position + 1] for position, name in enumerate(numbers)}
+        blocks = {name: matrix[:, position : position + 1] for position, name in enumerate(numbers)}
         for name, kind in kinds.items():
             if kind == Kind.VECTOR:
                 blocks[name] = _vectors(table, name, self.options, report)
@@ -201,9 +201,10 @@ class TableRows:
                 column, term = owners[feature]
                 found.append((column, term, label, column.kind != Kind.VECTOR))
         for column in (column for column in columns if column.kind in COUNTED):
-            has = encoding.counts(column, own := values[column.name])
-            copied = leaks.copies(has, graph, described := ~_gaps(own)[:, 0])
-            uses, least = graph.labelled @ has, min(_FEWEST_COPIED, (described & graph.labelled).sum() / 10)
+            some = leaks.sample(graph, (own := pd.Series(values[column.name])).notna().to_numpy())
+            has = encoding.counts(column, own.where(some))
+            copied, uses = leaks.copies(has, graph, some), has.sum(axis=0)
+            least = min(_FEWEST_COPIED, some.sum() / 10)
             for term in (term for term in copied if uses[term] >= least):
                 restates = column.kind != Kind.TEXT or _is_label_word(column.terms[term], graph)
                 found.append((column, term, copied[term], restates))

@@ -44,7 +44,7 @@ class FeatureRows:
             report_gaps(self.source, gaps.sum(), "zeros", absent, graph, report)
             return matrix, absent
         gaps = np.isnan(matrix)
-        absent = gaps.all(axis=1)
+        absent |= gaps.all(axis=1)
         for column in np.flatnonzero(gaps.any(axis=0)):
             matrix[gaps[:, column], column] = encoding.median(matrix[:, column])
         report_gaps(self.source, gaps[~absent].sum(), "the column's median", absent, graph, report)

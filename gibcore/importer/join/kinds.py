@@ -27,10 +27,10 @@ def separate(networks: Mapping[str, Network], options: Mapping[str, Options], re
 
     Returns the name of a network that has two types with bare ids, or else "".
     """
-    said = {name: _typed_ends(network, options[name]) for name, network in networks.items()}
-    mixed = [name for name, ends in said.items() if ends and pd.concat(ends)["kind"].nunique() > 1]
-    if not mixed:
+    kinds = {name: _kinds_of_ends(network, options[name]) for name, network in networks.items()}
+    if not (mixed := [name for name, own in kinds.items() if _are_several(own)]):
         return ""
+    said = {name: _with_ids(network, kinds[name]) for name, network in networks.items()}
     nodes = pd.concat([end for ends in said.values() for end in ends]).drop_duplicates()
     nodes = nodes[(nodes["id"] != "") & ~missing(pd.Index(nodes["id"]))]
     clashing, first = nodes[nodes["id"].duplicated(keep=False)], networks[mixed[0]]
@@ -46,13 +46,12 @@ def separate(networks: Mapping[str, Network], options: Mapping[str, Options], re
         table = network.edges
         for end, column in enumerate(network.ends):
             if said[name]:
-                kinds = said[name][end]["kind"]
-                prefix = kinds.iloc[0] if network.axes else kinds
-                table.frame[column] = _prefixed(prefix + ":", cells.without_point(table.text(column)))
+                texts = cells.without_point(table.text(column))
+                table.frame[column] = _prefixed(kinds[name][end] + ":", texts)
             elif network.nodes is None:
                 table.frame[column] = qualified(table, column, ids, ids, options[name])
         if said[name] and network.axes:
-            network.nodes = pd.concat(end["kind"] + ":" + end["id"] for end in said[name])
+            network.nodes = pd.concat(_prefixed(end["kind"] + ":", end["id"]) for end in said[name])
             network.directed = False
     report.use(
         f"Each type of node has its own ids, which start with the type, as in {quoted(ids[:1])} "
@@ -129,20 +128,25 @@ def _prefixed(prefix: pd.Series | str, texts: pd.Series) -> pd.Series:
     return texts.where(gaps, prefix + texts.astype("str"))
 
 
-def _typed_ends(network: Network, options: Options) -> list[pd.DataFrame]:
-    """The id and kind of the sources, and of the targets; nothing if the network does not say."""
+def _kinds_of_ends(network: Network, options: Options) -> Sequence[pd.Series | str]:
+    """The type of the sources and of the targets, by row or for all; nothing if the network does not say."""
     table, told = network.edges, bool(options.end_kinds or network.two_mode)
-    if options.end_kinds == "same" or table.frame.empty or (network.nodes is not None and not network.axes):
+    if options.end_kinds == "same" or table.frame.empty:
         return []
-    kinds: Sequence[pd.Series | str]
-    if network.axes:
-        kinds = _kinds_of_axes(*network.axes, told)
-    elif columns := words.kind_columns(network.ends, table.columns):
-        kinds = [table.text(column).replace("", "node") for column in columns]
-    else:
-        things = words.things_at_ends(*network.ends) if table.headed else ("", "")
-        kinds = ENDS if told and things[0] == things[1] else [thing for thing in things if thing]
-    ends = network.axes or (table.text(column) for column in network.ends)
+    if network.nodes is not None:
+        return _kinds_of_axes(network.axes[0], network.axes[1], told) if network.axes else []
+    if columns := words.kind_columns(network.ends, table.columns):
+        return [table.text(column).replace("", "node") for column in columns]
+    things = words.things_at_ends(*network.ends) if table.headed else ("", "")
+    return ENDS if told and things[0] == things[1] else [thing for thing in things if thing]
+
+
+def _are_several(kinds: Sequence[pd.Series | str]) -> bool:
+    return len({kind for end in kinds for kind in ([end] if isinstance(end, str) else end.unique())}) > 1
+
+
+def _with_ids(network: Network, kinds: Sequence[pd.Series | str]) -> list[pd.DataFrame]:
+    ends = network.axes or (network.edges.text(column) for column in network.ends)
     return [
         pd.DataFrame({"id": cells.without_point(ids), "kind": kind})
         for kind, ids in zip(kinds, ends, strict=False)

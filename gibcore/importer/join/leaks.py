@@ -33,16 +33,23 @@ def is_label_column(table: Table, column: str, rows: np.ndarray, answers: pd.Dat
     return shared > 0 and len(own.merge(answers.drop_duplicates())) >= (0.9 if table.headed else 1) * shared
 
 
+def sample(graph: Graph, filled: np.ndarray) -> np.ndarray:
+    """(N,) bool: enough of the `filled` nodes with labels to find a copy by."""
+    chosen = np.zeros(graph.num_nodes, bool)
+    chosen[np.random.default_rng(0).permutation(np.flatnonzero(graph.labelled & filled))[:_SAMPLE]] = True
+    return chosen
+
+
 def copies(features: Features, graph: Graph, filled: np.ndarray) -> dict[int, str]:
     """Each feature that one label, or the class, all but determines, with the name of that label.
 
     Only the `filled` nodes count, and in a dense matrix NaN is a gap.
     """
-    nodes = np.random.default_rng(0).permutation(np.flatnonzero(graph.labelled & filled))[:_SAMPLE]
+    nodes = np.flatnonzero(sample(graph, filled))
     if len(nodes) < 2 * _LEAST:
         return {}
     x, y = features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
-    found = {}
+    found: dict[int, str] = {}
     for start in range(0, x.shape[1], _AT_ONCE):
         found |= {start + f: label for f, label in _copies(x[:, start : start + _AT_ONCE], y, graph).items()}
     return dict(sorted(found.items()))

@@ -38,7 +38,10 @@ def column(table: Table, rows: np.ndarray, pairs: np.ndarray, options: Options) 
         if not 1 < len(kinds) <= limits.LIMITS["node types"][0]:
             continue
         codes = np.full(max(rows.max(), pairs.max(initial=0)) + 1, -1)
-        codes[rows[rows >= 0]] = pd.Index(kinds).get_indexer(values)[rows >= 0]
+        nodes, own = rows[rows >= 0], pd.Index(kinds).get_indexer(values)[rows >= 0]
+        codes[nodes] = own
+        if (codes[nodes] != own).any():
+            continue  # it differs between a node's rows, as the type of an annotation does
         if words.says(name, words.NODE_TYPE) or _are_things(kinds) or _only_across(codes[pairs]):
             return name
     return None

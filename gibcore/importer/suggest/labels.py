@@ -14,10 +14,14 @@ from gibcore.importer.suggest.evidence import choose
 _MARKS = r"[;|\[\n]"
 
 
-def label_columns(table: Table, columns: list[str], options: Options) -> list[str]:
-    """Those of `columns` that hold labels; none if no column could."""
+def label_columns(table: Table, columns: list[str], options: Options, types: str | None = None) -> list[str]:
+    """Those of `columns` that hold labels; none if no column could. Node `types` are the last resort."""
     if options.label_columns:
         return table.several(options.label_columns)
+    if types:
+        others = [column for column in columns if column != types]
+        likely = any(_is_categorical(table, column) for column in others)
+        return (label_columns(table, others, options) if likely else []) or [types]
     split = words.split_columns(columns)
     columns = [c for c in columns if c not in split and not _is_other(table, c, len(columns))]
     flagged = [column for column in columns if cells.is_flag(table.frame[column])]

@@ -33,9 +33,9 @@ def has_ids(rows: pd.DataFrame) -> bool:
 def is_pivoted(rows: pd.DataFrame) -> bool:
     """Whether a corner that is no entry has numbered columns beside it and distinct ids below it."""
     corner, across, down = rows.iat[0, 0], rows.iloc[0, 1:], rows.iloc[1:, 0]
-    if re.fullmatch(r"[-+.,\deE]+", corner) or not (across.is_unique and down.is_unique):
+    if re.fullmatch(r"[-+]?[.,]?\d[-+.,\deE]*", corner) or not (across.is_unique and down.is_unique):
         return False
-    numbered = len(across) > 2 and cells.all_match(across, cells.WHOLE)
+    numbered = len(across) > 2 and cells.share(cells.without_point(across), cells.WHOLE) > 0.8
     return numbered and _are_entries(rows.iloc[1:20, 1:20].stack())
 
 
@@ -54,6 +54,7 @@ def from_cells(table: Table, options: Options, report: Report) -> Network:
         values = read_numbers(table, table.columns, options.decimal)
         return network.from_array(table.name, values, int(options.first_id or 0), ids)
 
+    down, across = cells.without_point(down), cells.without_point(across)
     spelling = dict(zip(_plain(down), down, strict=True))
     across = across.where(across.isin(down), _plain(across).map(spelling)).fillna(across)
     worded = np.array([not is_numeric(table, c) and (table.text(c) != "").any() for c in table.columns])
