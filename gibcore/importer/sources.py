@@ -78,6 +78,7 @@ def open_table(source: Any, role: str, nodes: Nodes) -> Table:
     options, report = nodes.options, nodes.report
     if isinstance(source, pd.DataFrame | pd.Series):
         table = from_frame(f"“{role}” (a data frame)", pd.DataFrame(source))
+        table.indexed = source.index.equals(pd.RangeIndex(len(source)))
     elif isinstance(source, Mapping):
         table = _from_json(f"“{role}” (a dict)", dict(source))
     elif (path := files.as_path(source)) is None:

@@ -110,6 +110,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(read):
         ("genres", cycled("a|b", "b", "c|a", "d"), [": a", ": b", ": c", ": d"]),
         ("tags", cycled(["a", "b"], [], ["c", "a"]), [": a", ": b", ": c"]),
         ("price", [f"${i},000.50" for i in range(1, N + 1)], [""]),
+        ("mass", [f"{50 + i} kg" for i in range(N)], [""]),
         ("body_mass_index", cycled(20, 25, 31), [""]),
         ("covid", cycled(0, 1), [""]),
         (
@@ -134,6 +135,7 @@ SENTENCES = [" ".join(RNG.choice(WORDS, 15)) for _ in IDS]
         ("symbol", [f"HLA-{i}" for i in range(N)], "an id"),
         ("ip", [f"10.0.{i}.1" for i in range(N)], "an id"),
         ("aliases", [f"A{i}|B{i}" for i in range(N)], "an id"),
+        ("phone", [f"020 7946 {1000 + i}" for i in range(N)], "an id"),
         ("tax_id", 9606, "uninformative"),
         ("split", cycled("train", "test"), "the split"),
         ("description", TABLE["page_name"], "a description"),
@@ -177,6 +179,12 @@ def test_ways_to_write_dates(read, form):
     assert graph.node_columns["start_date"].tolist() == TABLE["joined"].tolist()
 
 
+def test_a_unit_is_dropped_only_if_the_cells_agree_on_it(read):
+    assert with_column(read, "share", cycled("5%", "7.5 %", "")).graph.features[:2, 1].tolist() == [5, 7.5]
+    with pytest.raises(GibError, match="line 2 has “3 million”"):
+        with_column(read, "size", ["3 million", *range(1, N)])
+
+
 def test_unclear_and_wrong_dates(read):
     dates = cycled("01/02/2024", "03/04/2024")
     with pytest.raises(Question, match=r"line 2 has “01/02/2024”.*date_order"):
@@ -205,6 +213,14 @@ def test_a_column_is_unticked_on_the_command_line_and_in_an_estimator(write):
         gibcore.MLGIB().fit(nx.cycle_graph(N), frame["y"], frame, exclude_columns=["agee"])
 
 
+def test_a_first_column_of_text_is_a_feature_if_the_index_has_the_nodes(read):
+    frame = TABLE[["page_name", "age"]]
+    assert set(read(nx.cycle_graph(N), features=frame).graph.feature_sources) == {"page_name", "age"}
+    for edges, table in ((nx.cycle_graph(IDS), frame), (nx.cycle_graph(N), frame.to_csv(index=False))):
+        with pytest.raises(GibError, match="No id in"):
+            read(edges, features=table)
+
+
 def test_another_table_is_encoded_as_the_original_was(read):
     old = read(EDGES, LABELS, TABLE).graph
     few = TABLE.iloc[:3].assign(country=["US", "DE", "FR"], active="no", extra=1.5)
@@ -223,11 +239,12 @@ def test_another_table_is_encoded_as_the_original_was(read):
 
 
 @pytest.mark.filterwarnings("ignore:Don't trust")  # the labels are random
-def test_predict_gives_the_same_embeddings_for_a_table_with_other_words_and_columns(read):
+@pytest.mark.parametrize("method", ["sgib", "mlgib"])
+def test_predict_gives_the_same_embeddings_for_a_table_with_other_words_and_order(read, method):
     save_dataset("old", read(EDGES, LABELS, TABLE))
-    other = TABLE.assign(page_name=TABLE["page_name"] + cycled(" aaa", " zzz"), extra=cycled("p", "q"))
+    other = TABLE.assign(page_name=TABLE["page_name"] + cycled(" aaa", " zzz"))
     save_dataset("new", read(EDGES, LABELS, other.iloc[::-1, ::-1]))
-    run = gibcore.train("old", "sgib", epochs=1, width=16)
+    run = gibcore.train("old", method, epochs=1, width=16)
     np.testing.assert_allclose(
         run.predict("new").array("embeddings"), run.predict("old").array("embeddings"), atol=1e-5
     )

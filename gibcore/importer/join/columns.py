@@ -1,6 +1,5 @@
 """A table of features: which columns are used, and their values for each node."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from gibcore.importer.join.features import FeatureRows, report_gaps, with_featur
 from gibcore.importer.options import Options
 from gibcore.importer.read import cells
 from gibcore.importer.read.dates import read_dates
-from gibcore.importer.read.numbers import is_vector, read_numbers, read_vectors, stacked
+from gibcore.importer.read.numbers import is_vector, read_numbers, read_vectors, stacked, without_unit
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import ColumnUse, Report, quoted
 from gibcore.importer.suggest import words
@@ -26,7 +25,6 @@ from gibcore.importer.suggest.columns import (
     EMPTY,
     ID,
     SPLIT,
-    UNIT,
     USELESS,
     Reading,
     filled,
@@ -47,7 +45,6 @@ _LEFT_OUT = {
     UNTICKED: ("excluded_columns", "as you asked"),
 }
 _PLURALS = {Kind.CATEGORY: "categories", Kind.TAGS: "tags", Kind.TEXT: "words"}
-_FEWEST_COPIED = 10  # nodes, or a tenth of all; a rare category may well coincide with a rare label
 
 
 @dataclass
@@ -76,11 +73,12 @@ class TableRows:
         )
         asked = {*only, *added} - {*unticked}
         split = set(words.split_columns(columns))
+        described = table.find(options.description_column or "")
         readings = {}
         for column in dict.fromkeys([*only, *columns, *added]):
             found = reading(table, column)
             objection = LABELS if column in labels else SPLIT if column in split else found.objection
-            if column == table.find(options.description_column or ""):
+            if column == described:
                 objection = DESCRIPTION
             if column in asked and objection != EMPTY:
                 objection = ""
@@ -191,28 +189,12 @@ class TableRows:
     def _leave_out_copies(
         self, columns: list[Column], values: dict[str, Values], graph: Graph, report: Report
     ) -> None:
-        if not graph.labelled.any():
-            return
-        found: list[tuple[Column, int, str, bool]] = []  # a feature, its label, and whether that settles it
-        if measured := [column for column in columns if column.kind not in COUNTED]:
-            owners = [(column, term) for column in measured for term in range(len(column.terms))]
-            x = np.hstack([encoding.measures(column, values[column.name]) for column in measured])
-            for feature, label in leaks.copies(x, graph, ~np.isnan(x).all(axis=1)).items():
-                column, term = owners[feature]
-                found.append((column, term, label, column.kind != Kind.VECTOR))
-        for column in (column for column in columns if column.kind in COUNTED):
-            some = leaks.sample(graph, (own := pd.Series(values[column.name])).notna().to_numpy())
-            has = encoding.counts(column, own.where(some))
-            copied, uses = leaks.copies(has, graph, some), has.sum(axis=0)
-            least = min(_FEWEST_COPIED, some.sum() / 10)
-            for term in (term for term in copied if uses[term] >= least):
-                restates = column.kind != Kind.TEXT or _is_label_word(column.terms[term], graph)
-                found.append((column, term, copied[term], restates))
-        for column, _, _, settled in found:
-            if settled and column.name not in self.asked:
-                self._leave_out(column.name, COPY)
-        staying = [each for each in found if not self.readings[each[0].name].objection]
-        leaks.warn({quoted([c.feature_names[term]]): label for c, term, label, _ in staying}, report)
+        found = leaks.in_columns(columns, values, graph)
+        for copy in found:
+            if copy.certain and copy.column not in self.asked:
+                self._leave_out(copy.column, COPY)
+        staying = [copy for copy in found if not self.readings[copy.column].objection]
+        leaks.warn({quoted([copy.feature]): copy.label for copy in staying}, report)
 
     def _show(self, columns: list[Column], report: Report) -> None:
         widths = {column.name: len(column.terms) for column in columns}
@@ -270,21 +252,14 @@ def _gaps(values: Values) -> np.ndarray:
     return np.asarray(pd.isna(values)).reshape(len(values), -1)
 
 
-def _is_label_word(word: str, graph: Graph) -> bool:
-    """Whether the word starts like one in a label's name. Text may tell classes apart without naming them."""
-    return any(
-        part[:4] == word[:4] for title in graph.label_titles for part in re.split(r"[\W_]+", title.lower())
-    )
-
-
 def _without_units(table: Table, columns: list[str]) -> Table:
-    """With $5 and 5% as 5, and durations in seconds."""
+    """With bare numbers in `columns`. Durations are in seconds."""
     changed = {}
     for name in columns:
         if (given := table.frame[name]).dtype.kind == "m":
             changed[name] = given.dt.total_seconds()
-        elif given.dtype.kind not in "biuf" and (text := table.text(name)).str.contains("[$€£¥%]").any():
-            changed[name] = text.str.replace(UNIT, "", regex=True)
+        elif given.dtype.kind not in "biuf" and (bare := without_unit(text := table.text(name))) is not text:
+            changed[name] = bare
     return replace(table, frame=table.frame.assign(**changed)) if changed else table
 
 

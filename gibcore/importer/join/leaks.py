@@ -1,12 +1,16 @@
 """Features that give the labels away."""
 
+import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from gibcore.graph.columns import COUNTED, Column, Kind, Values
 from gibcore.graph.graph import Features, Graph
+from gibcore.importer import encoding
 from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table
 from gibcore.importer.report import Report, amount
@@ -14,6 +18,7 @@ from gibcore.importer.report import Report, amount
 _SAMPLE = 5000  # labelled nodes
 _LEAST = 3  # nodes with a label and without it; fewer agree with some rare word by chance
 _EXPLAINED = 0.98  # the share of a feature's variance
+_FEWEST_USES = 10  # of a term, or a tenth of the nodes; a rare category may well coincide with a rare label
 _AT_ONCE = 2000  # features, each of which is held against every label
 
 
@@ -33,7 +38,7 @@ def is_label_column(table: Table, column: str, rows: np.ndarray, answers: pd.Dat
     return shared > 0 and len(own.merge(answers.drop_duplicates())) >= (0.9 if table.headed else 1) * shared
 
 
-def sample(graph: Graph, filled: np.ndarray) -> np.ndarray:
+def _sample(graph: Graph, filled: np.ndarray) -> np.ndarray:
     """(N,) bool: enough of the `filled` nodes with labels to find a copy by."""
     chosen = np.zeros(graph.num_nodes, bool)
     chosen[np.random.default_rng(0).permutation(np.flatnonzero(graph.labelled & filled))[:_SAMPLE]] = True
@@ -45,7 +50,7 @@ def copies(features: Features, graph: Graph, filled: np.ndarray) -> dict[int, st
 
     Only the `filled` nodes count, and in a dense matrix NaN is a gap.
     """
-    nodes = np.flatnonzero(sample(graph, filled))
+    nodes = np.flatnonzero(_sample(graph, filled))
     if len(nodes) < 2 * _LEAST:
         return {}
     x, y = features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
@@ -53,6 +58,42 @@ def copies(features: Features, graph: Graph, filled: np.ndarray) -> dict[int, st
     for start in range(0, x.shape[1], _AT_ONCE):
         found |= {start + f: label for f, label in _copies(x[:, start : start + _AT_ONCE], y, graph).items()}
     return dict(sorted(found.items()))
+
+
+class Copy(NamedTuple):
+    column: str
+    feature: str
+    label: str
+    certain: bool  # whether the whole column is a copy; one value of a vector or one telling word is not
+
+
+def in_columns(columns: list[Column], values: Mapping[str, Values], graph: Graph) -> list[Copy]:
+    """The copies among a table's features. A column is judged on the nodes for which it is filled."""
+    found: list[Copy] = []
+    if not graph.labelled.any():
+        return found
+    if measured := [column for column in columns if column.kind not in COUNTED]:
+        owners = [(column, name) for column in measured for name in column.feature_names]
+        x = np.hstack([encoding.measures(column, values[column.name]) for column in measured])
+        for feature, label in copies(x, graph, ~np.isnan(x).all(axis=1)).items():
+            column, name = owners[feature]
+            found.append(Copy(column.name, name, label, column.kind != Kind.VECTOR))
+    for column in (column for column in columns if column.kind in COUNTED):
+        own = pd.Series(values[column.name])
+        some = _sample(graph, own.notna().to_numpy())
+        has = encoding.counts(column, own.where(some))
+        common = has.sum(axis=0) >= min(_FEWEST_USES, some.sum() / 10)
+        for term, label in copies(has, graph, some).items():
+            if common[term]:
+                restates = column.kind != Kind.TEXT or _is_label_word(column.terms[term], graph)
+                found.append(Copy(column.name, column.feature_names[term], label, restates))
+    return found
+
+
+def _is_label_word(word: str, graph: Graph) -> bool:
+    """Whether the word starts like one in a label's name. Text may tell classes apart without naming them."""
+    parts = re.split(r"[\W_]+", " ".join(graph.label_titles).lower())
+    return any(part[:4] == word[:4] for part in parts)
 
 
 def warn(copied: Mapping[str, str], report: Report) -> None:

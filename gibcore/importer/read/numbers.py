@@ -17,6 +17,7 @@ _ITEM = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NEXT = rf"(?:[,;\s]+{_ITEM})"
 # Three or more numbers, two with points, or any in brackets. 1,5 may be one number, and so may (3).
 _VECTOR = rf"{_ITEM}{_NEXT}{{2,}}|-?\d+\.\d+[,;\s]+-?\d+\.\d+|\[\s*{_ITEM}{_NEXT}*\s*\]|\({_ITEM}{_NEXT}+\)"
+_UNIT = r"^[$€£¥] ?| ?[$€£¥%]$| [A-Za-zµ°²/]{1,8}$"
 _THOUSANDS = r"[-+]?\d+(?:,\d\d)?(?:[,\s]\d{3}){0,4}(?:[.,]\d*)?"
 
 
@@ -139,10 +140,20 @@ def _mark_question(table: Table, rows: pd.Series, column: str, mark: str) -> Que
     return Question(str(doubt), "Set decimal to comma or point.", answers)
 
 
+def without_unit(values: pd.Series) -> pd.Series:
+    """$5, 5% and 5 kg as 5, if most cells have that unit and none has another."""
+    if _starts_plain(values) or not (marked := values.str.contains(_UNIT)).any():
+        return values
+    units = values[marked].drop_duplicates().str.extract(f"({_UNIT})", expand=False).str.strip()
+    shared = units.nunique() == 1 and marked.sum() > (~cells.is_gap(values)).sum() / 2
+    return values.str.replace(_UNIT, "", regex=True) if shared else values
+
+
 def as_plain(values: pd.Series) -> pd.Series | None:
     """The texts as numbers, if each is empty or as a program would write it. This is the quick way."""
     try:
-        return pc.cast(pa.array(values.mask(values == "")), pa.float64()).to_pandas()
+        texts = pa.array(values)
+        return pc.cast(pc.if_else(pc.equal(texts, ""), None, texts), pa.float64()).to_pandas()
     except pa.ArrowInvalid:
         return None
 

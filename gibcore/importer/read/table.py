@@ -22,6 +22,7 @@ class Table:
     row_numbers: str | None = None  # the unnamed column of integers that pandas and R put first
     overflow: int | None = None  # the first line with cells beyond the last column
     trimmed: bool = False  # every cell is as `cells.text` leaves it
+    indexed: bool = False  # it was given as a data frame whose index numbers the rows from 0
 
     @property
     def columns(self) -> list[str]:

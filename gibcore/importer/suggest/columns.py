@@ -8,11 +8,10 @@ import pandas as pd
 from gibcore.graph.columns import COUNTED, Kind
 from gibcore.importer.read import cells
 from gibcore.importer.read.dates import DATE, PACKED_DATE
-from gibcore.importer.read.numbers import as_plain, is_vector
+from gibcore.importer.read.numbers import as_plain, is_vector, without_unit
 from gibcore.importer.read.table import Table
 from gibcore.importer.suggest import words
 
-UNIT = r"^[$€£¥]\s*|\s*[$€£¥%]$"
 _NUMBER = rf"(?i:{cells.NUMBER}[\d ,.]*|[-+]?inf)"
 _DOTTED = r"\d+(?:\.\d+)*\.\d\d?\.\d+|\d+(?:\.\d+)+\.\d\d?"  # a version or an IP address
 _FEW = 50  # values, among which a word and a number are two categories, as chromosomes 22 and X are
@@ -75,7 +74,7 @@ def _kind(table: Table, column: str) -> Kind | None:
     if isinstance(given.dtype, pd.CategoricalDtype) and given.cat.categories.dtype.kind in "iuf":
         return Kind.CATEGORY
     if is_vector(table, column):
-        return Kind.VECTOR
+        return Kind.CATEGORY if words.says(column, ".*(?:phone|mobile|fax).*") else Kind.VECTOR
     if (plain := as_plain(table.text(column))) is not None:
         return Kind.NUMBER if plain.notna().any() else None
     if (values := filled(table, column)).empty:
@@ -98,7 +97,9 @@ def _are_booleans(distinct: pd.Series) -> bool:
 
 def _kind_with_numbers(values: pd.Series) -> Kind | None:
     """A few stray words leave a column one of numbers, so that the user is told of them."""
-    bare = values.str.normalize("NFKC").str.replace(UNIT, "", regex=True)
+    if values.str.match(r"\W{0,3}\pN").mean() < 0.5:  # spares long texts the rest
+        return None
+    bare = without_unit(values).str.normalize("NFKC")
     numbers = bare.str.fullmatch(_NUMBER) & ~bare.str.fullmatch(_DOTTED)
     if numbers.mean() < 0.5:
         return None

@@ -40,7 +40,10 @@ def node_column(
             unsure.add(column)
     if not scores:  # the join says that nothing matches
         likely = [c for c in [*named, *columns] if c in named or c == table.columns[0]]
-        return next((c for c in likely if role != "features" or not _is_feature(table, c, nodes)), None)
+        if role == "features" and len(table.frame) == nodes:
+            numbered = table.indexed and bool((find(pd.Series(range(nodes)).astype("str")) >= 0).all())
+            likely = [column for column in likely if not _is_feature(table, column, numbered)]
+        return next(iter(likely), None)
 
     def same(first: str, second: str) -> bool:
         both = (found[first] >= 0) & (found[second] >= 0)
@@ -63,12 +66,14 @@ def _is_number(table: Table, column: str) -> bool:
     return cells.share(table.head(column, 5000), rf"(?i:{cells.NUMBER}|true|false)") == 1
 
 
-def _is_feature(table: Table, column: str, nodes: int) -> bool:
-    """Whether a column that matches no node is a category or a date, in a table with a row for each node."""
+def _is_feature(table: Table, column: str, numbered: bool) -> bool:
+    """Whether a column that matches no node was not meant to. `numbered`: the table's index has the nodes."""
+    if words.says(column, f"node|{words.ROW_ID}"):
+        return False
     values = table.head(column)
-    repeats = values.nunique() <= len(values) / 2 and not words.says(column, f"node|{words.ROW_ID}")
-    worded = words.says(column, words.OWN_TEXT) and values.str.contains(" ").mean() > 0.5
-    return len(table.frame) == nodes and (repeats or worded or cells.share(values, DATE) > 0.5)
+    if values.nunique() <= len(values) / 2 or cells.share(values, DATE) > 0.5:
+        return True
+    return numbered and not _is_number(table, column)
 
 
 def _has_likelier(table: Table, named: list[str], columns: list[str]) -> bool:
