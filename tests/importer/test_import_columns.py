@@ -167,6 +167,12 @@ def test_a_telling_column_is_no_copy_and_a_nodes_own_text_is_no_description(read
         assert (name in imported.graph.feature_sources, imported.report.warnings) == (True, [])
 
 
+def test_a_category_that_settles_the_class_stays_in_with_a_warning(read):
+    imported = with_column(read, "shade", [f"{name}{i % 2}" for i, name in enumerate(CLASSES)])
+    assert "shade" in imported.graph.feature_sources
+    assert imported.report.warnings[0].startswith("The feature “shade” looks like a copy of the labels.")
+
+
 def test_a_table_that_only_names_the_nodes_gives_no_features(read):
     assert read(EDGES, LABELS, nodes=TABLE.rename(columns={"page_name": "name"})).graph.features is None
 

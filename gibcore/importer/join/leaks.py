@@ -87,7 +87,20 @@ def in_columns(columns: list[Column], values: Mapping[str, Values], graph: Graph
             if common[term]:
                 restates = column.kind != Kind.TEXT or _is_label_word(column.terms[term], graph)
                 found.append(Copy(column.name, column.feature_names[term], label, restates))
+        if column.kind == Kind.CATEGORY and _settles_labels(has[some], graph.labels[some]):
+            found.append(Copy(column.name, column.name, "the labels", False))
     return found
+
+
+def _settles_labels(has: sp.csr_array, labels: np.ndarray) -> bool:
+    """Whether the nodes of each category agree on their labels. It may be a subclass, or a true cause."""
+    sizes, y = has.sum(axis=0), labels.astype(np.float64)
+    freedom = sizes.sum() - np.count_nonzero(sizes)
+    if freedom < max(2 * _FEWEST_USES, len(y) / 2):
+        return False
+    sums = has.T @ y
+    within = (sums - sums**2 / np.maximum(sizes, 1)[:, None]).sum() / freedom
+    return bool(within < (1 - _EXPLAINED) * y.var(axis=0).sum())
 
 
 def _is_label_word(word: str, graph: Graph) -> bool:
