@@ -12,14 +12,14 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.graph.names import Names
 from gibcore.importer import sources
-from gibcore.importer.join import leaks, names, networks
+from gibcore.importer.join import names, networks, node_types
 from gibcore.importer.join.hierarchy import Hierarchy
 from gibcore.importer.join.labels import Labels
 from gibcore.importer.join.nodes import Nodes
-from gibcore.importer.options import Options
+from gibcore.importer.options import NONE, Options
 from gibcore.importer.parts import Parts
 from gibcore.importer.read import cells
-from gibcore.importer.report import Report, amount, quoted
+from gibcore.importer.report import Report, quoted
 
 _DEFAULTS = Options()
 
@@ -44,7 +44,7 @@ def read_graph(
 ) -> Imported:
     """Read a graph without saving it. Its nodes are sorted by id, whatever the order of the rows.
 
-    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG `Data` or a matrix, or a
+    Each part is a path or a data frame. `edges` may also be a NetworkX graph, a PyG graph or a matrix, or a
     list or dict of any of these, each a network. `labels` and `features` may be NumPy or SciPy arrays. A
     `report` that is passed in keeps its previews even if the import is refused.
     """
@@ -56,6 +56,8 @@ def read_graph(
     found_labels, hierarchy = _passed_up(parts.labels(), ontology, options, report)
     found_features = parts.features()
     known = parts.nodes
+    if options.node_type_column not in (None, NONE) and not known.types.any():
+        raise GibError(f"No table has a column “{options.node_type_column}”. Correct node_type_column.")
     if not known.used.any():
         raise GibError(f"{known.source} has no edges, and nothing else names a node. Add rows to it.")
 
@@ -67,9 +69,8 @@ def read_graph(
     matrix, labelled, titles = None, np.zeros(len(ids), bool), None
     if found_labels:
         matrix, labelled, titles = found_labels.dense(place, options.min_positives, report)
-    x, featureless = found_features.complete(place, ids, report) if found_features else (None, np.zeros(0))
     codes = parts.split(labelled[place] & known.used)
-    graph = Graph.build(ids, pairs, x, matrix, titles, labelled, None if codes is None else codes[order])
+    graph = Graph.build(ids, pairs, None, matrix, titles, labelled, None if codes is None else codes[order])
 
     described = found_labels.descriptions if found_labels else {}
     described = {label: described[label] for label in graph.label_names if label in described}
@@ -78,10 +79,12 @@ def read_graph(
         graph,
         edge_attributes=attributes,
         ontology=hierarchy.among(pd.Index(graph.label_names, dtype="str")) if hierarchy else None,
-        featureless=featureless if featureless.any() else None,
-        names=Names(names.finished(known, order), described, found_features.names if found_features else ()),
+        node_types=node_types.finished(known.types[order], graph, options, report),
+        names=Names(names.finished(known, order), described),
     )
-    _summarise(graph, found_features.titles if found_features else None, report)
+    if found_features:
+        graph = found_features.added_to(graph, place, report)
+    _summarise(graph, report)
     return Imported(graph, report)
 
 
@@ -114,18 +117,18 @@ def read_names(
     if nodes is None and label_descriptions is None:
         raise GibError("There is nothing to name it with. Give a node table, label descriptions, or both.")
     graph, report = catalogue.load(dataset), report or Report()
-    known, table = Nodes(graph.node_ids, f"“{dataset}”", options, report), graph.names.nodes
+    known, table = Nodes.of_graph(graph, f"“{dataset}”", options, report), graph.names.nodes
     if nodes is not None:
         report.part = "nodes"
         source = sources.open_table(nodes, "nodes", known)
-        names.check_overlap(source.name, names.from_table(source, known), known)
+        names.check_overlap(source.name, names.from_table(source, known)[0], known)
         table = names.finished(known, np.arange(graph.num_nodes))
     described = {**graph.names.labels, **_descriptions(label_descriptions, graph, known)}
     report.counts |= {
         "named": 0 if table is None else int((table["name"] != "").sum()),
         "described": len(described),
     }
-    return Imported(replace(graph, names=Names(table, described)), report)
+    return Imported(replace(graph, names=replace(graph.names, nodes=table, labels=described)), report)
 
 
 def name_nodes(
@@ -171,7 +174,7 @@ def _descriptions(source: Any, graph: Graph, nodes: Nodes) -> dict[str, str]:
     return names.descriptions(sources.open_table(source, report.part, labels), graph.label_names, report)
 
 
-def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -> None:
+def _summarise(graph: Graph, report: Report) -> None:
     isolated = graph.node_ids[graph.degree == 0]
     report.tally("isolated", len(isolated), "isolated node", "Kept {} with no edges", isolated)
     if graph.num_labels:
@@ -186,15 +189,6 @@ def _summarise(graph: Graph, feature_titles: list[str] | None, report: Report) -
     else:
         report.counts["unlabelled"] = graph.num_nodes
         report.note("There are no labels, so only methods that learn without labels can be trained.")
-    if copies := leaks.copies(graph):
-        feature, label = copies[0]
-        title = quoted([feature_titles[feature]]) if feature_titles else f"in column {feature + 1}"
-        more = f" So do {amount(len(copies) - 1, 'other feature')}." * (len(copies) > 1)
-        report.note(
-            f"The feature {title} looks like a copy of {label}.{more} A copy makes the scores meaningless, "
-            "so leave it out.",
-            warn=True,
-        )
     for noun, spellings in (("id", graph.node_ids), ("label", pd.Index(graph.label_names, dtype="str"))):
         alike = spellings[
             (spellings.str.lower() if noun == "id" else cells.folded(spellings)).duplicated(keep=False)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+import pandas as pd
 from pydantic import ConfigDict, create_model
 
 from gibcore.errors import GibError, unknown, validated
@@ -37,7 +38,7 @@ class Options:
     )
     directed: str | None = _option("Whether edges run from the source to the target.", "edges", _YES_NO)
     end_kinds: str | None = _option(
-        "Whether the two ends are the same kind of node, or different kinds that each have their own ids.",
+        "Whether the two ends are the same type of node, or different types that each have their own ids.",
         "edges",
         ("same", "different"),
     )
@@ -63,6 +64,9 @@ class Options:
     name_column: str | None = _option("The column of names, or none.", "nodes")
     alias_columns: str | None = _option("The columns of aliases, joined by commas, or none.", "nodes")
     description_column: str | None = _option("The column of descriptions, or none.", "nodes")
+    node_type_column: str | None = _option(
+        "The column or attribute with each node's type, such as user or film; or none, for no types.", "nodes"
+    )
     nodes_header: str | None = _option(
         "Whether the first row of the node table names columns.", "nodes", _YES_NO
     )
@@ -91,7 +95,18 @@ class Options:
     labels_header: str | None = _option("Whether the first row of labels names columns.", "labels", _YES_NO)
 
     feature_node_column: str | None = _option("The column of node ids in the features.", "features")
-    feature_columns: str | None = _option("The columns or attributes to use, joined by commas.", "features")
+    feature_columns: str | None = _option(
+        "The only columns or attributes to use, joined by commas.", "features"
+    )
+    exclude_columns: str | None = _option(
+        "Columns to leave out of the features, joined by commas.", "features"
+    )
+    include_columns: str | None = _option(
+        "Columns to use although they would be left out, such as a description, joined by commas.", "features"
+    )
+    date_order: str | None = _option(
+        "What comes first in a date such as 01/02/2024.", "features", ("day", "month")
+    )
     feature_lists: str | None = _option(
         "Whether a list holds a node's values, or the indices of its features that are 1.",
         "features",
@@ -112,7 +127,7 @@ class Options:
         default=0.5,
     )
     first_id: str | None = _option("The node in the first row of a matrix without ids.", "files", ("0", "1"))
-    id_kind: str | None = _option("The kind of node that a table means, if its ids fit several.", "files")
+    id_kind: str | None = _option("The type of node that a table means, if its ids fit several.", "files")
     taxon: str | None = _option("The species to keep, as taxon numbers joined by commas.", "files")
     separator: str | None = _option("What stands between the cells of a line.", "files", tuple(SEPARATORS))
     decimal: str | None = _option("The decimal mark in numbers.", "files", ("point", "comma"))
@@ -152,6 +167,8 @@ def options_from(values: Mapping[str, Any]) -> Options:
             given.setdefault("per_network", {}).setdefault(network, {})[option] = value
         elif option.endswith(("directed", "_header")):
             given[option] = {"true": "yes", "false": "no"}.get(str(value).lower(), value)
+        elif option.endswith("_columns") and isinstance(value, list | tuple | set | pd.Index):
+            given[option] = ",".join(map(str, value)) or None
         else:
             given[option] = value
     types: dict[str, Any] = {option.name: (option.type, option.default) for option in fields(Options)}

@@ -1,16 +1,25 @@
 """Features that give the labels away."""
 
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gibcore.graph.graph import Graph
+from gibcore.graph.columns import COUNTED, Column, Kind, Values
+from gibcore.graph.graph import Features, Graph
+from gibcore.importer import encoding
 from gibcore.importer.read import cells
 from gibcore.importer.read.table import Table
+from gibcore.importer.report import Report, amount
 
 _SAMPLE = 5000  # labelled nodes
 _LEAST = 3  # nodes with a label and without it; fewer agree with some rare word by chance
 _EXPLAINED = 0.98  # the share of a feature's variance
+_FEWEST_USES = 10  # of a term, or a tenth of the nodes; a rare category may well coincide with a rare label
+_AT_ONCE = 2000  # features, each of which is held against every label
 
 
 def by_node(table: Table, column: str, rows: np.ndarray) -> pd.DataFrame:
@@ -29,29 +38,108 @@ def is_label_column(table: Table, column: str, rows: np.ndarray, answers: pd.Dat
     return shared > 0 and len(own.merge(answers.drop_duplicates())) >= (0.9 if table.headed else 1) * shared
 
 
-def copies(graph: Graph) -> list[tuple[int, str]]:
-    """Each feature that one label, or the class, all but determines, with the name of that label."""
-    known = graph.labelled if graph.featureless is None else graph.labelled & ~graph.featureless
-    if graph.features is None or known.sum() < 2 * _LEAST:
-        return []
-    nodes = np.random.default_rng(0).permutation(np.flatnonzero(known))[:_SAMPLE]
-    x, y = graph.features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
-    if sp.issparse(x):
+def _sample(graph: Graph, filled: np.ndarray) -> np.ndarray:
+    """(N,) bool: enough of the `filled` nodes with labels to find a copy by."""
+    chosen = np.zeros(graph.num_nodes, bool)
+    chosen[np.random.default_rng(0).permutation(np.flatnonzero(graph.labelled & filled))[:_SAMPLE]] = True
+    return chosen
+
+
+def copies(features: Features, graph: Graph, filled: np.ndarray) -> dict[int, str]:
+    """Each feature that one label, or the class, all but determines, with the name of that label.
+
+    Only the `filled` nodes count, and in a dense matrix NaN is a gap.
+    """
+    nodes = np.flatnonzero(_sample(graph, filled))
+    if len(nodes) < 2 * _LEAST:
+        return {}
+    x, y = features[nodes].astype(np.float64), graph.labels[nodes].astype(np.float64)
+    found: dict[int, str] = {}
+    for start in range(0, x.shape[1], _AT_ONCE):
+        found |= {start + f: label for f, label in _copies(x[:, start : start + _AT_ONCE], y, graph).items()}
+    return dict(sorted(found.items()))
+
+
+class Copy(NamedTuple):
+    column: str
+    feature: str
+    label: str
+    certain: bool  # whether the whole column is a copy; one value of a vector or one telling word is not
+
+
+def in_columns(columns: list[Column], values: Mapping[str, Values], graph: Graph) -> list[Copy]:
+    """The copies among a table's features. A column is judged on the nodes for which it is filled."""
+    found: list[Copy] = []
+    if not graph.labelled.any():
+        return found
+    if measured := [column for column in columns if column.kind not in COUNTED]:
+        owners = [(column, name) for column in measured for name in column.feature_names]
+        x = np.hstack([encoding.measures(column, values[column.name]) for column in measured])
+        for feature, label in copies(x, graph, ~np.isnan(x).all(axis=1)).items():
+            column, name = owners[feature]
+            found.append(Copy(column.name, name, label, column.kind != Kind.VECTOR))
+    for column in (column for column in columns if column.kind in COUNTED):
+        own = pd.Series(values[column.name])
+        some = _sample(graph, own.notna().to_numpy())
+        has = encoding.counts(column, own.where(some))
+        common = has.sum(axis=0) >= min(_FEWEST_USES, some.sum() / 10)
+        for term, label in copies(has, graph, some).items():
+            if common[term]:
+                restates = column.kind != Kind.TEXT or _is_label_word(column.terms[term], graph)
+                found.append(Copy(column.name, column.feature_names[term], label, restates))
+        if column.kind == Kind.CATEGORY and _settles_labels(has[some], graph.labels[some]):
+            found.append(Copy(column.name, column.name, "the labels", False))
+    return found
+
+
+def _settles_labels(has: sp.csr_array, labels: np.ndarray) -> bool:
+    """Whether the nodes of each category agree on their labels. It may be a subclass, or a true cause."""
+    sizes, y = has.sum(axis=0), labels.astype(np.float64)
+    freedom = sizes.sum() - np.count_nonzero(sizes)
+    if freedom < max(2 * _FEWEST_USES, len(y) / 2):
+        return False
+    sums = has.T @ y
+    within = (sums - sums**2 / np.maximum(sizes, 1)[:, None]).sum() / freedom
+    return bool(within < (1 - _EXPLAINED) * y.var(axis=0).sum())
+
+
+def _is_label_word(word: str, graph: Graph) -> bool:
+    """Whether the word starts like one in a label's name. Text may tell classes apart without naming them."""
+    parts = re.split(r"[\W_]+", " ".join(graph.label_titles).lower())
+    return any(part[:4] == word[:4] for part in parts)
+
+
+def warn(copied: Mapping[str, str], report: Report) -> None:
+    """Of copies that stay in. `copied` has the label for each feature's title."""
+    for title, label in list(copied.items())[:1]:
+        more = f" So do {amount(len(copied) - 1, 'other feature')}." * (len(copied) > 1)
+        report.note(
+            f"The feature {title} looks like a copy of {label}.{more} A copy makes the scores meaningless, "
+            "so leave it out.",
+            warn=True,
+        )
+
+
+def _copies(x: Features, y: np.ndarray, graph: Graph) -> dict[int, str]:
+    count, sizes = np.full((1, 1), len(y)), y.sum(axis=0)[None]  # a row for each feature, if they have gaps
+    if isinstance(x, sp.csr_array):
         x = sp.csr_array(x / np.maximum(abs(x).max(axis=0).toarray(), 1e-300))
     else:
-        x = x / 2 - x[0] / 2
+        if not (filled := ~np.isnan(x)).all():
+            count, sizes = filled.sum(axis=0)[:, None], filled.T @ y
+        x = np.nan_to_num(x / 2 - np.fmax.reduce(x) / 2)
         x /= np.maximum(abs(x).max(axis=0), 1e-300)
-    count, sizes, mean = len(nodes), y.sum(axis=0), x.mean(axis=0)
-    variance = (x * x).sum(axis=0) - count * mean**2
-    between = (x.T @ y - np.outer(mean, sizes)) ** 2 / np.maximum(sizes, 1)  # features by labels
-    varied, common = variance > 1e-9, np.minimum(sizes, count - sizes) >= _LEAST
-    copied = between * count / np.maximum(count - sizes, 1) > _EXPLAINED * variance[:, None]
-    found = {
-        f: f"the label “{graph.label_names[c]}”" for f, c in np.argwhere(copied & common & varied[:, None])
-    }
-    if graph.single_label and common.sum() > 1:
-        coded = between[:, common].sum(axis=1) > 0.1 * variance  # more than one odd node
+    mean = x.sum(axis=0)[:, None] / np.maximum(count, 1)
+    variance = (x * x).sum(axis=0)[:, None] - count * mean**2
+    between = (x.T @ y - mean * sizes) ** 2 / np.maximum(sizes, 1)  # features by labels
+    varied = (variance > 1e-9) & (count >= min(len(y) / 2, 50))
+    common = np.minimum(sizes, count - sizes) >= _LEAST
+    copied = between * count / np.maximum(count - sizes, 1) > _EXPLAINED * variance
+    found = {f: f"the label “{graph.label_titles[c]}”" for f, c in np.argwhere(copied & common & varied)}
+    if graph.single_label:
+        coded = (between * common).sum(axis=1) > 0.1 * variance[:, 0]  # more than one odd node
+        explained = between.sum(axis=1) > _EXPLAINED * variance[:, 0]
         found |= dict.fromkeys(
-            np.flatnonzero(varied & coded & (between.sum(axis=1) > _EXPLAINED * variance)), "the class"
+            np.flatnonzero(varied[:, 0] & coded & explained & (common.sum(axis=1) > 1)), "the class"
         )
-    return sorted(found.items())
+    return found

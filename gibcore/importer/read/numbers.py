@@ -17,6 +17,7 @@ _ITEM = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NEXT = rf"(?:[,;\s]+{_ITEM})"
 # Three or more numbers, two with points, or any in brackets. 1,5 may be one number, and so may (3).
 _VECTOR = rf"{_ITEM}{_NEXT}{{2,}}|-?\d+\.\d+[,;\s]+-?\d+\.\d+|\[\s*{_ITEM}{_NEXT}*\s*\]|\({_ITEM}{_NEXT}+\)"
+_UNIT = r"^[$€£¥] ?| ?[$€£¥%]$| [A-Za-zµ°²/]{1,8}$"
 _THOUSANDS = r"[-+]?\d+(?:,\d\d)?(?:[,\s]\d{3}){0,4}(?:[.,]\d*)?"
 
 
@@ -56,7 +57,9 @@ def is_vector(table: Table, column: str) -> bool:
     if values.dtype.kind in "biuf" or _starts_plain(values):
         return False
     values = values[values.notna()].head(50)
-    if values.dtype == object and len(values) and cells.is_list(first := values.iloc[0]):
+    if values.dtype == object and len(values) and cells.is_list(values.iloc[0]):
+        lists = filter(cells.is_list, table.frame[column])
+        first = next((cell for cell in lists if len(cell)), ())
         return all(isinstance(item, int | float | np.number) for item in first)
     values = cells.text(values).str.normalize("NFKC")
     return cells.share(values, _VECTOR) > 0.3 and cells.share(values, _THOUSANDS) < 0.9
@@ -137,12 +140,27 @@ def _mark_question(table: Table, rows: pd.Series, column: str, mark: str) -> Que
     return Question(str(doubt), "Set decimal to comma or point.", answers)
 
 
+def without_unit(values: pd.Series) -> pd.Series:
+    """$5, 5% and 5 kg as 5, if most cells have that unit and none has another."""
+    if _starts_plain(values) or not (marked := values.str.contains(_UNIT)).any():
+        return values
+    units = values[marked].drop_duplicates().str.extract(f"({_UNIT})", expand=False).str.strip()
+    shared = units.nunique() == 1 and marked.sum() > (~cells.is_gap(values)).sum() / 2
+    return values.str.replace(_UNIT, "", regex=True) if shared else values
+
+
+def as_plain(values: pd.Series) -> pd.Series | None:
+    """The texts as numbers, if each is empty or as a program would write it. This is the quick way."""
+    try:
+        texts = pa.array(values)
+        return pc.cast(pc.if_else(pc.equal(texts, ""), None, texts), pa.float64()).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+
+
 def _parse(table: Table, column: str, values: pd.Series, mark: str) -> pd.Series:
-    if mark == ".":
-        try:
-            return pc.cast(pa.array(values.mask(values == "")), pa.float64()).to_pandas()
-        except pa.ArrowInvalid:
-            pass  # not all plain numbers: take the slower way, which can name the cell
+    if mark == "." and (plain := as_plain(values)) is not None:
+        return plain
     values = values.str.normalize("NFKC").str.replace("−", "-").str.lower()
     thousands = "," if mark == "." else "."
     grouped = values.str.fullmatch(rf"{_grouped(thousands)}(?:[{mark}]\d*)?")

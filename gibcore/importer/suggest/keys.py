@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.importer.read import cells
+from gibcore.importer.read.dates import DATE
 from gibcore.importer.read.table import Table
 from gibcore.importer.suggest import words
 from gibcore.importer.suggest.evidence import choose
@@ -38,7 +39,11 @@ def node_column(
         if by_chance and reach < 0.9 and (repeating or not first):
             unsure.add(column)
     if not scores:  # the join says that nothing matches
-        return next((c for c in [*named, *columns] if c in named or c == table.columns[0]), None)
+        likely = [c for c in [*named, *columns] if c in named or c == table.columns[0]]
+        if role == "features" and len(table.frame) == nodes:
+            numbered = table.indexed and bool((find(pd.Series(range(nodes)).astype("str")) >= 0).all())
+            likely = [column for column in likely if not _is_feature(table, column, numbered)]
+        return next(iter(likely), None)
 
     def same(first: str, second: str) -> bool:
         both = (found[first] >= 0) & (found[second] >= 0)
@@ -59,6 +64,16 @@ def _name_score(column: str) -> float:
 
 def _is_number(table: Table, column: str) -> bool:
     return cells.share(table.head(column, 5000), rf"(?i:{cells.NUMBER}|true|false)") == 1
+
+
+def _is_feature(table: Table, column: str, numbered: bool) -> bool:
+    """Whether a column that matches no node was not meant to. `numbered`: the table's index has the nodes."""
+    if words.says(column, f"node|{words.ROW_ID}"):
+        return False
+    values = table.head(column)
+    if values.nunique() <= len(values) / 2 or cells.share(values, DATE) > 0.5:
+        return True
+    return numbered and not _is_number(table, column)
 
 
 def _has_likelier(table: Table, named: list[str], columns: list[str]) -> bool:

@@ -13,7 +13,7 @@ from gibcore.graph.attributes import EdgeAttributes, is_heavy_tailed
 from gibcore.graph.graph import Graph
 from gibcore.ui.common import charts, widgets
 
-SHOWN = 200  # nodes in the table of names
+SHOWN = 200  # rows in the tables of names and of columns
 SIZES = {
     "nodes": "The things in the network.",
     "edges": "Distinct pairs of nodes, whatever their direction, without self-loops.",
@@ -37,13 +37,40 @@ def show(dataset: str, fingerprint: str) -> DeltaGenerator:
     """Returns the place between the graph's size and its charts."""
     graph = naming.named(store.load(fingerprint), dataset, fingerprint)
     counts(graph.counts() | {"networks": len(graph.edge_attributes.networks) or 1})
+    _types(graph)
     _edges(graph.edge_attributes)
     if graph.ontology is not None:
         st.caption("The labels are terms of an ontology. Each node also has the ancestors of its terms.")
     place = st.container()
     _shape(graph, _profile(fingerprint))
+    _columns(graph)
     _names(graph)
     return place
+
+
+def _types(graph: Graph) -> None:
+    if graph.node_types is None:
+        return
+    described = graph.features is not None and (True if graph.featureless is None else ~graph.featureless)
+    nodes = pd.DataFrame({"type": graph.node_types, "labelled": graph.labelled, "described": described})
+    table = (
+        nodes.assign(degree=graph.degree)
+        .groupby("type", as_index=False)
+        .agg(
+            nodes=("degree", "size"),
+            labelled=("labelled", "sum"),
+            described=("described", "sum"),
+            degree=("degree", "median"),
+        )
+    )
+    columns = {
+        "type": "Type of node",
+        "nodes": widgets.number("Nodes", form="localized"),
+        "labelled": widgets.number("Labelled", form="localized"),
+        "described": widgets.number("With features", form="localized"),
+        "degree": widgets.number("Median degree", form="%g"),
+    }
+    widgets.table(table.astype({"type": "str"}), columns, "node_types")
 
 
 def _edges(attributes: EdgeAttributes) -> None:
@@ -67,6 +94,28 @@ def _edges(attributes: EdgeAttributes) -> None:
             "scale": st.column_config.TextColumn("Scale", help="How models bring the weights to 0–1."),
         }
         widgets.table(pd.DataFrame(rows, columns=list(columns)), columns, "networks")
+
+
+def _columns(graph: Graph) -> None:
+    if not (columns := graph.feature_columns):
+        return
+    charts.heading("Feature columns", "The columns of the table, and the features that each became.")
+    rows = [
+        (
+            c.name,
+            c.kind.capitalize(),
+            len(c.terms),
+            ", ".join(filter(None, c.terms[:: len(c.terms) // 8 + 1])),
+        )
+        for c in columns[:SHOWN]
+    ]
+    titles = {
+        "column": "Column",
+        "kind": "Holds",
+        "features": widgets.number("Features", form="localized"),
+        "examples": "Such as",
+    }
+    widgets.table(pd.DataFrame(rows, columns=list(titles)), titles, "feature_columns", most=6)
 
 
 def _names(graph: Graph) -> None:
