@@ -1,16 +1,18 @@
 """Commands for studies."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from gibcore import console, storage
-from gibcore.cli.options import Device, Json, Queue, Ray, Sets, TableFile, pairs, show_list
+from gibcore.cli.options import Device, Json, Queue, Ray, RunId, Sets, TableFile, pairs, show_list
 from gibcore.errors import GibError, unknown
 from gibcore.runs.store import records
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gibcore.studies.studies import Study
 
 
@@ -82,6 +84,30 @@ def studies_(
         console.note(f"Deleted study {chosen.id}. Its runs are kept.")
 
 
+def bottleneck(run: RunId, json: Json = False) -> None:
+    """Repeat a run with other values of β, and say what compression and selection do on its graph."""
+    from gibcore.results.selection import selection_curve
+    from gibcore.runs.results import open_run
+    from gibcore.studies.bottleneck import sweep
+
+    opened = open_run(run)
+    console.note("Sweeping β. Finished runs are reused; Ctrl-C stops the rest.")
+    curves = {"beta": sweep(opened)}
+    if opened.has("probability") and not opened.lacks("model"):
+        curves["selection"] = selection_curve(opened)
+    if json:
+        parts = {name: curve._asdict() | {"table": _rows(curve.table)} for name, curve in curves.items()}
+        return console.as_json({"run": opened.id, **parts})
+    for curve in curves.values():
+        print(curve.finding)
+        if len(curve.table):
+            console.table(list(curve.table), [list(row.values()) for row in _rows(curve.table)])
+
+
+def _rows(table: "pd.DataFrame") -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
 def _finish(study: "Study", ray: str | None) -> None:
     from gibcore.studies import cluster
 
@@ -113,8 +139,7 @@ def _show_study(study: "Study", out: Path | None, json: bool) -> None:
     for message in study_tables.refusals(study):
         console.note(message)
     if json:
-        rows = table.astype(object).where(table.notna(), None).to_dict("records")
-        return console.as_json({"study": study.id, "name": study.name, "rows": rows})
+        return console.as_json({"study": study.id, "name": study.name, "rows": _rows(table)})
     shown = study_tables.formatted(table, study.kind)
     print(f"{study.name} ({study.id})")
     console.table(list(shown.columns), shown.to_numpy().tolist())
@@ -125,4 +150,4 @@ def _require_success(study: "Study") -> None:
         raise GibError(f"{lost} of the study's {len(study.trials)} runs did not finish.")
 
 
-COMMANDS = (study, studies_)
+COMMANDS = (study, studies_, bottleneck)

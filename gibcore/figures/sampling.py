@@ -18,12 +18,13 @@ def sample_nodes(
     outside that does. Where there is none either, it begins a separate piece.
     """
     walk = _Walk(graph, size, np.random.default_rng(seed), members)
+    pieces = []
     for first in [start] if start is not None else walk.starts():
         if walk.room and walk.wanted[first]:
-            walk.spread(first)
-        if members is None:
-            break
-    return np.array(walk.taken, int)
+            pieces.append(walk.spread(first))
+            if members is None and walk.room:  # it began in a small component, so try another
+                walk.room = size
+    return np.concatenate(pieces) if members is not None else max(pieces, key=len)
 
 
 def edges_among(graph: Graph, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,20 +37,20 @@ def edges_among(graph: Graph, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray
 class _Walk:
     def __init__(self, graph: Graph, size: int, rng: np.random.Generator, members: np.ndarray | None) -> None:
         self.graph, self.room, self.rng = graph, size, rng
-        self.taken: list[int] = []
+        self.piece: list[int] = []
         self.wanted = np.full(graph.num_nodes, members is None)  # the members that have not been taken
         if members is not None:
             self.wanted[members] = True
         self.outside = ~self.wanted  # the other nodes that have not been taken
 
     def starts(self) -> np.ndarray:
-        """Enough members to fill the sample. Hubs tend to come first, since few lie in small pieces."""
+        """Enough members to fill the sample, at random. Those without edges tend to come last."""
         members = np.flatnonzero(self.wanted)
-        weight = self.graph.degree[members] + 1e-6
-        return self.rng.choice(members, min(self.room, len(members)), replace=False, p=weight / weight.sum())
+        return self._draw(members, (self.graph.degree[members] > 0) + 1e-9, min(self.room, len(members)))
 
-    def spread(self, first: int) -> None:
-        """Take all that can be reached from `first`, for as long as there is room."""
+    def spread(self, first: int) -> np.ndarray:
+        """Take all that can be reached from `first`, for as long as there is room. Returns that piece."""
+        self.piece = []
         self._take(first)
         open_ends, dead_ends = [first], list[int]()
         while self.room and (open_ends or dead_ends):
@@ -60,9 +61,15 @@ class _Walk:
                 continue
             turn = self.rng.integers(len(open_ends)) if self.rng.random() < TURN_BACK else -1
             if len(options := self._neighbours(open_ends[turn], self.wanted)):
-                open_ends.append(self._take(self.rng.choice(options)))
+                # Hubs are met more often, and would fill every sample with the graph's densest part.
+                (step,) = self._draw(options, 1 / self.graph.degree[options], 1)
+                open_ends.append(self._take(step))
             else:
                 dead_ends.append(open_ends.pop(turn))
+        return np.array(self.piece)
+
+    def _draw(self, nodes: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:
+        return self.rng.choice(nodes, count, replace=False, p=weight / weight.sum())
 
     def _bridge(self, member: int) -> list[int]:
         """Take a neighbour from outside and some members beyond it, if there is one. Returns those."""
@@ -82,6 +89,6 @@ class _Walk:
 
     def _take(self, node: int) -> int:
         self.wanted[node] = self.outside[node] = False
-        self.taken.append(int(node))
+        self.piece.append(int(node))
         self.room -= 1
         return int(node)

@@ -55,6 +55,7 @@ class Edge:
     tooltip: str
     arrow: bool = False
     dash: str = "solid"
+    half: bool = False  # whether it begins halfway, which leaves the other half to its reverse
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,12 @@ def _edge(parent: Element, edge: Edge, source: Node, target: Node) -> None:
     _set(group, opacity=edge.opacity)
     _add(group, "title", edge.tooltip)
     start, end = np.array([source.x, source.y]), np.array([target.x, target.y])
+    if edge.half:
+        start = (start + end) / 2
     control = (start + end) / 2 + edge.bend * _left_of(end - start)
     if edge.arrow:
         along = (end - control) / np.hypot(*(end - control))
-        length = 6 + 1.3 * edge.width
+        length = min(6, target.radius) + 1.3 * edge.width
         tip = end - along * (target.radius + 1)
         base, side = tip - along * length, _left_of(along) * 0.45 * length
         _add(group, "polygon", points=_points(tip, base + side, base - side), fill=edge.colour)

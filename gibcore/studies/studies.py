@@ -152,7 +152,11 @@ def plan(
     variants, sweep = _design(kind, datasets, methods, seeds, changes, grid)
     graphs = [control.stored(dataset, progress) for dataset in datasets]
     name = (name or "").strip() or f"{KINDS[kind].title}: {', '.join(datasets)}"
-    trials = _trials(graphs, seeds, variants, sweep, device, kind)
+    return keep(name, kind, _trials(graphs, range(seeds), variants, sweep, device, kind))
+
+
+def keep(name: str, kind: str, trials: list[Trial]) -> Study:
+    """Store a study of these trials, unless the very same is under way."""
     same = (s for s in listing()[0] if s.going and (s.name, s.planned) == (name, trials))
     return next((study for study in same if stoppable(study)), None) or _store(name, kind, trials)
 
@@ -173,7 +177,7 @@ def draft(
     variants, sweep = _design(kind, datasets, methods, seeds, None, grid)
     index = store.index()
     graphs = [(name, index[name]["fingerprint"] if name in index else f"?{name}") for name in datasets]
-    return Study("", "", kind, 0.0, _trials(graphs, seeds, variants, sweep, "auto", kind, _unchecked))
+    return Study("", "", kind, 0.0, _trials(graphs, range(seeds), variants, sweep, "auto", kind, _unchecked))
 
 
 def _design(
@@ -226,7 +230,8 @@ def continued(study: Study) -> Study:
         if key in known:
             sweep.setdefault(key, []).append(value)
     graphs = list(dict.fromkeys((spec.dataset, spec.fingerprint) for spec in specs))
-    trials = _trials(graphs, len({spec.seed for spec in specs}), variants, sweep, specs[0].device, study.kind)
+    seeds = sorted({spec.seed for spec in specs})
+    trials = _trials(graphs, seeds, variants, sweep, specs[0].device, study.kind)
     name = f"{study.name} (again)"
     made = [other for other in listing()[0] if (other.name, other.planned) == (name, trials)]
     return made[0] if made else _store(name, study.kind, trials)
@@ -245,12 +250,12 @@ def begin(study: Study) -> Study:
     return study
 
 
-def start(study: Study) -> Study:
+def start(study: Study, name_of: Callable[[Spec], str] = lambda spec: "") -> Study:
     """Queue what is left of a study, which also resumes one. Returns the study that goes on."""
     study = begin(study)
     with storage.lock(study.id):  # two tabs must not both queue it
         for run in study.to_do():
-            control.submit(run, wake=False)
+            control.submit(run, name_of(run) if isinstance(run, Spec) else "", wake=False)
     queue.wake()
     return study
 
@@ -313,7 +318,7 @@ def find(study: str) -> Study:
 
 def _trials(
     graphs: list[tuple[str, str]],
-    seeds: int,
+    seeds: Sequence[int],
     variants: list[Variant],
     sweep: Mapping[str, Sequence[Any]],
     device: str,
@@ -324,7 +329,7 @@ def _trials(
     points = [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
     trials = {}
     for (dataset, fingerprint), seed, (title, method, preset, ablated), point in itertools.product(
-        graphs, range(seeds), variants, points
+        graphs, seeds, variants, points
     ):
         values = {key: value for key, value in (point | ablated).items() if key in setting_names(method)}
         asked = (dataset, fingerprint, method, preset, values, seed, device)

@@ -96,6 +96,25 @@ function zoomButtons(picture, plot, view) {
   ];
 }
 
+// The figure's side of its link to a Plotly chart that has a point for each edge.
+function linkToChart(picture, data) {
+  const idOf = (edge) => `${edge.dataset.source}>${edge.dataset.target}`;
+  const selected = new Set(data.selected);
+  for (const edge of picture.querySelectorAll(".edges .edge")) {
+    edge.classList.toggle("faded", selected.size > 0 && !selected.has(idOf(edge)));
+  }
+  picture.onpointerover = (event) => {
+    const chart = document.querySelector(`.st-key-${data.chart} .js-plotly-plot`);
+    if (!chart?.data) return;
+    const edge = event.target.closest(".edge");
+    const points = chart.data
+      .map((trace, curveNumber) => ({ curveNumber, pointNumber: trace.customdata.indexOf(edge && idOf(edge)) }))
+      .filter((point) => point.pointNumber >= 0);
+    if (points.length) Plotly.Fx.hover(chart, points);
+    else Plotly.Fx.unhover(chart);
+  };
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   const picture = new DOMParser().parseFromString(data.svg, "image/svg+xml").documentElement;
   const plot = picture.querySelector(".plot");
@@ -109,6 +128,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   copies.setAttribute("class", "hit-areas");
   copies.ariaHidden = true;
   edges.before(copies);
+  if (data.chart) linkToChart(picture, data);
 
   const last = parentElement.querySelector("figure");
   const view = last?.view.svg === data.svg ? last.view : { svg: data.svg, zoom: 1, x: 0, y: 0, dragged: 0 };

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 import streamlit as st
 
 from gibcore.figures.diagram import CANDIDATES
@@ -36,8 +37,20 @@ def options(contributions: bool, by_weight: bool) -> tuple[int, bool]:
     return most, width == "Contribution"
 
 
-def show(figure: Figure, chosen: int | None = None, heading: bool = True, opens_edges: bool = False) -> Click:
-    """The `chosen` node is outlined. Saved files have the heading even if the page does not."""
+def show(
+    figure: Figure,
+    chosen: int | None = None,
+    heading: bool = True,
+    opens_edges: bool = False,
+    key: str = "diagram",
+    chart: str = "",
+) -> Click:
+    """The `chosen` node is outlined. Saved files have the heading even if the page does not.
+
+    `chart` is the key of a linked chart, whose points have `edge_ids` as their custom data. The edge under
+    the pointer is pointed out there, and a selection there fades the other edges.
+    """
+    selected = st.session_state[chart]["selection"]["points"] if chart else []
     component = st.components.v2.component("diagram", js=_SCRIPT, css=_STYLE)
     data = {
         "svg": figure.to_svg(),
@@ -46,12 +59,18 @@ def show(figure: Figure, chosen: int | None = None, heading: bool = True, opens_
         "chosen": chosen,
         "heading": heading,
         "opensEdges": opens_edges,
+        "chart": chart,
+        "selected": [point["customdata"] for point in selected],
     }
-    sent = component(key="diagram", data=data, on_node_change=lambda: None, on_edge_change=lambda: None)
+    sent = component(key=key, data=data, on_node_change=lambda: None, on_edge_change=lambda: None)
     # A click may have been on an earlier figure.
     node, edge = sent.get("node"), tuple(sent.get("edge") or ())
     drawn = {(line.source, line.target) for line in figure.drawing.edges}
     return Click(node if node in figure.drawing.nodes else None, edge if edge in drawn else None)
+
+
+def edge_ids(edges: pd.DataFrame) -> list[str]:
+    return [f"{source}>{target}" for source, target in zip(edges["source"], edges["target"], strict=True)]
 
 
 def file_name(title: str) -> str:

@@ -17,7 +17,7 @@ ASSETS = storage.APP / "assets"
 SECTIONS = {
     "": ("home", "datasets", "rank"),
     "Train a model": ("train", "runs"),
-    "Explore a run": ("results", "edges", "embeddings", "export"),
+    "Explore a run": ("results", "edges", "subgraphs", "bottleneck", "embeddings", "export"),
     "Compare methods": ("compare", "studies"),
 }
 PAGES = tuple(name for names in SECTIONS.values() for name in names)

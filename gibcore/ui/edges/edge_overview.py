@@ -8,8 +8,8 @@ from gibcore.evaluation.clusters import unit_rows
 from gibcore.evaluation.edges import FEWEST_NEIGHBOURS, smallest
 from gibcore.evaluation.profile import MOST_LABELS
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, widgets
-from gibcore.ui.edges import edge_view
+from gibcore.ui.common import charts, shell, widgets
+from gibcore.ui.edges import edge_view, subgraph_view
 
 GROUPINGS = {
     "overlap": ("label overlap", "Jaccard index of the two ends' labels"),
@@ -20,7 +20,10 @@ QUARTILES = "Medians, with bars over the middle half"
 
 
 def show(run: Run) -> None:
-    layer = widgets.layer_switch(run.edge_values.layers)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        layer = widgets.layer_switch(run.edge_values.layers)
+        shell.link("subgraphs", "Browse sampled subgraphs", run=run.id, layer=layer)
+    subgraph_view.preview(run, layer)
     grid, bins = st.grid(2, min_column_width=380, gap="medium"), run.edge_bins()
     for value, (name, axis) in VALUES.items():
         for by, (against, about) in GROUPINGS.items():
