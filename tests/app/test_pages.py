@@ -25,6 +25,8 @@ VIEWS = [
     *((page, {}) for page in ("train", "results", "edges", "embeddings", "compare", "export")),
     *(("results", {"tab": tab}) for tab in ("candidates", "later", "slices", "training", "apply")),
     *(("edges", {"tab": tab}) for tab in ("graph", "trust")),
+    ("subgraphs", {"sample": "label", "size": "30"}),
+    ("bottleneck", {}),
 ]
 
 

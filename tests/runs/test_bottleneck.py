@@ -13,6 +13,8 @@ from gibcore.runs.store import code, records
 from gibcore.studies import bottleneck, studies
 from tests.helpers import cli_json, make_graph
 
+QUICK_PAPER = {"preset": "paper", "epochs": 15, "learning_rate": 0.03, "layers": 1, "width": 8}
+
 
 @pytest.fixture
 def queue_here(monkeypatch):
@@ -32,7 +34,7 @@ def planted(real, random, telling_features=True, nodes=900):
 
 
 def test_selection_is_worth_something_where_some_edges_are_real():
-    table, metric, finding = selection.selection_curve(gibcore.train(planted(3, 5), epochs=2))
+    table, metric, finding = selection.selection_curve(gibcore.train(planted(3, 5), epochs=1))
     assert finding.startswith("Selection is worth something here at k = 1, 2") and metric == "accuracy"
     assert (
         table["k"].tolist() == [1, 2, 4, 8, 16] and table["random"].iloc[0] < table["random"].iloc[-1] - 0.1
@@ -43,7 +45,7 @@ def test_selection_is_worth_something_where_some_edges_are_real():
 
 @pytest.mark.parametrize(("real", "random", "features"), [(0, 8, False), (0, 8, True), (8, 0, True)])
 def test_selection_is_worth_nothing_where_all_edges_are_random_or_all_are_real(real, random, features):
-    run = gibcore.train(planted(real, random, features), epochs=2)
+    run = gibcore.train(planted(real, random, features), epochs=1, layers=1)
     assert "nothing clear" in selection.selection_curve(run).finding
 
 
@@ -79,9 +81,9 @@ def test_four_comparisons_of_equally_good_models_seldom_give_a_verdict(classes):
 
 
 def test_a_sweep_repeats_the_run_with_its_seed_and_changes_and_finds_what_beta_costs(queue_here):
-    run = gibcore.train(planted(5, 0, nodes=300), seed=3, epochs=4, learning_rate=0.2)
+    run = gibcore.train(planted(3, 1, nodes=450), seed=3, **QUICK_PAPER)
     table, _, finding = bottleneck.sweep(run)
-    assert table["beta"].tolist() == [1e-4, 0.01, 0.1, 1, 10] and table["run"].iloc[0] == run.id
+    assert table["beta"].tolist() == [1e-5, 1e-3, 0.01, 0.1, 1] and table["run"].iloc[0] == run.id
     for row in table.itertuples():
         other = gibcore.open_run(row.run)
         assert (other.spec.seed, other.settings) == (3, run.settings | {"beta": row.beta})
@@ -89,15 +91,15 @@ def test_a_sweep_repeats_the_run_with_its_seed_and_changes_and_finds_what_beta_c
         assert 2**row.hib == pytest.approx(np.exp(other.history()["hib"][row.epoch - 1]))
         assert bottleneck.find(other.record).id == bottleneck.find(run.record).id
         assert bottleneck.made_by_sweep(other.record) == (other.id != run.id)
-    assert table["verdict"].iloc[-1] == "lower" and f"{table['change'].iloc[-1]:+.3f} at β = 10" in finding
+    assert table["verdict"].iloc[-1] == "lower" and f"{table['change'].iloc[-1]:+.3f} at β = 1." in finding
 
     assert cli_json("bottleneck", run.id)["beta"]["finding"] == finding
     assert len(records.listing()[0]) == 5 and len(studies.listing()[0]) == 1
-    assert bottleneck.find(gibcore.train(run.graph, seed=4, epochs=4, learning_rate=0.2).record) is None
+    assert bottleneck.find(gibcore.train(run.graph, seed=4, **QUICK_PAPER).record) is None
 
 
 def test_on_noise_the_bottleneck_has_nothing_to_trade(queue_here):
-    run = gibcore.train(planted(0, 5, telling_features=False, nodes=300), epochs=1)
+    run = gibcore.train(planted(0, 5, telling_features=False, nodes=300), **QUICK_PAPER)
     assert "nothing to trade" in bottleneck.sweep(run).finding
 
 

@@ -9,6 +9,7 @@ from gibcore.graph.graph import Graph
 from gibcore.results import figures
 from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import records
+from gibcore.studies import bottleneck
 from gibcore.ui.common import charts, diagram_view, pickers, shell, url, widgets
 from gibcore.ui.common.text import in_chart, plain
 from gibcore.ui.edges import explanation_view, subgraph_controls, trust_view
@@ -29,8 +30,11 @@ def show(run: Run) -> None:
             chart = _scatter(run, figure, "first", 330)
         with left:
             picture(run.id, run.graph, figure, choice, "first", chart)
-        with right:
-            shell.link("bottleneck", "See what β does to these edges", **st.query_params.to_dict())
+        if run.has("probability"):
+            with right.container(horizontal=True):
+                shell.link("edges", "Can they be trusted?", run=run.id, tab="trust")
+                if not bottleneck.obstacle(run.record):
+                    shell.link("bottleneck", "What does β do?", **st.query_params.to_dict())
 
 
 def preview(run: Run, layer: int) -> None:
