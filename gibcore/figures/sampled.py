@@ -21,7 +21,7 @@ from gibcore.graph.graph import Graph
 
 WIDTH, HEIGHT = 840, 400
 MOST_EDGES = 1500  # any more would hide each other
-MOST_NAMES, NAME_FONT, LONGEST_NAME = 40, 11, 18
+MOST_NAMES, NAME_FONT, LONGEST_NAME = 40, 11, 24
 LABEL_COLOURS = (GREEN, PURPLE, "#d4c21c", "#7b6fd0", "#56b4e9", "#d9412b", "#f2a0c8")
 OTHER = "#6b6f78"
 SHAPES = ("circle", "square", "diamond")  # for the types of node
@@ -36,7 +36,6 @@ class Layout:
     radius: float
     width: float
     height: float
-    pieces: int  # that no edge joins
 
     @property
     def nodes(self) -> np.ndarray:
@@ -45,9 +44,7 @@ class Layout:
     @classmethod
     def of(cls, graph: Graph, nodes: np.ndarray, width: float = WIDTH) -> "Layout":
         """The first node is named if any is, and then those with the most edges here."""
-        positions, targets = edges_among(graph, nodes)
-        rows = pd.Index(nodes)
-        pairs = np.column_stack([rows.get_indexer(graph.incoming[1][positions]), rows.get_indexer(targets)])
+        pairs = _pairs(graph, nodes)
         radius = float(np.clip(np.sqrt(width * HEIGHT / len(nodes)) / 8, 3.5, 8))
         boxes = np.full((len(nodes), 2), 2 * radius + 4)
         xy, height = layout.without_overlap(pairs, boxes, width - 2 * MARGIN, HEIGHT - NAME_FONT)
@@ -57,8 +54,7 @@ class Layout:
         order = np.lexsort((-np.bincount(pairs[:, 0], minlength=len(nodes)), nodes != nodes[0]))
         named = _names_with_room(xy, radius, texts, order, width)
         places = pd.DataFrame({"x": xy[:, 0], "y": xy[:, 1], "text": texts, "named": named}, nodes)
-        links = sp.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (len(nodes), len(nodes)))
-        return cls(places, radius, width, height + NAME_FONT, connected_components(links)[0])
+        return cls(places, radius, width, height + NAME_FONT)
 
 
 def figure(
@@ -94,14 +90,24 @@ def figure(
     lines = [_line(edge, names, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
     node_keys = [Key(kind, "circle", colour) for kind, colour in colours.items() if kind and kind in kinds]
     edge_keys = scale.legend() + [Key("Random edge", "line", dash="dotted")] * bool(edges["random"].any())
+    about = _about_nodes(graph, numbers) + _about_edges(len(among), len(probable), len(edges), threshold)
+    if values.layers and len(edges):
+        about += f" Layer {layer}. {DIRECTION}"
     return Figure(
         title,
-        _about(placed, among, len(probable), len(edges), threshold, layer if values.layers else None),
+        about,
         nodes.join(placed.places[["x", "y"]]),
         edges.join(values.attributes(edges.index.to_numpy())),
         svg.Drawing(placed.width, placed.height, drawn, lines, [node_keys + shape_keys, edge_keys]),
         directed=True,
     )
+
+
+def _pairs(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """(E, 2) the edges among `nodes`, by the positions of their ends in it."""
+    positions, targets = edges_among(graph, nodes)
+    rows = pd.Index(nodes)
+    return np.column_stack([rows.get_indexer(graph.incoming[1][positions]), rows.get_indexer(targets)])
 
 
 def _edges(values: EdgeValues, nodes: np.ndarray, layer: int) -> pd.DataFrame:
@@ -154,7 +160,7 @@ def _shapes(graph: Graph, nodes: np.ndarray) -> tuple[list[str], list[Key]]:
     shapes = np.array(SHAPES)[graph.node_types.codes[nodes].clip(0, len(SHAPES) - 1)]
     types = pd.Series(graph.node_types[nodes].astype(str)).groupby(shapes).unique()
     keys = [Key(shortened(", ".join(names), 30), str(shape), PALE) for shape, names in types.items()]
-    return shapes.tolist(), keys
+    return shapes.tolist(), [Key("Type"), *keys]
 
 
 def _names_with_room(
@@ -197,18 +203,18 @@ def _line(edge: Any, names: dict[Any, str], scale: _Scale, has_reverse: bool) ->
     )
 
 
-def _about(
-    placed: Layout, among: pd.DataFrame, probable: int, drawn: int, threshold: float, layer: int | None
-) -> str:
-    text = f"{len(placed.nodes):,} node{'s' * (len(placed.nodes) != 1)}"
-    text += f" in {placed.pieces} separate pieces" * (placed.pieces > 1)
-    if among.empty:
-        return f"{text}, without edges."
-    text += f" and {len(among):,} edges, counting each direction."
-    if probable < len(among):
-        text += f" {len(among) - probable:,} below a probability of {threshold:g} are hidden."
+def _about_nodes(graph: Graph, nodes: np.ndarray) -> str:
+    pairs, count = _pairs(graph, nodes), len(nodes)
+    pieces, _ = connected_components(sp.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count)))
+    return f"{count:,} node{'s' * (count != 1)}" + f" in {pieces} separate pieces" * (pieces > 1)
+
+
+def _about_edges(among: int, probable: int, drawn: int, threshold: float) -> str:
+    if among == 0:
+        return ", without edges."
+    text = f" and {among:,} edges, counting each direction."
+    if probable < among:
+        text += f" {among - probable:,} below a probability of {threshold:g} are hidden."
     if drawn < probable:
-        text += f" {drawn:,} are drawn{': the most probable into each node' * bool(layer)}."
-    if layer:
-        text += f" Layer {layer}. {DIRECTION}"
+        text += f" {drawn:,} are drawn, shared evenly among the nodes."
     return text

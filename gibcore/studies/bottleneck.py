@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gibcore.errors import GibError
-from gibcore.evaluation.labels import above_chance
+from gibcore.evaluation.labels import Difference, above_chance
 from gibcore.models.registry import title_of
 from gibcore.results.comparison import Scorer, verdict
 from gibcore.results.selection import Curve
@@ -19,11 +19,12 @@ from gibcore.studies import cluster, studies
 from gibcore.studies.studies import Study, Trial
 
 NAME = "β sweep of"  # how the names of a sweep and its runs begin
-# Each holds its preset's own β, so that a run of the preset is part of its sweep.
+# Each holds its preset's own β, so that a run of the preset is part of its sweep. With a β of 0, nothing
+# would train the critic that measures SGIB's term.
 BETAS = {
     "default": (1e-4, 0.01, 0.1, 1, 10),
     "paper": (1e-5, 1e-3, 0.01, 0.1, 1),
-    "sgib": (0, 0.1, 0.5, 2, 10),
+    "sgib": (0.01, 0.1, 0.5, 2, 10),
 }
 TERMS = {"aib": "AIB", "hib": "HIB", "node_node": "the node–node term"}
 LEAST_SHIFT, LEAST_BITS = 0.1, 0.01  # a term must move by this share, and by this much, to count
@@ -122,7 +123,8 @@ def curve(study: Study) -> Curve:
     if not runs[0].has("predictions") or not scorer.usable:
         return Curve(table, "", finding(table, "", False))
     predictions = [run.array("predictions")[scorer.nodes].astype(np.float32) for run in runs]
-    changes = [scorer.difference(each, predictions[0], len(runs) - 1) for each in predictions]
+    changes = [Difference(0.0, 0.0)]
+    changes += [scorer.difference(each, predictions[0], len(runs) - 1) for each in predictions[1:]]
     table = table.assign(
         score=list(map(scorer.score, predictions)),
         change=[change.value for change in changes],
@@ -147,23 +149,24 @@ def finding(table: pd.DataFrame, metric: str, learns: bool) -> str:
             return f"{_shift(table[: rows[-1] + 1])}, with no clear change in {metric} at any β."
         return (
             f"β does nothing clear here: from {table['beta'].iloc[0]:g} to {table['beta'].iloc[-1]:g}, "
-            f"what the model keeps hardly moves, and {metric} does not clearly change."
+            f"the bottleneck's terms hardly move, and {metric} does not clearly change."
         )
-    changes = ", ".join(f"{row.change:+.3f} at β = {row.beta:g}" for row in clear.itertuples())
+    first_and_largest = clear.loc[clear.index.isin([clear.index[0], clear["change"].abs().idxmax()])]
+    changes = " and ".join(f"{row.change:+.3f} at β = {row.beta:g}" for row in first_and_largest.itertuples())
     if len(free := table[table["beta"] < clear["beta"].iloc[0]]) > 1:
         return f"{_shift(free)} with no clear change in {metric}, which then changes by {changes}."
-    return f"{_shift(table)}, and {metric} changes clearly by {changes}."
+    return f"{_shift(table)}, and changes {metric} by {changes}."
 
 
 def _shift(table: pd.DataFrame) -> str:
     """How the terms differ between the first row and the last."""
     first, last = table.iloc[0], table.iloc[-1]
     moves = [
-        f"{name} goes from {first[term]:.2f} to {last[term]:.2f} bits"
+        f"{name} from {first[term]:.2f} to {last[term]:.2f} bits"
         for term, name in TERMS.items()
         if term in table
     ]
-    return f"As β grows from {first['beta']:g} to {last['beta']:g}, {' and '.join(moves)}"
+    return f"Raising β from {first['beta']:g} to {last['beta']:g} takes {' and '.join(moves)}"
 
 
 def _in_bits(term: str, nats: float) -> float:

@@ -77,8 +77,8 @@ def test_a_sweep_is_queued_stopped_resumed_and_deleted_from_its_page(graph, monk
         checked(app)
         assert [record.status for record in records.listing()[0]] == [status] * 4 + ["finished"]
     worker.work()
-    (chart,) = checked(app).get("plotly_chart")
-    assert "β = 10" in chart.proto.spec and "Node" in chart.proto.spec
+    axes = [json.loads(chart.proto.spec)["data"][0]["x"] for chart in checked(app).get("plotly_chart")]
+    assert axes == [["0.01", "0.1", "0.5", "2", "10"]] * 2  # for the score and for the term
     button(app, "Yes, delete").click()
     assert button(checked(app), "Run the sweep") and len(records.listing()[0]) == 1
 

@@ -91,7 +91,7 @@ def test_a_sweep_repeats_the_run_with_its_seed_and_changes_and_finds_what_beta_c
         assert 2**row.hib == pytest.approx(np.exp(other.history()["hib"][row.epoch - 1]))
         assert bottleneck.find(other.record).id == bottleneck.find(run.record).id
         assert bottleneck.made_by_sweep(other.record) == (other.id != run.id)
-    assert table["verdict"].iloc[-1] == "lower" and f"{table['change'].iloc[-1]:+.3f} at β = 1." in finding
+    assert table["verdict"].iloc[-1] == "lower" and f"{table['change'].min():+.3f} at β" in finding
 
     assert cli_json("bottleneck", run.id)["beta"]["finding"] == finding
     assert len(records.listing()[0]) == 5 and len(studies.listing()[0]) == 1
@@ -107,13 +107,13 @@ def test_on_noise_the_bottleneck_has_nothing_to_trade(queue_here):
     ("hib", "verdicts", "words"),
     [
         ([8, 7.9, 7.7], "tie tie tie", "β does nothing clear here: from 0 to 1"),
-        ([8, 2, 7.9], "tie tie tie", "HIB goes from 8.00 to 2.00 bits, with no clear change"),
+        ([8, 2, 7.9], "tie tie tie", "HIB from 8.00 to 2.00 bits, with no clear change"),
         (
             [8, 4, 2],
             "tie tie lower",
             "to 4.00 bits with no clear change in AUC, which then changes by -0.200",
         ),
-        ([8, 4, 2], "tie higher lower", "clearly by +0.100 at β = 0.1, -0.200 at β = 1."),
+        ([8, 4, 2], "tie higher lower", "changes AUC by +0.100 at β = 0.1 and -0.200 at β = 1."),
     ],
 )
 def test_the_finding_on_beta_says_what_the_table_holds(hib, verdicts, words):
@@ -125,7 +125,7 @@ def test_sgib_has_a_curve_with_or_without_labels_and_other_methods_say_why_not(q
     table, metric, finding = bottleneck.sweep(
         gibcore.train(make_graph(60, labels=0), "sgib", epochs=2, width=8)
     )
-    assert table["beta"].tolist() == [0, 0.1, 0.5, 2, 10] and table["node_node"].between(-0.1, 1).all()
+    assert table["beta"].tolist() == [0.01, 0.1, 0.5, 2, 10] and table["node_node"].between(-0.1, 1).all()
     assert metric == "" and "no score" in finding
     with pytest.raises(gibcore.GibError, match="no β to vary"):
         bottleneck.sweep(gibcore.train(make_graph(), "vote"))

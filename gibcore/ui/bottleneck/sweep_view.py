@@ -1,9 +1,11 @@
 """A run's sweep over β: starting it, and a slider that moves through its runs."""
 
+import pandas as pd
 import streamlit as st
 
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.figures import sampled
+from gibcore.figures.svg import INK
 from gibcore.results.comparison import LEAST_CHANGE
 from gibcore.results.selection import Curve
 from gibcore.runs import queue
@@ -21,6 +23,7 @@ AXES = {
     "hib": "HIB in bits: how much the messages carry",
     "node_node": "Node–node term in bits: what two views of a node share",
 }
+BITS_AXIS = {"autorangeoptions": {"include": [0, 0.1]}}  # so that a tiny shift looks tiny
 
 
 def show(run: Run) -> None:
@@ -98,9 +101,7 @@ def _result(run: Run, curve: Curve, done: list[records.Record]) -> None:
     table = curve.table
     terms = [term for term in AXES if term in table]
     if not run.has("probability"):
-        for column, term in zip(st.columns(2, gap="medium"), terms, strict=False):
-            with column:
-                _chart(curve, term, None, 300)
+        _against_beta(curve, terms)
     else:
         bar = st.container(horizontal=True, vertical_alignment="bottom")
         betas = [f"{beta:g}" for beta in table["beta"]]
@@ -117,7 +118,7 @@ def _result(run: Run, curve: Curve, done: list[records.Record]) -> None:
             subgraph_view.picture(done[row].id, run.graph, figure, choice, "first")
         with right:
             for term in terms:
-                _chart(curve, term, row, 460 // len(terms))
+                _against_term(curve, term, row, 460 // len(terms))
     _notes(curve, terms)
 
 
@@ -128,21 +129,33 @@ def _edge_values(run: Run, record: records.Record) -> EdgeValues:
     return EdgeValues(run.graph, other.array("probability"), variance)
 
 
-def _chart(curve: Curve, term: str, marked: int | None, height: int) -> None:
-    """The score against a term, with a point for each β. Without a score, the term against β."""
-    table = curve.table
-    names = [f"β = {beta:g}" for beta in table["beta"]]
-    if not curve.metric:
-        figure = charts.lines({"": (names, table[term])}, AXES[term], "Bits", height)
-        return charts.show(figure, f"sweep_{term}")
-    metric = curve.metric[0].upper() + curve.metric[1:]
-    figure = charts.lines({"": (table[term], table["score"], table["margin"])}, AXES[term], metric, height)
-    hover = f"%{{hovertext}}<br>%{{x:.3f}} bits, {curve.metric} %{{y:.3f}}<extra></extra>"
-    figure.update_traces(hovertext=names, hovertemplate=hover, error_y={"color": charts.GREY})
-    for row in range(len(table)) if marked is None else [marked]:
-        x, y = table[term].iloc[row], table["score"].iloc[row]
-        figure.add_annotation(x=x, y=y, text=names[row], ax=0, ay=-26, arrowcolor=charts.ORANGE)
-        figure.add_scatter(x=[x], y=[y], marker={"color": charts.ORANGE, "size": 11}, hoverinfo="skip")
+def _against_beta(curve: Curve, terms: list[str]) -> None:
+    """A chart for the score, if there is one, and for each term."""
+    table, grid = curve.table, st.grid(2, min_column_width=380, gap="medium")
+    betas = [f"{beta:g}" for beta in table["beta"]]
+    series: dict[str, charts.Series] = (
+        {"score": (betas, table["score"], table["margin"])} if curve.metric else {}
+    )
+    for name, line in (series | {term: (betas, table[term]) for term in terms}).items():
+        title, _, about = AXES.get(name, f"Test {curve.metric}: higher is better").partition(": ")
+        axis = {"tickformat": ".3f"} | ({} if name == "score" else BITS_AXIS)
+        with grid.container(gap=None):
+            charts.heading(title, f"{about.capitalize()}.")
+            figure = charts.lines({"": line}, "β", title, xaxis={"type": "category"}, yaxis=axis)
+            charts.show(figure, f"sweep_{name}")
+
+
+def _against_term(curve: Curve, term: str, marked: int, height: int) -> None:
+    """The score against a term, with a point for each β. Without a score, β against the term."""
+    table, names = curve.table, [f"β = {beta:g}" for beta in curve.table["beta"]]
+    line = (table[term], table["score"], table["margin"]) if curve.metric else (table[term], pd.Series(names))
+    title = curve.metric and f"Test {curve.metric}"
+    figure = charts.lines({"": line}, AXES[term], title, height, xaxis=BITS_AXIS)
+    figure.update_traces(hovertext=names, error_y={"color": charts.GREY})
+    x, y = line[0].iloc[marked], line[1].iloc[marked]
+    tag = {"bgcolor": charts.ORANGE, "arrowcolor": charts.ORANGE, "font": {"color": INK}}
+    figure.add_annotation(x=x, y=y, text=names[marked], ax=0, ay=-26, **tag)
+    figure.add_scatter(x=[x], y=[y], marker={"color": charts.ORANGE, "size": 11}, hoverinfo="skip")
     charts.show(figure, f"sweep_{term}")
 
 
@@ -161,4 +174,6 @@ def _notes(curve: Curve, terms: list[str]) -> None:
         f"of the change from the smallest β. A change counts as clear if it exceeds that and {LEAST_CHANGE}."
     )
     terms_are = "A term is its mean over the training steps of the epoch that was kept."
+    if "node_node" in terms:
+        terms_are += " This one is a lower bound, found by a critic that a short run hardly trains."
     st.caption(terms_are + scores * bool(curve.metric))

@@ -55,12 +55,12 @@ def begin(title: str, about: str) -> DeltaGenerator:
     return beside
 
 
-def go(page: str, **parameters: Any) -> NoReturn:
+def go(page: str, /, **parameters: Any) -> NoReturn:
     url.leave()
     st.switch_page(_page(page), query_params=parameters)
 
 
-def link(page: str, label: str, **parameters: Any) -> None:
+def link(page: str, label: str, /, **parameters: Any) -> None:
     st.page_link(
         _page(page),
         label=label,
