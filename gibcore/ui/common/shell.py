@@ -17,7 +17,7 @@ ASSETS = storage.APP / "assets"
 SECTIONS = {
     "": ("home", "datasets", "rank"),
     "Train a model": ("train", "runs"),
-    "Explore a run": ("results", "edges", "embeddings", "export"),
+    "Explore a run": ("results", "edges", "subgraphs", "bottleneck", "embeddings", "export"),
     "Compare methods": ("compare", "studies"),
 }
 PAGES = tuple(name for names in SECTIONS.values() for name in names)
@@ -55,12 +55,12 @@ def begin(title: str, about: str) -> DeltaGenerator:
     return beside
 
 
-def go(page: str, **parameters: Any) -> NoReturn:
+def go(page: str, /, **parameters: Any) -> NoReturn:
     url.leave()
     st.switch_page(_page(page), query_params=parameters)
 
 
-def link(page: str, label: str, **parameters: Any) -> None:
+def link(page: str, label: str, /, **parameters: Any) -> None:
     st.page_link(
         _page(page),
         label=label,
