@@ -5,8 +5,10 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from gibcore.errors import unknown
+from gibcore.evaluation import node_types
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import Z, curves
+from gibcore.evaluation.node_types import ALL, Numbers
 from gibcore.features.logistic import fit_logistic
 from gibcore.graph.graph import Graph
 
@@ -27,8 +29,13 @@ def pool(graph: Graph, among: str) -> np.ndarray:
 
 
 def eligible(graph: Graph, label: int, among: str) -> np.ndarray:
-    """Nodes not known to carry a label."""
-    return np.flatnonzero(pool(graph, among) & ~graph.labels[:, label])
+    """Nodes not known to carry a label, of the types that do."""
+    return np.flatnonzero(pool(graph, among) & open_pairs(graph, labels=label))
+
+
+def open_pairs(graph: Graph, nodes: Numbers = ALL, labels: Numbers = ALL) -> np.ndarray:
+    """(nodes, labels) bool: the node is not known to have the label, but could."""
+    return node_types.may_have(graph, nodes, labels) & ~graph.labels[:, labels][nodes]
 
 
 def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np.ndarray:
@@ -36,7 +43,7 @@ def new_labels(graph: Graph, node: int, probability: np.ndarray, top: int) -> np
 
     A term is left out if a more specific one is listed that is at least half as probable.
     """
-    best = best_first(probability, np.flatnonzero(~graph.labels[node]), top)
+    best = best_first(probability, np.flatnonzero(open_pairs(graph, node)), top)
     if graph.ontology is None:
         return best
     above = graph.ontology.ancestors[best]
@@ -58,7 +65,7 @@ def overlooked(probability: np.ndarray, missing_share: float) -> np.ndarray:
 
 
 def calibration(recorded: np.ndarray, probability: np.ndarray, missing_share: float) -> np.ndarray:
-    """The intercept and slope that make the logits of held-out (n, C) probabilities honest (Platt, 1999).
+    """The intercept and slope that make the logits of held-out probabilities honest (Platt, 1999).
 
     A label that is not `recorded` may be missing, so its target is soft, and refined in turn with the fit.
     """

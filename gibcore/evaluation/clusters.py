@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from gibcore.evaluation import node_types
 from gibcore.features.axes import principal_axes
 from gibcore.graph.graph import Features, Graph
 
@@ -83,15 +84,17 @@ def testable(graph: Graph, learned_from: np.ndarray | None = None) -> np.ndarray
 def enrichment(graph: Graph, members: np.ndarray, learned_from: np.ndarray | None = None) -> pd.DataFrame:
     """Each label's share among the `testable` members against all testable nodes, most enriched first.
 
-    `q` is a one-sided hypergeometric p-value after Benjamini–Hochberg correction.
+    Only the types of node that may have a label count for it, or any group of drugs would be enriched for
+    every label of drugs. `q` is a one-sided hypergeometric p-value after Benjamini–Hochberg correction.
     """
     from scipy.stats import false_discovery_control, hypergeom
 
     counted = testable(graph, learned_from)
-    members, labelled = members[counted[members]], counted.sum()
+    members = members[counted[members]]
+    drawn, labelled = (node_types.may_have(graph, nodes).sum(axis=0) for nodes in (members, counted))
     inside, overall = graph.labels[members].sum(axis=0), graph.labels[counted].sum(axis=0)
-    share, expected = inside / max(len(members), 1), overall / max(labelled, 1)
-    p = np.nan_to_num(hypergeom.sf(inside - 1, labelled, overall, len(members)), nan=1.0).clip(0, 1)
+    share, expected = inside / drawn.clip(min=1), overall / labelled.clip(min=1)
+    p = np.nan_to_num(hypergeom.sf(inside - 1, labelled, overall, drawn), nan=1.0).clip(0, 1)
     table = pd.DataFrame(
         {
             "label": graph.label_names,

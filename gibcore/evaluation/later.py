@@ -66,13 +66,14 @@ def score(
 ) -> Evaluation:
     """Score (N, C) `probabilities` on the (N, C) `later` labels, of which only the labels `named` count.
 
-    A label's candidates are the nodes not known to have it. Fmax is taken over the nodes that gained a label,
-    and over all labels of the right size: leaving out those that gained little would hide false calls.
+    A label's candidates are the nodes of its members' types that are not known to have it. Fmax is taken
+    over the nodes that gained a label, and over all labels of the right size: leaving out those that gained
+    little would hide false calls.
     """
     sizes = graph.labels[~graph.blank].sum(axis=0)
     largest = np.inf if scope.max_size is None else scope.max_size
     columns = np.flatnonzero(named & (sizes >= scope.min_size) & (sizes <= largest))
-    open_pairs = ~graph.labels[:, columns] & candidates.pool(graph, scope.among)[:, None]
+    open_pairs = candidates.open_pairs(graph, labels=columns) & candidates.pool(graph, scope.among)[:, None]
     gained = later[:, columns] & open_pairs
     counts = gained.sum(axis=0)
     scored = np.flatnonzero((counts >= scope.min_gained) & (counts < open_pairs.sum(axis=0)))

@@ -83,16 +83,15 @@ def trustworthiness(points: np.ndarray, xy: np.ndarray, probes: int = 300) -> fl
 
 
 def nearest(
-    embeddings: np.ndarray, node: int, blank: np.ndarray, most: int = 10
+    embeddings: np.ndarray, node: int, left_out: np.ndarray, most: int = 10
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nodes most like `node` in the full embedding, and their cosine similarities.
 
-    `blank` marks the nodes of which nothing is known. They all get the same embedding, which is no likeness,
-    so they neither have nearest nodes nor are any.
+    The nodes that are `left_out` neither have nearest nodes nor are any.
     """
     length = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings)).clip(min=1e-12)
     similarity = embeddings @ embeddings[node] / (length * length[node])
-    others = np.flatnonzero(~blank & ~blank[node])
+    others = np.flatnonzero(~left_out & ~left_out[node])
     others = others[others != node]
     nodes = others[smallest(-similarity[others], most)]
     return nodes, similarity[nodes]

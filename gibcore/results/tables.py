@@ -8,11 +8,22 @@ import numpy as np
 import pandas as pd
 
 from gibcore.errors import GibError, unknown
-from gibcore.evaluation import candidates, clusters, labels, networks, slices, transfer, trust
+from gibcore.evaluation import (
+    candidates,
+    clusters,
+    labels,
+    networks,
+    node_types,
+    projection,
+    slices,
+    transfer,
+    trust,
+)
 from gibcore.evaluation.candidates import NEW_LABELS
 from gibcore.evaluation.edges import smallest
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part, part_names
+from gibcore.results import known_members
 from gibcore.results.output import Output
 
 LISTED = 100
@@ -100,6 +111,7 @@ class Results(Output):
         """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each.
 
         They are `among` all nodes, the `labelled` or the `unlabelled`. `unlabelled_only` means the last.
+        If nodes have types, only those of the label's known members are listed.
         `chance` is how likely the node truly has the label, if a fifth of the labelled nodes' labels are
         missing. `expected_hits` adds the chances up, down to that row.
         """
@@ -133,6 +145,42 @@ class Results(Output):
     def explanations(self, label: str) -> pd.DataFrame:
         """`explain` for every node."""
         return self._explained(label, None)
+
+    def members_behind(
+        self, node: object, label: str, neighbours: int = known_members.NEIGHBOURS
+    ) -> pd.DataFrame:
+        """The label's known members that lie behind the `neighbours` which raise a node's logit most.
+
+        A row is a path from a `member` through a `neighbour`. `neighbour_contribution` is what the neighbour
+        adds to the node's logit. `member_contribution` is what the member added to the neighbour's logit, one
+        layer earlier, and is empty if the neighbour relays nothing. The one is no sum of the other.
+        """
+        from gibcore.results import explanations  # late, since it loads PyTorch
+
+        if neighbours < 1:
+            raise GibError(f"Ask for at least 1 neighbour, not {neighbours}.")
+        why = explanations.of(self, self.graph.number_of(str(node)), self.label_number(label))
+        paths = known_members.table(why, neighbours)
+        steps = [
+            self.graph.table(paths[end].to_numpy(), end)
+            .reset_index(drop=True)
+            .join(paths[f"{end}_contribution"])
+            for end in ("neighbour", "member")
+        ]
+        return pd.concat(steps, axis=1)
+
+    def nearest(self, node: object, most: int = 10) -> pd.DataFrame:
+        """The nodes of its own type that are most like `node`, with the cosine `similarity` of the embeddings.
+
+        It is indexed by node number.
+        """
+        if most < 1:
+            raise GibError(f"Ask for at least 1 node, not {most}.")
+        graph, number = self.graph, self.graph.number_of(str(node))
+        # Nodes of which nothing is known all get the same embedding, which is no likeness.
+        left_out = graph.blank | ~graph.of_same_type(np.array([number]))
+        nodes, similarity = projection.nearest(self.array("embeddings"), number, left_out, most)
+        return graph.table(nodes).assign(similarity=similarity)
 
     def networks(self) -> pd.DataFrame:
         """For each label and network, the `lift` of members' logits through its edges, and its `share`.
@@ -217,8 +265,9 @@ class Results(Output):
     def _calibration(self) -> np.ndarray:
         nodes = np.flatnonzero(np.isin(self.array("split"), (Part.VAL, Part.TEST)))
         nodes = nodes[clusters.sample_rows(len(nodes), candidates.CALIBRATION_CELLS // self.graph.num_labels)]
+        possible = node_types.may_have(self.graph, nodes)
         return candidates.calibration(
-            self.graph.labels[nodes], self.probabilities(nodes), self._missing_share
+            self.graph.labels[nodes][possible], self.probabilities(nodes)[possible], self._missing_share
         )
 
     @property
@@ -228,19 +277,20 @@ class Results(Output):
     def _candidates(self, label: int, most: int | None, among: str) -> pd.DataFrame:
         """Indexed by node number."""
         graph, split, held_out = self._scored
-        score, truth, test = (
-            self.probabilities((slice(None), label)),
-            graph.labels[:, label],
-            split == Part.TEST,
-        )
+        score, truth = self.probabilities((slice(None), label)), graph.labels[:, label]
+        possible = node_types.may_have(graph, labels=label)
+        test = possible & (split == Part.TEST)
         eligible = candidates.eligible(graph, label, among)
         nodes = candidates.best_first(score, eligible, most)
         thresholds = score[nodes]
         if self.has("missing_mix"):  # then the held-out scores have another scale, and are matched by rank
-            thresholds = np.sort(held_out[:, label])[np.searchsorted(np.sort(score), thresholds)]
+            thresholds = np.sort(held_out[possible, label])[
+                np.searchsorted(np.sort(score[possible]), thresholds)
+            ]
         found = on_test = candidates.precision_at(truth[test], held_out[test, label], thresholds)
         if final := self._final:
-            found = candidates.precision_at(truth[final.scored], score[final.scored], score[nodes])
+            scored = possible & final.scored
+            found = candidates.precision_at(truth[scored], score[scored], score[nodes])
         chance = score[nodes]
         if not self.has("missing_mix"):  # whose probabilities are such chances already
             chance = candidates.chance(chance, graph.labelled[nodes], self._calibration, self._missing_share)
