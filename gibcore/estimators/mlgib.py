@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from gibcore.estimators.base import Estimator
-from gibcore.figures.diagram import Diagram
-from gibcore.results import figures
+from gibcore.figures.figure import Figure
+from gibcore.results import figures, known_members
 
 
 class MLGIB(Estimator):
@@ -61,6 +61,8 @@ class MLGIB(Estimator):
     ) -> pd.DataFrame:
         """The nodes that are not known to carry a label, most probable first.
 
+        If nodes have types, only those of the label's known members are listed.
+
         Args:
             label: One of `labels_`.
             most: How many to list. By default, all.
@@ -87,20 +89,48 @@ class MLGIB(Estimator):
         """
         return self._with_own_ids(self._fitted.explain(self._text_id(node), str(label)))
 
-    def plot(self, node: Hashable, label: Hashable) -> Diagram:
+    def members_behind(
+        self, node: Hashable, label: Hashable, neighbours: int = known_members.NEIGHBOURS
+    ) -> pd.DataFrame:
+        """The label's known members behind one prediction, such as the films behind a film's users.
+
+        Args:
+            node: Its id, or a name or alias.
+            label: One of `labels_`.
+            neighbours: How many to follow, of those that raise the node's logit most.
+
+        Returns:
+            A row for each path from a `member` through a `neighbour`. `neighbour_contribution` is that of
+            `explain`. `member_contribution` is what the member added to the neighbour's own logit, one layer
+            earlier. It is no part of a sum that gives the first.
+        """
+        table = self._fitted.members_behind(self._text_id(node), str(label), neighbours)
+        return table.assign(**{end: self._own_ids(table[end]) for end in ("neighbour", "member")})
+
+    def plot(self, node: Hashable, label: Hashable) -> Figure:
         """A figure of the neighbours that add most to, or take most from, one prediction.
 
+        If most neighbours are of a type that the label is not about, the known members behind them are drawn.
         It shows itself in a notebook, and its `save(path)` writes SVG or GraphML.
         """
-        return figures.explanation(self._fitted, self._text_id(node), str(label))
+        from gibcore.results import explanations  # late, since it loads PyTorch
+
+        results, text = self._fitted, self._text_id(node)
+        number, column = results.graph.number_of(text), results.label_number(str(label))
+        if known_members.through_other_type(results.graph, number, column):
+            return known_members.figure(explanations.of(results, number, column))
+        return figures.explanation(results, text, str(label))
 
     def _text_id(self, node: Hashable) -> str:
         ids = self._fitted.graph.node_ids
         return ids[self.node_ids_.get_loc(node)] if node in self.node_ids_ else str(node)
 
+    def _own_ids(self, ids: pd.Series) -> pd.Index:
+        return self.node_ids_[self._fitted.graph.node_ids.get_indexer(ids)]
+
     def _with_own_ids(self, table: pd.DataFrame) -> pd.DataFrame:
         table, ids = table.reset_index(drop=True), self._fitted.graph.node_ids
-        table["node"] = self.node_ids_[ids.get_indexer(table["node"])]
+        table["node"] = self._own_ids(table["node"])
         if "source" in table:
             numbers = ids.get_indexer(table["source"].where(table["part"] == "neighbour"))
             # As objects, or the gaps would turn integers into floats.

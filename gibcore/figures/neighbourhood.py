@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gibcore.evaluation import node_types
 from gibcore.evaluation.edges import EdgeValues
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.subgraph import Subgraph, undrawn
-from gibcore.figures import layout, svg
+from gibcore.figures import layout, svg, tree
 from gibcore.figures.figure import Figure
 from gibcore.figures.svg import BLUE, GREY, ORANGE, Key
 from gibcore.figures.text import clipped, text_width, told_apart
@@ -17,11 +18,12 @@ from gibcore.graph.graph import Graph
 
 WIDTH = 600
 REST = -1  # the number of the node that stands for all of the centre's undrawn neighbours
-LEVEL_NAMES = 14  # with more neighbours, or further rings, names run outwards like spokes
-LETTER, LINE = 6, 11  # the width of a spoke's letter, and the room that a spoke needs on its ring
+LEVEL_NAMES = 14  # with more neighbours in one ring, names run outwards like spokes
+FURTHER_EDGES = 48  # beyond the first hop; about as many as leave room for the legend on a small screen
+LETTER, ROW = 5.5, 13  # the usual width of a small letter, and the height of a row of the tree
 CLEARANCE = 50  # how far from the centre an edge between two other nodes passes
 BOW = 0.12  # the bend that parts an edge from its reverse
-GREEN, PURPLE, PALE = "#009e73", "#aa3377", "#b4b8c0"
+GREEN, PURPLE, PALE, SAND = "#009e73", "#aa3377", "#b4b8c0", "#b59f6b"
 RAMP = np.array([(33, 102, 172), (146, 160, 178), (230, 140, 0)])  # blue to orange; shows on light and dark
 FORMATS = {"contribution": "{:+.3f}", "probability": "{:.3g}", "variance": "{:.3g}"}
 
@@ -48,33 +50,33 @@ def figure(
         hop=subgraph.nodes["hop"],
         labels=label_lists(graph, numbers, first=label) if graph.num_labels else "",
     )
-    spokes = len(nodes) > LEVEL_NAMES + 1 or nodes["hop"].max() > 1
-    notes = graph.num_labels > 0 and label is None and not spokes
+    as_tree = nodes["hop"].max() > 1
+    crowded = len(nodes) > LEVEL_NAMES + 1 or as_tree
+    notes = graph.num_labels > 0 and label is None and not crowded
     rest, placed, parents = undrawn(subgraph, edges), nodes, subgraph.nodes["parent"]
     if has_rest := measure == "contribution" and len(undrawn(subgraph, subgraph.edges)) > 0:
         stand_in = pd.DataFrame({"name": f"{len(rest):,} more", "hop": 1, "labels": ""}, [REST])
         placed, parents = pd.concat([nodes, stand_in]), pd.concat([parents, pd.Series({REST: numbers[0]})])
-    every_place, height = _on_rings(placed, parents, spokes, notes)
+    every_place, height = _as_tree(placed, parents) if as_tree else _on_ring(placed, parents, crowded, notes)
     kinds, colours = _kinds(graph, numbers, label)
     rings = every_place.loc[numbers].assign(colour=[colours[kind] for kind in kinds])
     rings = rings[(rings["hop"] == 0) | rings.index.isin(edges["source"])]
-    rings = rings.assign(fits=_name_fits(rings))
-    drawn = {node.Index: _node(node, spokes, height) for node in rings.itertuples()}
+    drawn = {node.Index: _node(node, crowded, height) for node in rings.itertuples()}
 
     layers = subgraph.edges["layer"]
     variances = values.variance_range(layers.max()) if len(layers) else None
-    scale = _Scale(measure, subgraph.edges[measure].abs().max(), 6.0 if spokes else 9.0, variances)
+    scale = _Scale(measure, subgraph.edges[measure].abs().max(), 6.0 if crowded else 9.0, variances)
     pairs = set(zip(edges["source"], edges["target"], strict=True))
     # The arrows into the centre come last, so that they lie on top and take the click.
     edges = edges.sort_values("hop", ascending=False, kind="stable")
     lines = [_edge(edge, rings, scale, (edge.target, edge.source) in pairs) for edge in edges.itertuples()]
 
     if has_rest:
-        drawn[REST], line = _rest(every_place.loc[REST], rest, scale, spokes, height)
+        drawn[REST], line = _rest(every_place.loc[REST], rest, scale, height)
         lines.append(line)
 
     keys = [Key(kind, "circle", colour) for kind, colour in colours.items() if kind in kinds]
-    keys += [Key("Labels seen", "circle"), Key("Not seen", "diamond")]
+    keys += [Key("Labels used", "circle"), Key("Not used", "diamond")]
     if edges["random"].any():
         keys.append(Key("Random", "line", dash="dashed"))
     edges = edges.join(values.attributes(edges.index.to_numpy()))
@@ -147,66 +149,70 @@ def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[np.ndarr
     else:
         yes, no = "Labelled", ""
         kind = np.full(len(nodes), yes)
-    return np.where(graph.labelled[nodes], kind, "Unlabelled"), {yes: GREEN, no: PURPLE, "Unlabelled": PALE}
+    kind = np.where(graph.labelled[nodes], kind, "Unlabelled")
+    colours = {yes: GREEN, no: PURPLE, "Unlabelled": PALE}
+    alike = (
+        graph.of_same_type(nodes[:1])[nodes] if label is None else node_types.may_have(graph, nodes, label)
+    )
+    if not alike.all():
+        others = f"Type: {clipped(node_types.names(graph, nodes[~alike]), 30)}"
+        kind, colours = np.where(alike, kind, others), colours | {others: SAND}
+    return kind, colours
 
 
-def _on_rings(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool) -> tuple[pd.DataFrame, int]:
-    """The nodes with positions around (0, 0), a `text` and a `note`, and the picture's height."""
+def _on_ring(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool) -> tuple[pd.DataFrame, int]:
+    """The nodes with positions around (0, 0) and what to write where, and the picture's height."""
     names = told_apart(nodes["name"], 14 if spokes else 20)
     note = [clipped(labels, 19) if notes else "" for labels in nodes["labels"]]
-    longest = max(text_width(text, 11) for text in [*names, *note])
-    outer = min(WIDTH / 2 - 20 - min(longest, 130), 250 if spokes else 166)
-    # Rings lie far enough apart for the names that run from one towards the next.
-    hops = max(nodes["hop"].max(), 1)
-    gap = min(max(longest + 18, 0.38 * outer), outer / hops)
-    inner_names = told_apart(nodes["name"], int((gap - 18) / LETTER))
-    radius = (outer - gap * (hops - nodes["hop"])) * (nodes["hop"] > 0)
-    angle = layout.angles_around_root(parents)
-    rings = nodes.assign(
-        angle=angle,
-        radius=radius,
-        x=radius * np.sin(angle),
-        y=-radius * np.cos(angle),
-        text=np.where(nodes["hop"].between(1, hops - 1), inner_names, names),
-        note=note,
+    longest = min(max(text_width(text, 11) for text in [*names, *note]), 130)
+    outer = min(WIDTH / 2 - 20 - longest, 250 if spokes else 166)
+    radius, angle = outer * nodes["hop"], layout.angles_around_root(parents)
+    ring = nodes.assign(
+        x=radius * np.sin(angle), y=-radius * np.cos(angle), text=names, note=note, angle=angle, spoke=spokes
     )
-    margin = 20 + min(longest, 130) if spokes else 44 if notes else 32
-    return rings, round(2 * (outer + margin))
+    margin = 20 + longest if spokes else 44 if notes else 32
+    return ring, round(2 * (outer + margin))
 
 
-def _name_fits(nodes: pd.DataFrame) -> pd.Series:
-    """Whether each name has room on its ring."""
-    fits = pd.Series(False, nodes.index)
-    for radius, ring in nodes.sort_values("angle", kind="stable").groupby("radius"):
-        taken: list[float] = []
-        for node, along in (ring["angle"] * radius).items():
-            if not taken or min(along - taken[-1], taken[0] + 2 * np.pi * radius - along) >= LINE:
-                taken.append(along)
-                fits[node] = True
-    return fits
+def _as_tree(nodes: pd.DataFrame, parents: pd.Series) -> tuple[pd.DataFrame, int]:
+    """Like `_on_ring`, with a column on either side for each hop. Rings would be twice as high."""
+    place, hops = tree.on_both_sides(parents), nodes["hop"].max()
+    names = told_apart(nodes["name"], 24)
+    longest = min(max(text_width(text, 11) for text in names), 130)
+    gap = (WIDTH / 2 - 12 - longest) / hops
+    outermost = nodes["hop"] == hops
+    placed = nodes.assign(
+        x=place["side"] * nodes["hop"] * gap,
+        y=place["row"] * ROW,
+        text=np.where(outermost, names, told_apart(nodes["name"], int(1.1 * gap / LETTER))),
+        note="",
+        # A name stands above its node if children are in the way, and otherwise beyond it.
+        angle=(place["side"] * np.pi / 2).mask(nodes.index.isin(parents), 0),
+        spoke=False,
+    )
+    return placed, round(2 * placed["y"].abs().max() + 60)
 
 
-def _node(node: Any, spokes: bool, height: float) -> svg.Node:
+def _node(node: Any, crowded: bool, height: float) -> svg.Node:
     if node.hop == 0:
         radius, name = 17.0, svg.Name(node.text, font_size=14, bold=True)
-    elif spokes:
+    elif crowded:
         radius, font_size = (6.5, 12) if node.hop == 1 else (4.5, 11)
-        name = svg.Name(node.text, angle=node.angle, spoke=True, font_size=font_size, hidden=not node.fits)
+        name = svg.Name(node.text, angle=node.angle, spoke=node.spoke, font_size=font_size)
     else:
         radius, name = 10, svg.Name(node.text, node.note, node.angle)
-    seen = "The model saw these labels." if node.labels_visible else "The model did not see its labels."
-    tooltip = f"{node.name}\n{clipped(node.labels, 200)}\n{seen}" if node.labels else node.name
+    used = "The model used these labels." if node.labels_visible else "The model used no label of this node."
+    tooltip = f"{node.name}\n{clipped(node.labels, 200)}\n{used}" if node.labels else node.name
     shape = "circle" if node.labels_visible else "diamond"
     return svg.Node(WIDTH / 2 + node.x, height / 2 + node.y, shape, radius, node.colour, name, tooltip)
 
 
-def _rest(
-    place: pd.Series, edges: pd.DataFrame, scale: _Scale, spokes: bool, height: float
-) -> tuple[svg.Node, svg.Edge]:
+def _rest(place: pd.Series, edges: pd.DataFrame, scale: _Scale, height: float) -> tuple[svg.Node, svg.Edge]:
     """One node and one arrow for all of these `edges`."""
     total, centre = float(edges["contribution"].sum()), int(edges["target"].iloc[0])
     tooltip = f"The neighbours that are not drawn: {len(edges):,}\ncontribution {total:+.3f}"
-    name = svg.Name(place["text"], "" if spokes else f"{total:+.2f}", place["angle"], spokes, bold=True)
+    note = "" if place["spoke"] else f"{total:+.2f}"
+    name = svg.Name(place["text"], note, place["angle"], place["spoke"], bold=True)
     node = svg.Node(WIDTH / 2 + place["x"], height / 2 + place["y"], "square", 12, GREY, name, tooltip)
     width = min(scale.width(total), 2.5 * scale.widest)  # any wider, and it would cover the centre
     return node, svg.Edge(REST, centre, width, scale.colour(total, np.nan), 0.9, 0, tooltip, arrow=True)
@@ -242,6 +248,9 @@ def _bend(start: np.ndarray, end: np.ndarray, has_reverse: bool) -> float:
     length = np.hypot(*along)
     left_of_centre = (start[0] * along[1] - start[1] * along[0]) / length
     passes_centre = start @ along < 0 < end @ along
+    if abs(along[0]) < 1:  # in one column, where a straight line would cross the nodes in between
+        outwards = np.sign(start[0] * along[1])
+        return float(outwards * (3 + outwards * has_reverse) * min(BOW, 20 / length))
     if not passes_centre or abs(left_of_centre) >= CLEARANCE:
         return BOW if end.any() and (has_reverse or not start.any()) else 0
     if left_of_centre >= 0:

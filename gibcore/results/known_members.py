@@ -5,19 +5,25 @@ the user's logit, one layer earlier. What the user sends on is not linear in tha
 contributions are never added up to the user's.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from gibcore.evaluation import node_types
-from gibcore.evaluation.subgraph import Into
+from gibcore.evaluation import node_types, subgraph
+from gibcore.figures import neighbourhood
+from gibcore.figures.figure import Figure
 from gibcore.graph.graph import Graph
 
 if TYPE_CHECKING:
     from gibcore.results.explanations import Explanation
 
-NEIGHBOURS = 10  # that are followed by default
+NEIGHBOURS = 12  # that are followed by default
+NO_SUM = (
+    "Behind each neighbour stand the known members that change its own logit most. Their arrows are parts "
+    "of that logit, and don't add up to the arrow into the centre."
+)
 
 
 def through_other_type(graph: Graph, node: int, label: int) -> bool:
@@ -46,7 +52,7 @@ def behind(why: "Explanation", neighbour: int) -> pd.DataFrame:
     return edges.sort_values("contribution", ascending=False, kind="stable")
 
 
-def rings(why: "Explanation") -> Into:
+def rings(why: "Explanation") -> subgraph.Into:
     """The edges to draw. Behind a neighbour of another type, or one that relays nothing, stand members."""
 
     def into(node: int, hop: int) -> pd.DataFrame | None:
@@ -76,3 +82,13 @@ def table(why: "Explanation", neighbours: int) -> pd.DataFrame:
     ]
     kinds = {"neighbour": int, "neighbour_contribution": float, "member": int, "member_contribution": float}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+
+
+def figure(why: "Explanation") -> Figure:
+    """The neighbours that change the logit most, and the known members behind them."""
+    run = why.run
+    sample = subgraph.sample(why.node, rings(why), 2, NEIGHBOURS, further=neighbourhood.FURTHER_EDGES)
+    nodes = sample.nodes.index.to_numpy()
+    facts = pd.DataFrame({"labels_visible": run.visible(nodes, why.node)}, nodes)
+    drawn = neighbourhood.figure(run.edge_values, sample, facts, "contribution", why.label)
+    return replace(drawn, about=f"{drawn.about}. {NO_SUM}")

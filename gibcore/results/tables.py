@@ -170,7 +170,7 @@ class Results(Output):
         return pd.concat(steps, axis=1)
 
     def nearest(self, node: object, most: int = 10) -> pd.DataFrame:
-        """The nodes of its own type that are most like `node`, with the cosine `similarity` of the embeddings.
+        """The nodes of its own type that are most like `node`, with their cosine `similarity`.
 
         It is indexed by node number.
         """
@@ -304,13 +304,16 @@ class Results(Output):
             chance=chance,
             expected_hits=chance.cumsum(),
         )
-        if self.has("repeats"):
-            table["best_rank"], table["worst_rank"] = candidates.rank_range(
-                self.array("repeats")[:, :, label], eligible, nodes
-            )
+        table = table.assign(**self._rank_range(label, eligible, nodes))
         if graph.names.nodes is not None:
             table["description"] = graph.names.nodes["description"].array[nodes]
         return table
+
+    def _rank_range(self, label: int, eligible: np.ndarray, ranked: np.ndarray) -> dict[str, np.ndarray]:
+        if not self.has("repeats"):
+            return {}
+        best, worst = candidates.rank_range(self.array("repeats")[:, :, label], eligible, ranked)
+        return {"best_rank": best, "worst_rank": worst}
 
     def _explained(self, label: str, node: int | None) -> pd.DataFrame:
         from gibcore.results import explanations  # late, since it loads PyTorch

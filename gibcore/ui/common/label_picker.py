@@ -15,7 +15,12 @@ MOST_BUTTONS = 40  # in a list of the browser
 
 
 def choose(
-    bar: DeltaGenerator, graph: Graph, default: str | None = None, title: str = "Label", none: str = ""
+    bar: DeltaGenerator,
+    graph: Graph,
+    default: str | None = None,
+    title: str = "Label",
+    none: str = "",
+    width: int = 380,
 ) -> str:
     """Returns the label's id. If `none` is given, it is the first option, and stands for ""."""
     options = [*[""] * bool(none), *graph.label_names]
@@ -26,7 +31,7 @@ def choose(
         "label",
         options,
         default,
-        width=380,
+        width=width,
         format_func=lambda name: shown(name) or none,
     )
     if graph.ontology is not None:

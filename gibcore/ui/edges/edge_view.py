@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import streamlit as st
+from scipy.special import expit
 
+from gibcore.evaluation import node_types
 from gibcore.graph.graph import Graph
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, monitor, shell, url, widgets
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from gibcore.results.explanations import Explanation
 
 ARROWS = ("", "points this way", "points the other way", "points both ways")
+MANY_LABELS = 500  # with more, running the model for all of them takes too long for every click
 
 
 def move(graph: Graph, node: int, label: int | None = None) -> None:
@@ -71,10 +74,8 @@ def show(
         if run.lacks("model"):
             monitor.offer_again(run.record, "It cannot be run again without this edge.", "edge")
         elif source != target:
-            with st.spinner("Running the model without this edge…"):
-                from gibcore.results import model  # late, since it loads PyTorch
-
-                _effect(run, target, model.without_edge(run, source, target), label)
+            with st.spinner("Running the model without this edge…", show_time=True):
+                _effect(run, source, target, label)
 
 
 def sources(graph: Graph, positions: np.ndarray) -> list[str]:
@@ -108,6 +109,8 @@ def _labels(graph: Graph, source: int, target: int, label: int | None) -> None:
 
     lines = {"Shared labels": named(first & second)} if both else {}
     for node, own in {source: first & ~second, target: second & ~first}.items():
+        if not node_types.labelled_types(graph)[node]:
+            continue
         lines["Only " * bool(both) + graph.titles[node]] = (
             named(own) if graph.labelled[node] else ["unlabelled"]
         )
@@ -150,16 +153,32 @@ def edge_columns(run: Run) -> dict[str, object]:
     )
 
 
-def _effect(run: Run, target: int, without: np.ndarray, label: int | None) -> None:
-    before = run.probabilities(target)
-    table = pd.DataFrame(
-        {"label": run.graph.label_titles, "with": before, "without": without, "change": without - before}
-    )
+def _effect(run: Run, source: int, target: int, label: int | None) -> None:
+    from gibcore.results import explanations, model, what_if  # late, since they load PyTorch
+
+    graph = run.graph
     charts.heading(
-        f"{plain(run.graph.titles[target])}'s prediction without this edge",
+        f"{plain(graph.titles[target])}'s prediction without this edge",
         "The model is run again without it, so the other edges share its probability. That is why deleting "
         "an edge that supports a label can raise the prediction: the others may support it more. "
         "Inputs made from the whole graph stay as they were.",
+    )
+    place, may_skip = st.container(), graph.num_labels > MANY_LABELS and not run.lacks("explanations")
+    if may_skip and label is not None and not st.button(f"Show all {graph.num_labels:,} labels"):
+        labels = np.array([explanations.of(run, target, label).deciding_label])
+        without = expit([what_if.logit_without_edge(run, source, target, label)])
+        if graph.ontology is not None:
+            place.caption("This is the term's own score. A narrower term could overtake it, and so raise it.")
+    else:
+        labels, without = np.arange(graph.num_labels), model.without_edge(run, source, target)
+    before = run.probabilities(target)[labels]
+    table = pd.DataFrame(
+        {
+            "label": pd.Index(graph.label_titles)[labels],
+            "with": before,
+            "without": without,
+            "change": without - before,
+        }
     )
     columns = {
         "label": "Label",
@@ -167,5 +186,7 @@ def _effect(run: Run, target: int, without: np.ndarray, label: int | None) -> No
         "without": number("Without"),
         "change": number("Change", form="%+.3f"),
     }
-    rows = table.iloc[np.lexsort((-table["change"].abs(), table.index != label))]
-    widgets.table(rows, columns, "edge_effect", most=4)
+    with place:
+        widgets.table(
+            table.iloc[np.lexsort((-table["change"].abs(), labels != label))], columns, "edge_effect", most=4
+        )

@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 from scipy.special import expit
 
-from gibcore.evaluation import glossary
-from gibcore.evaluation.subgraph import Into
+from gibcore.evaluation import glossary, node_types
+from gibcore.results import known_members
 from gibcore.runs.results import Run
 from gibcore.runs.store import abilities
-from gibcore.ui.common import charts, widgets
+from gibcore.ui.common import charts, url, widgets
 from gibcore.ui.common.text import plain
 
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ ORIGINS = {
 }
 LOGIT = (
     "The logit is the log of the odds. Prior: how common the label is among nodes with as many other labels. "
-    "Own part: the node's features and its number of edges. Its labels: what the others that it is known to "
-    "have say about this one. All else comes along edges, and the table shows each neighbour's share."
+    "The node itself: its features and its number of edges. Its other labels: what those that it is known to "
+    "have say about this one. All else comes along edges, and the table shows each neighbour's contribution."
 )
-NAMED_LABELS = 4
+NAMED_LABELS = NAMED_MEMBERS = 4
 
 
 def load(run: Run, node: int, label: int) -> "Explanation":
@@ -44,37 +44,25 @@ def variance_means(run: Run) -> str:
     return glossary.VARIANCE if forecast else glossary.PUBLISHED_VARIANCE
 
 
-def rings(why: "Explanation") -> Into:
-    """A neighbour whose labels were seen relays nothing. Behind it stand further known members next to it."""
-
-    def into(node: int, hop: int) -> pd.DataFrame | None:
-        edges = why.into(node, hop)
-        if edges is not None or hop != 2:
-            return edges
-        edges = why.run.edge_values.into(node, 1)
-        further = ~edges["source"].isin(why.edges["source"])
-        members = edges[_is_member(why, edges["source"].to_numpy()) & further]
-        return members.assign(probability=np.nan, variance=np.nan, contribution=np.nan)
-
-    return into
-
-
 def total(why: "Explanation") -> None:
     graph = why.run.graph
     lines = [f"**{plain(graph.label_titles[why.label])}: probability {expit(why.logit):.2f}**"]
     if graph.labels[why.node, why.label]:
         lines.append(":gray[Known to have it. Predicted with this label hidden.]")
+    if not node_types.may_have(graph, why.node, why.label):
+        kind = plain(node_types.names(graph, np.array([why.node])))
+        lines.append(f":gray[No {kind} is known to have it, so this node is no candidate.]")
     if why.deciding_label != why.label:
         child = plain(graph.label_titles[why.deciding_label])
         lines.append(f":gray[It follows from the more specific {child}, whose parts are shown.]")
-    own_labels = f"its labels {why.own_labels.sum():+.2f}, " * bool(len(why.own_labels))
+    own_labels = f"its other labels {why.own_labels.sum():+.2f}, " * bool(len(why.own_labels))
     lines.append(
-        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, own part {why.own:+.2f}, {own_labels}"
+        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, the node itself {why.own:+.2f}, {own_labels}"
         f"neighbours **{why.received:+.2f}**"
     )
     st.markdown("  \n".join(lines), help=LOGIT)
     if len(why.own_labels):
-        st.caption(f"Its labels: {_own_labels(why)}.")
+        st.caption(f"Its other labels: {_own_labels(why)}.")
 
 
 def _own_labels(why: "Explanation") -> str:
@@ -82,6 +70,39 @@ def _own_labels(why: "Explanation") -> str:
     named, rest = parts.iloc[:NAMED_LABELS], parts.iloc[NAMED_LABELS:]
     texts = [f"{plain(why.run.graph.label_titles[label])} **{adds:+.2f}**" for label, adds in named.items()]
     return "; ".join(texts + [f"{len(rest)} more **{rest.sum():+.2f}**"] * bool(len(rest)))
+
+
+def members_behind(why: "Explanation") -> None:
+    """A row for each neighbour that raises the logit most, with the known members that it leads to."""
+    graph, leading = why.run.graph, known_members.leading_neighbours(why, known_members.NEIGHBOURS)
+    if leading.empty:
+        return
+    behind = [known_members.behind(why, neighbour) for neighbour in leading.index]
+    numbers = leading.index.to_numpy()
+    table = pd.DataFrame(
+        {
+            "through": graph.titles[numbers],
+            "contribution": leading.to_numpy(),
+            "members": [len(edges) for edges in behind],
+            "leading": [
+                "; ".join(graph.titles[edges["source"].to_numpy()[:NAMED_MEMBERS]]) for edges in behind
+            ],
+        }
+    )
+    charts.heading(
+        "Known members behind it", "Through the neighbours that raise the logit most. Open an edge for all."
+    )
+    columns = {
+        "through": "Through",
+        "contribution": widgets.number("Contribution", "What this neighbour adds to the logit.", "%+.2f"),
+        "members": widgets.number("Members", "Its neighbours that the model knew to have the label.", "%d"),
+        "leading": st.column_config.TextColumn(
+            "Leading members", width=900, help="Those that add most to this neighbour's own logit."
+        ),
+    }
+    if (row := widgets.table(table, columns, "members_behind", "Edge", most=5)) is not None:
+        url.put(source=graph.node_ids[numbers[row]], target=graph.node_ids[why.node])
+        st.rerun()
 
 
 def message(why: "Explanation", source: int, target: int, hop: int) -> pd.DataFrame | None:
@@ -105,7 +126,7 @@ def message(why: "Explanation", source: int, target: int, hop: int) -> pd.DataFr
         hide_index=True,
         column_config={
             "origin": f"What {graph.titles[source]} sends",
-            "adds": widgets.number("Adds", form="%+.3f"),
+            "adds": widgets.number("Contribution", form="%+.3f"),
         },
     )
     _behind(why, source, hop + 1)
@@ -116,25 +137,23 @@ def _behind(why: "Explanation", node: int, hop: int) -> None:
     graph, name = why.run.graph, plain(why.run.graph.titles[node])
     if (edges := why.into(node, hop)) is None:
         neighbours = graph.adjacency[[node]].indices
-        members = graph.titles[neighbours[_is_member(why, neighbours)]]
+        members = graph.titles[neighbours[known_members.is_member(why, neighbours)]]
         listed = f": {plain(', '.join(members[:20]))}{' and more' * (len(members) > 20)}" * bool(len(members))
         st.markdown(
-            f"**{len(members):,} of {name}'s {len(neighbours):,} neighbours "
-            f"were seen to have the label**{listed}"
+            f"**{len(members):,} of {name}'s {len(neighbours):,} neighbours are known members**{listed}"
         )
         return
     edges = edges[edges["source"] != node]
     edges = edges.sort_values("contribution", key=np.abs, ascending=False, kind="stable")
     sources = edges["source"].to_numpy()
-    charts.heading(f"What reached {name}", "What its own neighbours added to its logit, one layer earlier.")
-    table = edges.assign(name=graph.titles[sources], member=_is_member(why, sources))
+    charts.heading(
+        f"What reached {name}",
+        "What its own neighbours added to its logit, one layer earlier. These don't add up to what it sends.",
+    )
+    table = edges.assign(name=graph.titles[sources], member=known_members.is_member(why, sources))
     columns = {
         "name": "Neighbour",
-        "contribution": widgets.number("Adds", form="%+.3f"),
-        "member": "Seen to have the label",
+        "contribution": widgets.number("Contribution", form="%+.3f"),
+        "member": "Known member",
     }
     widgets.table(table, columns, "behind", most=5)
-
-
-def _is_member(why: "Explanation", nodes: np.ndarray) -> np.ndarray:
-    return why.run.graph.labels[nodes, why.label] & why.run.visible(nodes, why.node)

@@ -1,9 +1,12 @@
-"""The bar over the picture of one node: the node and the label, with all else under Options."""
+"""The bar over the picture of one node: the node, the label and what the edges show."""
 
 from functools import partial
 
+import numpy as np
 import streamlit as st
 
+from gibcore.evaluation import node_types
+from gibcore.results import known_members
 from gibcore.runs.results import Run
 from gibcore.ui.common import label_picker, pickers, states, url, widgets
 from gibcore.ui.edges import edge_view, node_tables
@@ -24,16 +27,23 @@ def show(run: Run, state: states.Edges, node: int) -> states.Edges:
     bar, matches = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
     with bar:
         node_tables.heading(run, node)
+    usual_hops = 1
     if not run.lacks("explanations"):
-        label = label_picker.choose(bar, graph, names[run.probabilities(node).argmax()])
+        likeliest = np.argmax(run.probabilities(node) + node_types.may_have(graph, node))
+        label = label_picker.choose(bar, graph, names[likeliest], width=290)
+        usual_hops += known_members.through_other_type(graph, node, names.index(label))
+        bar.segmented_control(
+            "Edges show", list(MEASURES), format_func=MEASURES.__getitem__, required=True,
+            **state.bind("show"),
+        )  # fmt: skip
     else:
         state, shared = state.among("show", ["probability"]), "Labels shared with the centre"
         label = label_picker.choose(bar, graph, title="Colour nodes by", none=shared) if names else ""
     state = state.model_copy(update={"label": label})
     move = partial(edge_view.move, graph, label=names.index(state.label) if state.label else None)
-    pickers.node_search(graph, bar.container(width=180), matches, move)
+    pickers.node_search(graph, bar.container(width=160), matches, move)
     with bar.popover("Options", icon=":material/tune:"):
-        state = _options(run, state)
+        state = _options(run, state, usual_hops)
         lists = run.node_lists()
         about = "  \n".join(f"**{name}**: {about}" for name, about in LISTS.items())
         with st.container(horizontal=True):
@@ -43,17 +53,12 @@ def show(run: Run, state: states.Edges, node: int) -> states.Edges:
     return state
 
 
-def _options(run: Run, state: states.Edges) -> states.Edges:
+def _options(run: Run, state: states.Edges, usual_hops: int) -> states.Edges:
     layers, explained = run.edge_values.layers, not run.lacks("explanations")
     with st.container(horizontal=True):
-        if explained:
-            st.segmented_control(
-                "Edges show", list(MEASURES), format_func=MEASURES.__getitem__, required=True,
-                **state.bind("show"),
-            )  # fmt: skip
         layer = layers if explained else widgets.layer_switch(layers)
         reach = range(1, min(max(layer, 2 * explained) if layers else 3, 3) + 1)  # no message comes further
-        state = state.among("layer", [layer]).among("hops", reach)
+        state = state.among("layer", [layer]).among("hops", reach, usual_hops)
         if len(reach) > 1:
             st.segmented_control("Hops", reach, required=True, **state.bind("hops"))
     with st.container(horizontal=True, width=420):

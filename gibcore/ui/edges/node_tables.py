@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 import streamlit as st
 
-from gibcore.evaluation import candidates
+from gibcore.evaluation import candidates, node_types
 from gibcore.evaluation.edges import smallest
 from gibcore.evaluation.labels import label_lists
 from gibcore.figures.text import clipped
@@ -36,11 +36,12 @@ PARTS = {
 def heading(run: Run, node: int) -> None:
     graph = run.graph
     degree, named = graph.degree[node], graph.titles[node] != graph.node_ids[node]
+    about = [graph.node_ids[node]] * named + [f"{degree:,} neighbour{'s' * int(degree != 1)}"]
+    if graph.node_types is not None:
+        about.insert(0, str(graph.node_types[node]))
     with st.container(gap=None):
         st.header(plain(graph.titles[node]), anchor=False)
-        st.caption(
-            plain(f"{graph.node_ids[node]} · " * named + f"{degree:,} neighbour{'s' * int(degree != 1)}")
-        )
+        st.caption(plain(" · ".join(about)))
 
 
 def facts(run: Run, node: int) -> None:
@@ -52,14 +53,16 @@ def facts(run: Run, node: int) -> None:
 
 
 def labels(run: Run, node: int, label: int | None) -> None:
-    if not run.has("predictions"):
+    graph = run.graph
+    if not run.has("predictions") or not (possible := node_types.may_have(graph, node)).any():
         return
-    graph, probability = run.graph, run.probabilities(node)
+    probability = run.probabilities(node)
     table = pd.DataFrame(
         {"label": graph.label_titles, "probability": probability, "known": _known(graph, node, slice(None))}
     )
     # What the user came for stays in view, however improbable: the chosen label and the true ones.
     order = np.lexsort((-probability, ~graph.labels[node], np.arange(graph.num_labels) != label))
+    order = order[possible[order]]
     columns = {"label": "Label", "probability": widgets.probability("Predicted"), "known": "Known to have it"}
     if graph.ontology is not None:
         shown = url.choice(
@@ -94,26 +97,29 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None, own_
     columns: dict[str, object] = {"go": widgets.buttons(go), "name": "Neighbour"}
     if "contribution" in table:
         columns["contribution"] = number(
-            "Adds",
-            "Its contribution to the logit of the chosen label. For the node itself, its own part.",
+            "Contribution",
+            "What it adds to the logit of the chosen label. The node itself adds its features and degree.",
             "%+.2f",
         )
     if run.has("probability"):
-        columns["probability"] = number("Prob.", "How likely the model is to select this edge.", "%.2g")
+        columns["probability"] = number("Probability", "How likely the model is to select this edge.", "%.2g")
     if run.has("variance"):
-        columns["variance"] = number("Var.", explanation_view.variance_means(run), "%.2f")
-    if label is not None:
+        columns["variance"] = number("Variance", explanation_view.variance_means(run), "%.2f")
+    others = source[source != node]
+    if label is not None and node_types.may_have(graph, others, label).any():
         table["member"], columns["member"] = (
             _known(graph, source, label),
             st.column_config.TextColumn(
-                "Has it", help="Whether it is known to have the chosen label. An unlabelled node: unknown."
+                "Has label", help="Whether it is known to have the chosen label. An unlabelled node: unknown."
             ),
         )
-    if graph.num_labels:
-        columns["visible"] = st.column_config.CheckboxColumn("Seen", help="Whether the model saw its labels.")
+    have_labels = node_types.labelled_types(graph)[others].any()
+    if have_labels:
+        about = "Whether the model read this neighbour's labels to make the prediction."
+        columns["visible"] = st.column_config.CheckboxColumn("Labels used", help=about)
     if any(table["sources"]):
         columns["sources"] = "In the data"
-    if graph.num_labels:
+    if have_labels:
         columns["labels"] = "Labels"
     if (row := widgets.table(table, columns, "neighbours", "Edge", most=7)) is not None:
         edge_view.select(graph, source[row], node)
@@ -121,10 +127,10 @@ def neighbours(run: Run, node: int, edges: pd.DataFrame, label: int | None, own_
     if (row := widgets.clicked(go)) is not None:
         edge_view.move(graph, source[row], label)
         st.rerun()
-    if others := pickers.node_titles(graph, source[source != node].tolist()):
+    if titles := pickers.node_titles(graph, others.tolist()):
         with st.container(horizontal=True):
-            widgets.jump("Go to a neighbour", others, partial(edge_view.move, graph, label=label))
-            widgets.jump("Open the edge from", others, partial(edge_view.select, graph, target=node))
+            widgets.jump("Go to a neighbour", titles, partial(edge_view.move, graph, label=label))
+            widgets.jump("Open the edge from", titles, partial(edge_view.select, graph, target=node))
     if graph.degree[node] >= LISTED_NEIGHBOURS:
         st.caption(f"The first {LISTED_NEIGHBOURS:,}. The export of the edges has them all.")
 

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gibcore.evaluation import node_types
 from gibcore.evaluation import subgraph as sampling
 from gibcore.figures import neighbourhood
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import part_names
+from gibcore.results import known_members
 from gibcore.runs.results import Run
 from gibcore.runs.store import abilities
 from gibcore.ui.common import diagram_view, monitor, pickers, states
 from gibcore.ui.edges import edge_view, explanation_view, node_controls, node_tables
-
-FURTHER_EDGES = 60  # beyond the first ring; about as many as can be named
 
 
 def show(run: Run) -> None:
@@ -23,20 +23,25 @@ def show(run: Run) -> None:
     state = node_controls.show(run, state, node)
     label = graph.label_names.index(state.label) if state.label else None
     why = None if label is None or run.lacks("explanations") else explanation_view.load(run, node, label)
-    into = explanation_view.rings(why) if why else sampling.stored_rings(run.edge_values, state.layer)
+    through = why is not None and known_members.through_other_type(graph, node, why.label)
+    into = known_members.rings(why) if why else sampling.stored_rings(run.edge_values, state.layer)
     seed = state.seed if state.draw == "At random" else None
-    subgraph = sampling.sample(node, into, state.hops, state.fanout, seed, FURTHER_EDGES)
+    subgraph = sampling.sample(node, into, state.hops, state.fanout, seed, neighbourhood.FURTHER_EDGES)
     edges = sampling.above(subgraph, state.threshold)
     grid = st.grid(2, min_column_width=540, gap="medium")
     with grid.container():
         _picture(run, subgraph, edges, state.show, label)
-        st.caption(_left_out(run, node, subgraph, edges, state.layer))
+        about = _left_out(run, node, subgraph, edges, state.layer)
+        no_sum = through and state.show == "contribution" and (edges["hop"] > 1).any()
+        st.caption(f"{known_members.NO_SUM} {about}" if no_sum else about)
     with grid.container():
         if why:
             explanation_view.total(why)
         node_tables.facts(run, node)
         if run.lacks("explanations") == abilities.AGAIN:
             monitor.offer_again(run.record, "It has no contributions, which say what each neighbour adds.")
+        if why and through:
+            explanation_view.members_behind(why)
         if why:
             node_tables.neighbours(run, node, why.edges, label, why.own)
         else:
@@ -49,7 +54,9 @@ def show(run: Run) -> None:
 
 
 def _first_node(graph: Graph, random: np.ndarray) -> int:
-    """An ordinary node with enough neighbours to make a picture."""
+    """An ordinary node with enough neighbours to make a picture, of a type that has labels."""
+    if len(fitting := random[node_types.labelled_types(graph)[random]]):
+        random = fitting
     return int(random[np.abs(graph.degree[random] - 10).argmin()])
 
 
@@ -88,10 +95,10 @@ def _left_out(run: Run, node: int, subgraph: sampling.Subgraph, edges: pd.DataFr
     if subgraph.available > degree:
         text += f" Further out: {len(edges) - len(inner):,} of {subgraph.available - degree:,}."
         if run.has("probability"):
-            text += " Each ring is in the layer that carries it to the centre."
+            text += " Each hop is in the layer that carries it to the centre."
     if "contribution" in edges and edges["contribution"].isna().any():
         text += (
-            " A neighbour whose labels the model saw relays nothing from further out. Its dotted lines are "
+            " A neighbour whose labels the model used relays nothing from further out. Its dotted lines are "
             "context: they lead to more nodes that are known to have the label."
         )
     return text

@@ -6,14 +6,20 @@ import numpy as np
 import pandas as pd
 from streamlit.delta_generator import DeltaGenerator
 
+from gibcore.evaluation import node_types
 from gibcore.evaluation.labels import node_errors
 from gibcore.graph.splits import part_names
 from gibcore.runs.results import Run
 from gibcore.ui.common import label_picker, pickers, states
 
 SEVERAL, UNLABELLED, LACKING, NONE = "Several labels", "Unlabelled", "Lacks it", "No label"
+OTHER_TYPE, OTHER_VALUES, NO_VALUE = "Another type", "Other values", "No value"
+COLUMN = "Column: "  # then its name in the user's table
+MOST_VALUES = 20  # of a column, that get a colour of their own
+FEW_NUMBERS = 2  # a column with no more is drawn as categories
 # One grey at several opacities recedes on a light page and on a dark one.
 BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.27, "unlabelled": 0.27}
+BACKGROUND |= {OTHER_VALUES: 0.65, OTHER_TYPE: 0.27, NO_VALUE: 0.27}
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,10 @@ class Colouring:
             by in ("One label", "Probability") and self.label not in graph.label_names
         ):
             by = options(run)[0]  # a second run, of another kind
+        if by.startswith(COLUMN):
+            return _of_column(graph.node_columns[by.removeprefix(COLUMN)].iloc[nodes].reset_index(drop=True))
+        if by == "Node type":
+            return _of_column(pd.Series(graph.node_types).iloc[nodes].reset_index(drop=True))
         if by == "Cluster":
             names = [f"Cluster {i}" for i in range(self.clusters)]
             return pd.Series(pd.Categorical.from_codes(run.clusters(self.clusters)[nodes], names))
@@ -44,11 +54,14 @@ class Colouring:
         if by == "Probability":
             column = graph.label_names.index(self.label)
             title = f"Probability of {graph.label_titles[column]}"
-            return pd.Series(run.probabilities((nodes, column)), name=title)
+            return pd.Series(run.probabilities((nodes, column)), name=title).where(
+                node_types.may_have(graph, nodes, column)
+            )
         if by == "One label":
             column = graph.label_names.index(self.label)
             names = [f"Has {graph.label_titles[column]}", LACKING]
             codes = np.where(graph.labels[nodes, column], 0, 1)
+            alike = node_types.may_have(graph, nodes, column)
         else:
             # The space keeps a user's label apart from the three groups that we name.
             names, count = (
@@ -58,11 +71,24 @@ class Colouring:
             codes = np.select(
                 [count == 1, count > 1], [graph.labels[nodes].argmax(axis=1), len(names) - 2], len(names) - 1
             )
-        return pd.Series(
-            pd.Categorical.from_codes(
-                np.where(graph.labelled[nodes], codes, len(names)), [*names, UNLABELLED]
-            )
-        )
+            alike = node_types.labelled_types(graph)[nodes]
+        codes = np.select([~alike, ~graph.labelled[nodes]], [len(names) + 1, len(names)], codes)
+        return pd.Series(pd.Categorical.from_codes(codes, [*names, UNLABELLED, OTHER_TYPE]))
+
+
+def _of_column(values: pd.Series) -> pd.Series:
+    """Numbers as they are, dates as years, and all else as its commonest values."""
+    if pd.api.types.is_datetime64_any_dtype(values):
+        day = values.dt.dayofyear - 1 + (values - values.dt.normalize()) / pd.Timedelta(days=1)
+        return (values.dt.year + day / (365 + values.dt.is_leap_year)).rename(f"{values.name} (year)")
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > FEW_NUMBERS:
+        return values.astype(float)
+    counts = values.value_counts()
+    common = counts.index[counts > 0][:MOST_VALUES]
+    codes = common.get_indexer(values)
+    codes = np.select([values.isna(), codes < 0], [len(common) + 1, len(common)], codes)
+    names = [f"{value} " for value in common]  # the space keeps them apart from the groups that we name
+    return pd.Series(pd.Categorical.from_codes(codes, [*names, OTHER_VALUES, NO_VALUE]))
 
 
 def options(run: Run) -> list[str]:
@@ -73,6 +99,8 @@ def options(run: Run) -> list[str]:
         "Cluster",
         "Degree",
         *["Split"] * labelled,
+        *["Node type"] * (run.graph.node_types is not None),
+        *(f"{COLUMN}{name}" for name in run.graph.node_columns),
     ]
 
 
@@ -80,7 +108,7 @@ def choose(run: Run, state: states.Embeddings, bar: DeltaGenerator) -> Colouring
     mostly_several = (run.graph.labels[:5000].sum(axis=1) > 1).sum() > run.graph.labelled[:5000].sum() / 2
     usual = "Cluster" if mostly_several else None  # by class they would be a grey cloud
     state = state.among("colour", options(run), usual)
-    bar.selectbox("Colour by", options(run), width=130, **state.bind("colour"))
+    bar.selectbox("Colour by", options(run), width=170, **state.bind("colour"))
     by_label = state.colour in ("One label", "Probability")
     label = label_picker.choose(bar, run.graph) if by_label else state.label
     with bar:

@@ -11,13 +11,14 @@ from gibcore.data import naming
 from gibcore.evaluation.labels import label_lists
 from gibcore.evaluation.projection import NAMES, Projection
 from gibcore.figures.text import clipped, shortened, told_apart
+from gibcore.results import embedding
 from gibcore.runs import exports
 from gibcore.runs.results import Run
 from gibcore.runs.store import projections
 from gibcore.ui.common import charts, pickers, shell, widgets
 from gibcore.ui.common.text import in_chart, plain
 from gibcore.ui.embeddings import selection_view
-from gibcore.ui.embeddings.colouring import BACKGROUND, Colouring
+from gibcore.ui.embeddings.colouring import BACKGROUND, NO_VALUE, Colouring
 from gibcore.ui.embeddings.selection_view import Selection
 
 MOUSE = {"A node": "pan", "A group": "lasso"}  # Streamlit ignores clicks while the lasso is on
@@ -84,6 +85,7 @@ def show(
             selection_view.choose_node(run, picked[-1])
 
     charts.show(figure, key, on_select="ignore" if selection is None else chosen)
+    st.caption(plain(embedding.made_of(run)))
     st.caption(_caption(picture, run.graph.num_nodes, how.kind))
     if main:
         settings: dict[str, Any] = how.model_dump() | {"clusters": colours.clusters}
@@ -101,9 +103,11 @@ def _layers(values: pd.Series, size: float) -> list[Layer]:
         rows = np.argsort(values.to_numpy(), kind="stable")[: (~missing).sum()]  # the highest end up on top
         bar = {"title": {"text": in_chart(shortened(str(values.name), 60)), "side": "right"}, "thickness": 12}
         scale = {"color": values.to_numpy()[rows], "colorscale": VIRIDIS, "colorbar": bar}
+        if len(rows) and (ends := np.quantile(scale["color"], [0.01, 0.99])).min() < ends.max():
+            scale |= {"cmin": ends[0], "cmax": ends[1]}  # or one outlier would leave all others one colour
         blank = {
-            "marker": marker | {"color": charts.GREY, "opacity": BACKGROUND["Unlabelled"]},
-            "name": "Unlabelled",
+            "marker": marker | {"color": charts.GREY, "opacity": BACKGROUND[NO_VALUE]},
+            "name": NO_VALUE,
         }
         return [(np.flatnonzero(missing), blank)] * bool(missing.any()) + [
             (rows, {"marker": marker | scale, "showlegend": False, "name": " "})

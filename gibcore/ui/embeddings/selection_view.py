@@ -1,7 +1,5 @@
 """What is selected on the Embeddings page: a node and its nearest, or a group and its labels."""
 
-import base64
-import zlib
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gibcore.evaluation import clusters, projection
+from gibcore.evaluation import clusters, node_types
 from gibcore.evaluation.labels import label_lists
 from gibcore.exports import tables
 from gibcore.graph.graph import Graph
@@ -18,6 +16,7 @@ from gibcore.runs.results import Run
 from gibcore.ui.common import charts, pickers, shell, states, url, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.common.widgets import number
+from gibcore.ui.edges import subgraph_link
 
 LISTED = 1000
 
@@ -36,17 +35,16 @@ def choose_node(run: Run, node: int) -> None:
 
 def choose_group(run: Run, members: np.ndarray) -> None:
     """The URL holds a bit for each node, so the group outlasts a reload and a change of projection."""
-    bits = np.packbits(np.isin(np.arange(run.graph.num_nodes), members))
-    _choose(group=base64.urlsafe_b64encode(zlib.compress(bits.tobytes(), 9)).decode())
+    _choose(group=subgraph_link.pack(members, run.graph.num_nodes))
 
 
 def current(run: Run, state: states.Embeddings, k: int) -> Selection:
     if state.cluster in map(str, range(k)):
         return Selection("cluster", np.flatnonzero(run.clusters(k) == int(state.cluster)))
     if (node := pickers.node_named(run.graph, state)) is not None:
-        nearest = projection.nearest(run.array("embeddings"), node, run.graph.blank)
-        return Selection("node", np.array([node]), *nearest)
-    members = _unpacked(state.group, run.graph.num_nodes)
+        nearest = run.nearest(run.graph.node_ids[node])
+        return Selection("node", np.array([node]), nearest.index.to_numpy(), nearest["similarity"].to_numpy())
+    members = subgraph_link.unpack(state.group, run.graph.num_nodes)
     return Selection("lasso", members) if len(members) else Selection()
 
 
@@ -77,16 +75,10 @@ def _choose(**selected: str | None) -> None:
     url.put(**{"node": None, "cluster": None, "group": None} | selected)
 
 
-def _unpacked(group: str, nodes: int) -> np.ndarray:
-    try:
-        bits = zlib.decompressobj().decompress(base64.urlsafe_b64decode(group), nodes // 8 + 1)
-    except (ValueError, zlib.error):  # a link that was cut short
-        bits = b""
-    return np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8))[:nodes])
-
-
 def _members(graph: Graph, nodes: np.ndarray) -> pd.DataFrame:
     table = graph.table(nodes).reset_index(drop=True)
+    if graph.node_types is not None:
+        table["type"] = graph.node_types[nodes].astype(str)
     return table.assign(labels=label_lists(graph, nodes)) if graph.num_labels else table
 
 
@@ -100,8 +92,9 @@ def _nearest(run: Run, selection: Selection) -> None:
         st.info("It has neither edges nor features, so nothing says which nodes it is like.")
         return
     shell.link("edges", "See this node's edges", run=run.id, node=graph.node_ids[node])
+    kind = "" if graph.node_types is None else f" of type {plain(node_types.names(graph, selection.members))}"
     charts.heading(
-        "Nearest nodes", "Ringed in the picture, but found by cosine similarity in the full embedding."
+        f"Nearest nodes{kind}", "Ringed in the picture, but found by cosine similarity in the full embedding."
     )
     table = _members(graph, nodes).assign(similarity=selection.similarity).set_axis(nodes)
     columns = {"name" if "name" in table else "node": "Node", "similarity": number("Similarity")} | (
@@ -114,7 +107,9 @@ def _nearest(run: Run, selection: Selection) -> None:
 
 def _group(run: Run, members: np.ndarray) -> None:
     graph = run.graph
-    st.subheader(f"{len(members):,} nodes selected", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(f"{len(members):,} nodes selected", anchor=False)
+        subgraph_link.browse_button(run, members)
     if isolated := (graph.degree[members] == 0).sum():
         st.caption(f"{isolated:,} of them have no edges, and so may lie on top of each other.")
     if graph.labelled[members].any():
@@ -138,6 +133,8 @@ def _enriched(run: Run, members: np.ndarray) -> None:
     left_out = "Nodes without labels, or with neither edges nor features, are left out."
     if trained is not None:
         left_out += " So are the training nodes, which the model may have placed by their labels."
+    if run.graph.node_types is not None:
+        left_out += " Each label counts only the types of node that have it."
     charts.heading(
         "Enriched labels",
         f"In {counted[members].sum():,} of these nodes against {counted.sum():,} overall, with q below "
@@ -160,5 +157,6 @@ def _enriched(run: Run, members: np.ndarray) -> None:
             "%.2g",
         ),
     }
-    widgets.table(enriched, columns, "enrichment", most=6)
+    titles = dict(zip(run.graph.label_names, run.graph.label_titles, strict=True))
+    widgets.table(enriched.assign(label=enriched["label"].map(titles)), columns, "enrichment", most=6)
     widgets.downloads("enriched", (".csv",), partial(tables.to_bytes, enriched), "Enriched labels:")

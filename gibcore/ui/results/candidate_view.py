@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation import labels as label_analysis
+from gibcore.evaluation import node_types
 from gibcore.evaluation.candidates import AMONG
 from gibcore.figures.diagram import Diagram
 from gibcore.graph.graph import Graph
@@ -27,9 +28,8 @@ ASSUMED = (
 )
 ASSUMED_OF_CLASSES = "The chances assume that the unlabelled nodes are like the labelled ones."
 TOP = 20
-RANKS = (
-    "Rank range is a node's best and worst rank over repeats that each leave out more of the known labels."
-)
+RANKS = {"best_rank": "Best rank", "worst_rank": "Worst rank"}
+ABOUT_RANKS = "Best and worst rank are over repeats that each leave out more of the known labels."
 
 
 def show(run: Run) -> None:
@@ -47,9 +47,11 @@ def show(run: Run) -> None:
         detail = graph.names.labels.get(label) if title == label else label
         about = f"{plain(detail)} · " if detail else ""
         used = "every known label" if run.has("final") else "the training labels"
+        typed = graph.node_types is not None and len(table) > 0
+        kind = f" of type {plain(node_types.names(graph, table.index.to_numpy()))}" if typed else ""
         charts.heading(
             f"Candidates for {plain(title)}",
-            f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
+            f"{about}The {len(table)} most probable nodes{kind} that are not known to carry it, from {used}.",
         )
         if len(top := table.head(TOP)):
             expected = f"**{top['chance'].sum():.1f} of the top {len(top)}**"
@@ -58,7 +60,7 @@ def show(run: Run) -> None:
         if (row := widgets.table(*_shown(table), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
         st.caption(
-            f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {RANKS * ('best_rank' in table)}"
+            f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {ABOUT_RANKS * ('best_rank' in table)}"
         )
         content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
@@ -70,7 +72,7 @@ def show(run: Run) -> None:
 
 def among(bar: DeltaGenerator, graph: Graph) -> str:
     """Which nodes may be candidates."""
-    if graph.labelled.all():
+    if graph.labelled[node_types.labelled_types(graph)].all():
         return "all"
     titles = {"all": "All nodes", "labelled": "Labelled nodes", "unlabelled": "Unlabelled nodes"}
     return url.choice(bar.segmented_control, "Among", "among", AMONG, required=True, format_func=titles.get)
@@ -108,11 +110,11 @@ def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, object]]:
         columns["probability"] = widgets.number("Score", "The model's output, which orders the list.", "%.2f")
     columns["chance"] = widgets.probability("Chance") | {"help": CHANCE}
     table = table.assign(known=np.where(table["split"] == "unlabelled", "no labels", "other labels"))
-    if "best_rank" in table:
-        table["ranks"] = [
-            f"{best:,}–{worst:,}" for best, worst in zip(table["best_rank"], table["worst_rank"], strict=True)
-        ]
-        columns["ranks"] = st.column_config.TextColumn("Rank range", help=RANKS)
+    columns |= {
+        name: widgets.number(title, ABOUT_RANKS, "localized")
+        for name, title in RANKS.items()
+        if name in table
+    }
     columns["known"] = "Known to have"
     return table, columns | ({"node": "Id", "description": "Description"} if "name" in table else {})
 

@@ -76,17 +76,16 @@ def _read(run: Run, form: Form, label: str | None) -> Imported | None:
             release = evaluating.read_list(run, paths["labels"], label)
         import_review.summary(release.report)
         return release
-    verdict = st.container()
-    attempt = import_review.attempt(form, partial(evaluating.read_release, run))
+    with st.container():  # so that the expander keeps its place, and stays open, whatever is said here
+        attempt = import_review.attempt(form, partial(evaluating.read_release, run))
+        if isinstance(attempt.outcome, GibError):
+            import_review.refusal(form, attempt.outcome)
+        else:
+            import_review.summary(attempt.report)
     with st.expander("How the file was read"):
         import_review.notes(attempt.report)
         import_review.corrections(form, attempt.report)
-    with verdict:
-        if isinstance(attempt.outcome, GibError):
-            import_review.refusal(form, attempt.outcome)
-            return None
-        import_review.summary(attempt.report)
-    return attempt.outcome
+    return None if isinstance(attempt.outcome, GibError) else attempt.outcome
 
 
 def _scored(
