@@ -20,7 +20,8 @@ WIDTH = 600
 REST = -1  # the number of the node that stands for all of the centre's undrawn neighbours
 LEVEL_NAMES = 14  # with more neighbours in one ring, names run outwards like spokes
 FURTHER_EDGES = 48  # beyond the first hop; about as many as leave room for the legend on a small screen
-LETTER, ROW = 5.5, 13  # the usual width of a small letter, and the height of a row of the tree
+LETTER = 5.5  # the usual width of a small letter
+TREE_HEIGHT, ROW_HEIGHTS = 320, (12.5, 40)  # a tree's rows spread over that height, within these bounds
 CLEARANCE = 50  # how far from the centre an edge between two other nodes passes
 BOW = 0.12  # the bend that parts an edge from its reverse
 GREEN, PURPLE, PALE, SAND = "#009e73", "#aa3377", "#b4b8c0", "#b59f6b"
@@ -180,17 +181,18 @@ def _as_tree(nodes: pd.DataFrame, parents: pd.Series) -> tuple[pd.DataFrame, int
     names = told_apart(nodes["name"], 24)
     longest = min(max(text_width(text, 11) for text in names), 130)
     gap = (WIDTH / 2 - 12 - longest) / hops
+    row_height = np.clip(TREE_HEIGHT / max(np.ptp(place["row"]), 1), *ROW_HEIGHTS)
     outermost = nodes["hop"] == hops
     placed = nodes.assign(
         x=place["side"] * nodes["hop"] * gap,
-        y=place["row"] * ROW,
+        y=place["row"] * row_height,
         text=np.where(outermost, names, told_apart(nodes["name"], int(1.1 * gap / LETTER))),
         note="",
         # A name stands above its node if children are in the way, and otherwise beyond it.
         angle=(place["side"] * np.pi / 2).mask(nodes.index.isin(parents), 0),
         spoke=False,
     )
-    return placed, round(2 * placed["y"].abs().max() + 60)
+    return placed, round(2 * max(placed["y"].abs().max() + 30, CLEARANCE + 20))
 
 
 def _node(node: Any, crowded: bool, height: float) -> svg.Node:
@@ -248,7 +250,8 @@ def _bend(start: np.ndarray, end: np.ndarray, has_reverse: bool) -> float:
     length = np.hypot(*along)
     left_of_centre = (start[0] * along[1] - start[1] * along[0]) / length
     passes_centre = start @ along < 0 < end @ along
-    if abs(along[0]) < 1:  # in one column, where a straight line would cross the nodes in between
+    if abs(along[0]) < 1 and abs(start[0]) >= CLEARANCE:
+        # In one column, a straight line would cross the nodes in between.
         outwards = np.sign(start[0] * along[1])
         return float(outwards * (3 + outwards * has_reverse) * min(BOW, 20 / length))
     if not passes_centre or abs(left_of_centre) >= CLEARANCE:

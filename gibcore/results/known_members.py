@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 NEIGHBOURS = 12  # that are followed by default
 NO_SUM = (
-    "Behind each neighbour stand the known members that change its own logit most. Their arrows are parts "
-    "of that logit, and don't add up to the arrow into the centre."
+    "Behind each neighbour that raises the logit stand the known members that change its own logit most. "
+    "Their arrows don't add up to its arrow into the centre."
 )
 
 
@@ -53,11 +53,15 @@ def behind(why: "Explanation", neighbour: int) -> pd.DataFrame:
 
 
 def rings(why: "Explanation") -> subgraph.Into:
-    """The edges to draw. Behind a neighbour of another type, or one that relays nothing, stand members."""
+    """The edges to draw. Behind a neighbour of another type, or one that relays nothing, stand members.
+
+    Nothing stands behind one of another type that lowers the logit: members are not the reason for that.
+    """
+    raising = leading_neighbours(why, len(why.edges)).index
 
     def into(node: int, hop: int) -> pd.DataFrame | None:
         if hop == 2 and not node_types.may_have(why.run.graph, node, why.label):
-            return behind(why, node)
+            return behind(why, node) if node in raising else None
         edges = why.into(node, hop)
         if edges is not None or hop != 2:
             return edges

@@ -10,7 +10,7 @@ import pytest
 
 from gibcore.evaluation import subgraph
 from gibcore.evaluation.edges import EdgeValues
-from gibcore.figures.neighbourhood import REST
+from gibcore.figures.neighbourhood import FURTHER_EDGES, REST
 from gibcore.graph.graph import Graph
 from tests.figures.reading import edges_in, neighbourhood_of, nodes_in
 from tests.helpers import AWKWARD, with_networks
@@ -64,13 +64,13 @@ def test_hiding_edges_hides_their_nodes_and_moves_no_other(star):
     assert part.nodes[["x", "y"]].equals(whole.nodes.loc[kept, ["x", "y"]])
 
 
-def test_every_name_in_a_ring_of_sixty_is_drawn_and_no_two_collide():
+def test_every_name_of_two_hops_is_drawn_and_no_two_collide():
     pairs = [(0, i) for i in range(1, 61)] + [(i, 60 * j + i) for i in range(1, 61) for j in (1, 2, 3, 4, 5)]
     values = EdgeValues(Graph.build([f"n{i}" for i in range(361)], pairs), None, None)
     sample = subgraph.sample(0, subgraph.stored_rings(values, 0), hops=2, fanout=60, seed=0, further=300)
     figure = neighbourhood_of(values, sample)
     named = nodes_in(figure.to_svg())["named"]
-    assert len(named) > 300 and named.iloc[:61].all()
+    assert len(named) > 300 and named.all()
     xy = figure.nodes.loc[named, ["x", "y"]].to_numpy()
     assert (np.linalg.norm(xy[:, None] - xy, axis=2) + 99 * np.eye(len(xy))).min() > 10
 
@@ -85,3 +85,16 @@ def test_the_undrawn_rest_of_a_hub_is_one_part_with_its_own_sign():
     assert drawn["width"].idxmax() == REST and drawn.at[REST, "colour"] != drawn.at[1, "colour"]
     assert len(nx.read_graphml(io.BytesIO(figure.to_graphml()))) == 4
     assert len(edges_in(neighbourhood_of(values, every, "contribution").to_svg())) == 103
+
+
+def test_two_hops_are_no_higher_than_one_so_that_the_legend_stays_in_view():
+    pairs = [(0, i) for i in range(1, 13)] + [(i, 12 * j + i) for i in range(1, 13) for j in range(1, 9)]
+    values = EdgeValues(Graph.build([f"a rather long name {i}" for i in range(109)], pairs), None, None)
+    one, two = (
+        neighbourhood_of(
+            values, subgraph.sample(0, subgraph.stored_rings(values, 0), hops, 12, 0, FURTHER_EDGES)
+        )
+        for hops in (1, 2)
+    )
+    assert len(two.nodes) > 50 and max(one.drawing.height, two.drawing.height) <= 400
+    assert "rotate" not in two.to_svg()

@@ -1,14 +1,18 @@
 """Charts with a mark for each label: a row each for a few, and an overview of many."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gibcore.figures.text import told_apart
 from gibcore.ui.common import charts, states
 from gibcore.ui.common.text import in_chart, plain
 
 MOST_ROWS = 20
+LONGEST_NAME = 48
 VERDICTS = {
     "win": {"color": charts.BLUE, "symbol": "triangle-up", "size": 10},
     "tie": {"color": charts.GREY, "size": 7},
@@ -52,3 +56,21 @@ def overview(
     low, high = min(low, high, x.min()), max(low, high)
     figure.add_shape(type="line", x0=low, y0=low, x1=high, y1=high, line=charts.DOTTED)
     return figure
+
+
+def similarities(unit_vectors: np.ndarray, names: Sequence[str]) -> charts.Figure:
+    """The cosine of each two labels, with alike ones side by side.
+
+    Rows are named and numbered. Columns have only the numbers, since long names can't be read sideways.
+    """
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    order = leaves_list(linkage(unit_vectors, "average", optimal_ordering=True))
+    ordered, names = unit_vectors[order], [names[label] for label in order]
+    cosine = np.where(np.eye(len(order)), np.nan, ordered @ ordered.T)
+    figure = charts.heatmap(cosine, names, "Cosine similarity", colorscale="RdBu", zmid=0)
+    numbers = [str(number) for number in range(1, len(order) + 1)]
+    rows = zip(told_apart(names, LONGEST_NAME), numbers, strict=True)
+    figure.update_yaxes(ticktext=[f"{in_chart(name)}  <b>{number}</b>" for name, number in rows])
+    figure.update_xaxes(ticktext=numbers, tickangle=-90 if len(order) > 12 else 0, tickfont_size=10)
+    return figure.update_layout(height=100 + 17 * max(len(order), 12))

@@ -90,7 +90,7 @@ def members_behind(why: "Explanation") -> None:
         }
     )
     charts.heading(
-        "Known members behind it", "Through the neighbours that raise the logit most. Open an edge for all."
+        "Known members behind it", "Through the neighbours that raise the logit most. Open an edge for more."
     )
     columns = {
         "through": "Through",

@@ -79,7 +79,7 @@ class Colouring:
 def _of_column(values: pd.Series) -> pd.Series:
     """Numbers as they are, dates as years, and all else as its commonest values."""
     if pd.api.types.is_datetime64_any_dtype(values):
-        day = values.dt.dayofyear - 1 + (values - values.dt.normalize()) / pd.Timedelta(days=1)
+        day = values.dt.day_of_year - 1 + (values - values.dt.normalize()) / pd.Timedelta(days=1)
         return (values.dt.year + day / (365 + values.dt.is_leap_year)).rename(f"{values.name} (year)")
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > FEW_NUMBERS:
         return values.astype(float)

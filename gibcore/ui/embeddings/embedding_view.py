@@ -71,7 +71,7 @@ def show(
     name, key = NAMES[how.kind], "embedding" if main else "second_embedding"
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure = charts.figure(
-        traces, f"{name} 1", f"{name} 2", 500, xaxis=bare, yaxis=bare, dragmode=MOUSE[mouse],
+        traces, f"{name} 1", f"{name} 2", 460, xaxis=bare, yaxis=bare, dragmode=MOUSE[mouse],
         legend={"orientation": "h", "y": -0.09, "yanchor": "top", "itemsizing": "constant", "maxheight": 90},
         uirevision=f"{run.id}{how}",  # the zoom lasts as long as this does
     )  # fmt: skip

@@ -37,9 +37,12 @@ def show(run: Run) -> None:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     label = label_picker.choose(bar, graph)
     pool = among(bar, graph)
-    view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
-    if view == "Figure":
-        return _figure(run, label, pool)
+    # Films are linked only through users, so their figure would have no links.
+    alike = node_types.may_have(graph, labels=graph.label_number(label))
+    if graph.node_types is None or alike[graph.edges].all(axis=1).any():
+        view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
+        if view == "Figure":
+            return _figure(run, label, pool)
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
         table = run.candidates(label, CANDIDATES, among=pool)

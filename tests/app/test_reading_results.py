@@ -1,0 +1,118 @@
+"""How Results, Edges and Embeddings read a run: types, columns and plain words."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import gibcore
+from gibcore.evaluation.clusters import unit_rows
+from gibcore.graph.graph import Graph
+from gibcore.results import embedding, model, what_if
+from gibcore.ui.common import label_charts
+from gibcore.ui.edges import edge_view, subgraph_link
+from tests.app.test_clicks import picture
+from tests.app.test_pages import button, checked, opened
+from tests.app.test_views import figures, numbers
+from tests.evaluation.two_mode import FILMS, USERS, films_and_users
+from tests.helpers import make_graph
+
+
+def table_with(app, column):
+    return next(table.value for table in app.dataframe if column in table.value)
+
+
+def group_sizes(app):
+    return {trace["name"].strip(): len(numbers(trace["x"])) for trace in figures(app)[0]["data"]}
+
+
+def test_the_pages_of_a_two_mode_graph():
+    run = gibcore.train(films_and_users(), epochs=3)
+    app = opened("edges", run=run.id, node="film 135", label="Horror")
+    outer = picture(app).query("target != 135")
+    assert len(outer) > 10 and set(outer["source"]) <= set(range(0, 135, 3))
+    first = table_with(app, "leading").iloc[0]
+    assert first["through"].startswith("user")
+    assert all(int(film.split()[1]) % 3 == 0 for film in first["leading"].split("; "))
+    assert any("no candidate" in part.value for part in opened("edges", run=run.id, node="user 0").markdown)
+
+    listed = table_with(opened("results", run=run.id, tab="candidates", label="Horror"), "chance")
+    assert listed["node"].str.startswith("film").all()
+    assert listed[["best_rank", "worst_rank"]].dtypes.map(pd.api.types.is_integer_dtype).all()
+
+    app = opened("embeddings", run=run.id, colour="Node type")
+    assert group_sizes(app) == {"film": FILMS, "user": USERS}
+    nearest = table_with(opened("embeddings", run=run.id, node="user 0"), "similarity")
+    assert nearest["node"].str.startswith("user").all()
+
+
+def test_embeddings_are_coloured_by_any_kind_of_column(monkeypatch):
+    run, rows = gibcore.train(make_graph(), "vote"), np.arange(150)
+    columns = {
+        "age": np.where(rows < 10, np.nan, rows),
+        "town": pd.Categorical(["<b>"] * 100 + [f"town {i}" for i in range(49)] + [None]),
+        "pays": rows < 50,
+        "joined": pd.to_datetime(["2020-01-01", "2021-07-02 12:00", None] * 50, format="mixed"),
+    }
+    monkeypatch.setattr(Graph, "node_columns", pd.DataFrame(columns))
+    shown = {name: opened("embeddings", run=run.id, colour=f"Column: {name}") for name in columns}
+    colours = {name: figures(shown[name])[0]["data"][-1]["marker"]["color"] for name in ("age", "joined")}
+    assert numbers(colours["age"]).tolist() == list(range(10, 150))
+    assert set(numbers(colours["joined"])) == {2020, 2021.5}
+    assert group_sizes(shown["pays"]) == {"True": 50, "False": 100}
+    towns = group_sizes(shown["town"])
+    assert (towns["&lt;b&gt;"], towns["Other values"], towns["No value"]) == (100, 30, 1)
+
+
+@pytest.mark.parametrize(
+    ("method", "changes", "width", "said", "unsaid"),
+    [
+        ("vote", {}, 4, "probability of each label, and nothing else", "hidden"),
+        ("gcn", {"epochs": 1, "width": 8}, 8 + 4, "hidden state, beside its predicted", "components"),
+        ("gcn", {"epochs": 1, "width": 8, "inputs": "raw"}, 8, "hidden state", "predicted"),
+        ("sgib", {"epochs": 1, "width": 8, "preset": "paper"}, 8, "No label has shaped it", "averaged"),
+        ("sgib", {"epochs": 1}, "", "wider region and its own features", "predicted"),
+        ("spectral", {}, "", "eigenvectors", "encoder"),
+        ("mlgib", {"epochs": 1}, "", "no hidden layer", "hidden state"),
+    ],
+)
+def test_an_embedding_says_what_it_is_made_of(graph, method, changes, width, said, unsaid):
+    sentence = embedding.made_of(gibcore.train(graph, method, **changes))
+    assert f"{width} numbers" in sentence and said in sentence and unsaid not in sentence
+
+
+def test_a_cluster_opens_as_a_subgraph(graph, monkeypatch):
+    went = []
+    monkeypatch.setattr("gibcore.ui.common.shell.go", lambda page, **query: went.append(query))
+    run = gibcore.train(graph, "vote")
+    app = opened("embeddings", run=run.id, clusters="3", cluster="1")
+    assert any("embedding has 4 numbers" in caption.value for caption in app.caption)
+    button(app, "Draw as a subgraph").click()
+    checked(app)
+    members = np.flatnonzero(run.coordinates(clusters=3)["cluster"] == 1)
+    assert subgraph_link.unpack(went[0]["group"], 150).tolist() == members.tolist()
+
+
+def test_with_many_labels_an_edge_is_left_out_for_the_chosen_one_first(monkeypatch):
+    graph = make_graph(labels=6)
+    run, (source, target) = gibcore.train(graph, epochs=2), graph.edges[20]
+    expected = model.without_edge(run, source, target)
+    assert np.abs(expected - run.probabilities(target)).max() > 1e-3
+    each = [what_if.logit_without_edge(run, source, target, label) for label in range(6)]
+    assert expit(each) == pytest.approx(expected, abs=1e-5)
+
+    monkeypatch.setattr(edge_view, "MANY_LABELS", 5)
+    ends = {"source": graph.node_ids[source], "target": graph.node_ids[target]}
+    app = opened("edges", run=run.id, node=ends["target"], label="Label 2", **ends)
+    assert table_with(app, "without")["without"].tolist() == pytest.approx([expected[2]], abs=1e-5)
+    button(app, "Show all 6 labels").click()
+    assert len(table_with(checked(app), "without")) == 6
+
+
+def test_the_label_dictionary_has_whole_names_with_alike_labels_together():
+    names = [f"regulation of the metabolic process, kind {i % 2}{i}" for i in range(6)]
+    vectors = np.eye(2)[np.arange(6) % 2] + np.random.default_rng(0).normal(0, 0.05, (6, 2))
+    layout = label_charts.similarities(unit_rows(vectors), names).layout
+    rows = [text.split("  <b>")[0] for text in layout.yaxis.ticktext]
+    assert sorted(rows) == sorted(names) and len({name[-2] for name in rows[:3]}) == 1
+    assert layout.xaxis.ticktext == tuple("123456")
