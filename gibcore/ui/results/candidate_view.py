@@ -1,7 +1,7 @@
 """A label's candidates, beside its curves."""
 
 import textwrap
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -90,9 +90,8 @@ def _figure(run: Run, label: str, pool: str) -> None:
     candidates = run.candidates(label, most, among=pool).index.to_numpy()
 
     def contributions(_: np.ndarray) -> pd.DataFrame:
-        parts = pd.concat(run.explain(node, label) for node in graph.node_ids[candidates])
-        parts = parts[parts["part"] == "neighbour"]
-        return parts.assign(**{end: graph.node_ids.get_indexer(parts[end]) for end in ("node", "source")})
+        with st.spinner("Tracing the predictions…"):
+            return _contributions(run, number, tuple(candidates.tolist()))
 
     with picture:
         diagram = Diagram.of(
@@ -105,6 +104,15 @@ def _figure(run: Run, label: str, pool: str) -> None:
         )
         if (node := diagram_view.show(diagram).node) is not None:
             shell.go("edges", run=run.id, node=graph.node_ids[node], label=label)
+
+
+@lru_cache(maxsize=4)  # a click on the figure draws it once more
+def _contributions(run: Run, label: int, nodes: tuple[int, ...]) -> pd.DataFrame:
+    from gibcore.results import explanations  # late, since it loads PyTorch
+
+    fold = run.array("fold")  # the nodes of one fold share most of the work
+    parts = pd.concat(explanations.table(run, label, node) for node in sorted(nodes, key=fold.__getitem__))
+    return parts[parts["part"] == "neighbour"]
 
 
 def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, object]]:
