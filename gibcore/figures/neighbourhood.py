@@ -178,7 +178,7 @@ def _on_ring(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool)
 def _as_tree(nodes: pd.DataFrame, parents: pd.Series) -> tuple[pd.DataFrame, int]:
     """Like `_on_ring`, with a column on either side for each hop. Rings would be twice as high."""
     place, hops = tree.on_both_sides(parents), nodes["hop"].max()
-    names = told_apart(nodes["name"], 24)
+    names = _level_names(nodes["name"], 24)
     longest = min(max(text_width(text, 11) for text in names), 130)
     gap = (WIDTH / 2 - 12 - longest) / hops
     row_height = np.clip(TREE_HEIGHT / max(np.ptp(place["row"]), 1), *ROW_HEIGHTS)
@@ -186,13 +186,19 @@ def _as_tree(nodes: pd.DataFrame, parents: pd.Series) -> tuple[pd.DataFrame, int
     placed = nodes.assign(
         x=place["side"] * nodes["hop"] * gap,
         y=place["row"] * row_height,
-        text=np.where(outermost, names, told_apart(nodes["name"], int(1.1 * gap / LETTER))),
+        text=np.where(outermost, names, _level_names(nodes["name"], int(1.2 * gap / LETTER))),
         note="",
         # A name stands above its node if children are in the way, and otherwise beyond it.
         angle=(place["side"] * np.pi / 2).mask(nodes.index.isin(parents), 0),
         spoke=False,
     )
     return placed, round(2 * max(placed["y"].abs().max() + 30, CLEARANCE + 20))
+
+
+def _level_names(names: pd.Series, most: int) -> list[str]:
+    """A long title is known by its start. Only those that start alike lose their middle instead."""
+    starts = names.map(lambda name: clipped(name, most))
+    return starts.mask(starts.duplicated(keep=False), told_apart(names, most)).tolist()
 
 
 def _node(node: Any, crowded: bool, height: float) -> svg.Node:

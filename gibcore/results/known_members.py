@@ -1,8 +1,8 @@
 """Following a prediction back to the label's known members, also through nodes of another type.
 
-A user has no genre, but passes on what the films around them say. A known film's contribution is exact for
-the user's logit, one layer earlier. What the user sends on is not linear in that logit, so the films'
-contributions are never added up to the user's.
+A user has no genre, but gets a logit for it from the films around them, and a known film's contribution to
+that is exact. What the user sends in the next layer is not linear in that logit, and may rest mostly on the
+user's position in the graph. So the films' contributions are never added up to the user's.
 """
 
 from dataclasses import replace
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 NEIGHBOURS = 12  # that are followed by default
 NO_SUM = (
     "Behind each neighbour that raises the logit stand the known members that change its own logit most. "
-    "Their arrows don't add up to its arrow into the centre."
+    "Their arrows don't add up to its arrow into the centre, which also rests on its position in the graph."
 )
 
 
