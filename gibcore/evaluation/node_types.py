@@ -23,7 +23,7 @@ def may_have(graph: Graph, nodes: Numbers = ALL, labels: Numbers = ALL) -> np.nd
 def labelled_types(graph: Graph) -> np.ndarray:
     """(N,) bool: the nodes that may have any label at all."""
     codes, by_type = _labels_by_type(graph)
-    return by_type.any(axis=1)[codes]
+    return np.any(by_type, axis=1).take(codes)
 
 
 def names(graph: Graph, nodes: np.ndarray) -> str:

@@ -20,7 +20,8 @@ def on_both_sides(parents: pd.Series) -> pd.DataFrame:
         rows[node] = max(below[node], FEWEST_ROWS if has_room else 1)
         below[parent_of[node]] += rows[node]
 
-    side, top, taken = {root: 0}, {}, {1: 0, -1: 0}
+    side, taken = {root: 0}, {1: 0, -1: 0}
+    top: dict[int, float] = {}
     next_row: dict[int, float] = {}  # where each node's next child begins
     for node in others:
         parent = parent_of[node]
