@@ -12,7 +12,7 @@ from gibcore.ui.common import charts, states
 from gibcore.ui.common.text import in_chart, plain
 
 MOST_ROWS = 20
-LONGEST_NAME = 48
+LONGEST_NAME = 64
 VERDICTS = {
     "win": {"color": charts.BLUE, "symbol": "triangle-up", "size": 10},
     "tie": {"color": charts.GREY, "size": 7},
@@ -72,5 +72,5 @@ def similarities(unit_vectors: np.ndarray, names: Sequence[str]) -> charts.Figur
     numbers = [str(number) for number in range(1, len(order) + 1)]
     rows = zip(told_apart(names, LONGEST_NAME), numbers, strict=True)
     figure.update_yaxes(ticktext=[f"{in_chart(name)}  <b>{number}</b>" for name, number in rows])
-    figure.update_xaxes(ticktext=numbers, tickangle=-90 if len(order) > 12 else 0, tickfont_size=10)
+    figure.update_xaxes(ticktext=numbers, tickangle=0, tickfont_size=10)
     return figure.update_layout(height=100 + 17 * max(len(order), 12))
