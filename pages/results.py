@@ -6,7 +6,14 @@ from gibcore.runs import applying
 from gibcore.runs.store import abilities
 from gibcore.ui.common import monitor, pickers, shell, widgets
 from gibcore.ui.edges import trust_view
-from gibcore.ui.results import apply_view, candidate_view, later_view, networks_view, result_views
+from gibcore.ui.results import (
+    apply_view,
+    candidate_view,
+    columns_view,
+    later_view,
+    networks_view,
+    result_views,
+)
 
 run = pickers.run(
     shell.begin("Results", "How well each label is predicted, and which nodes probably carry it.")
@@ -47,9 +54,11 @@ if blank := int((run.graph.labelled & run.graph.blank & (run.array("split") == P
 st.caption(" ".join(notes))
 result_views.hidden_labels(run)
 
+has_columns = run.graph.features is not None and not run.lacks("explanations")
 VIEWS = {
     "labels": ("Labels", result_views.labels),
     "candidates": ("Candidates", candidate_view.show),
+    **({"columns": ("Columns", columns_view.show)} if has_columns else {}),
     "later": ("Later release", later_view.show),
     **({"changes": ("What changed", apply_view.changes)} if run.spec.source else {}),
     **({"networks": ("Networks", networks_view.show)} if run.has("network_lift") else {}),

@@ -83,11 +83,20 @@ class MLGIB(Estimator):
             label: One of `labels_`.
 
         Returns:
-            A row for each `part`, with its `source` and `contribution`. A part is the `prior`, the node's
-            `own` features and degree, another `label` that it has, or a `neighbour`. The contributions add up
-            to the logit of the node's probability in `predict_proba`.
+            A row for each `part`, with its `source` and `contribution`. A part is the `prior`, a `feature`
+            column, another `label` that it has, a `neighbour`, or the rest of its `own` part: its degree, and
+            its weakest columns. The contributions add up to the logit of its probability in `predict_proba`.
         """
         return self._with_own_ids(self._fitted.explain(self._text_id(node), str(label)))
+
+    def column_importance(self, label: Hashable) -> pd.DataFrame:
+        """Which columns of the features drive a label's predictions, with the strongest first.
+
+        Returns:
+            Each `column` with its mean contribution to the logit of the label's `members` and of the labelled
+            `others`, and its `importance`: their mean size, with both groups counting alike.
+        """
+        return self._fitted.column_importance(str(label))
 
     def members_behind(
         self, node: Hashable, label: Hashable, neighbours: int = known_members.NEIGHBOURS

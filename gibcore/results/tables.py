@@ -146,6 +146,16 @@ class Results(Output):
         """`explain` for every node."""
         return self._explained(label, None)
 
+    def column_importance(self, label: str) -> pd.DataFrame:
+        """What each `column` of a node's own features adds to a label's logit, with the strongest first.
+
+        `members` and `others` are its mean contributions for the label's members and for the other labelled
+        nodes. `importance` is their mean size, with both groups counting alike.
+        """
+        from gibcore.results import explanations  # late, since it loads PyTorch
+
+        return explanations.columns(self, self.label_number(label))
+
     def members_behind(
         self, node: object, label: str, neighbours: int = known_members.NEIGHBOURS
     ) -> pd.DataFrame:

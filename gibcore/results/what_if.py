@@ -25,5 +25,7 @@ def logit_without_edge(output: Output, source: int, target: int, label: int) -> 
     final = model.final(output)
     as_it_was = {each.name: getattr(final.fitted.predictor, each.name) for each in fields(Predictor)}
     predictor = _WithoutEdges(**as_it_was, positions=torch.tensor([output.graph.position(source, target)]))
-    *_, parts = replace(final, fitted=replace(final.fitted, predictor=predictor)).explain(label, target)
-    return float(sum(map(np.sum, (parts.prior, parts.own, parts.own_labels.data, parts.contribution))))
+    without = replace(final, fitted=replace(final.fitted, predictor=predictor))
+    *_, parts = without.explain(label, np.array([target]))
+    terms = parts.prior, parts.own, parts.features.data, parts.own_labels.data, parts.contribution
+    return float(np.concatenate(terms).sum())

@@ -109,6 +109,30 @@ def test_with_many_labels_an_edge_is_left_out_for_the_chosen_one_first(monkeypat
     assert len(table_with(checked(app), "without")) == 6
 
 
+def test_the_column_that_decides_a_label_leads_for_a_node_and_for_the_label():
+    rng = np.random.default_rng(0)
+    nodes = pd.DataFrame({"noise": rng.normal(size=300), "town": rng.choice(["Leeds", "York", "Hull"], 300)})
+    edges = pd.DataFrame(rng.integers(0, 300, (900, 2)), columns=["source", "target"])
+    labels = pd.Series(np.where((nodes["town"] == "York") ^ (rng.random(300) < 0.1), "pays", "free"))
+    gibcore.import_graph("towns", edges, labels, nodes.rename_axis("id").reset_index())
+    run, node = gibcore.train("towns", epochs=2), (nodes["town"] == "York").idxmax()
+
+    app = opened("edges", run=run.id, node=str(node), label="pays")
+    own = table_with(app, "value")
+    assert own.iloc[0][["column", "value"]].tolist() == ["town", "York"] and own["contribution"].iloc[0] > 0.5
+    assert float(own["value"].iloc[1]) == pytest.approx(nodes["noise"][node], rel=1e-3)
+    neighbours = table_with(app, "variance").set_index("name")["contribution"]
+    assert own["contribution"].sum() == pytest.approx(neighbours["(itself)"])
+    prior = run.explain(node, "pays").query("part == 'prior'")["contribution"].item()
+    probability = run.predictions("all").set_index("node").at[str(node), "pays"]
+    assert expit(prior + neighbours.sum()) == pytest.approx(probability, abs=1e-4)
+
+    town, noise = table_with(
+        opened("results", run=run.id, tab="columns", label="pays"), "others"
+    ).itertuples()
+    assert town.column == "town" and town.members > 0 > town.others and town.importance > 3 * noise.importance
+
+
 def test_the_label_dictionary_has_whole_names_with_alike_labels_together():
     names = [f"regulation of the metabolic process, kind {i % 2}{i}" for i in range(6)]
     vectors = np.eye(2)[np.arange(6) % 2] + np.random.default_rng(0).normal(0, 0.05, (6, 2))

@@ -8,7 +8,8 @@ import streamlit as st
 from scipy.special import expit
 
 from gibcore.evaluation import glossary, node_types
-from gibcore.results import known_members
+from gibcore.figures.text import clipped
+from gibcore.results import column_values, known_members
 from gibcore.runs.results import Run
 from gibcore.runs.store import abilities
 from gibcore.ui.common import charts, url, widgets
@@ -29,7 +30,7 @@ LOGIT = (
     "The node itself: its features and its number of edges. Its other labels: what those that it is known to "
     "have say about this one. All else comes along edges, and the table shows each neighbour's contribution."
 )
-NAMED_LABELS = NAMED_MEMBERS = 4
+NAMED_PARTS = NAMED_MEMBERS = 4
 
 
 def load(run: Run, node: int, label: int) -> "Explanation":
@@ -57,19 +58,62 @@ def total(why: "Explanation") -> None:
         lines.append(f":gray[It follows from the more specific {child}, whose parts are shown.]")
     own_labels = f"its other labels {why.own_labels.sum():+.2f}, " * bool(len(why.own_labels))
     lines.append(
-        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, the node itself {why.own:+.2f}, {own_labels}"
+        f"Logit {why.logit:+.2f} = prior {why.prior:+.2f}, the node itself {itself(why):+.2f}, {own_labels}"
         f"neighbours **{why.received:+.2f}**"
     )
     st.markdown("  \n".join(lines), help=LOGIT)
+    named = []
+    if len(why.features):
+        values = column_values.of_node(graph, why.node, why.features.index)
+        titles = [
+            f"{column} ({clipped(value, 24)})" if value else column
+            for column, value in zip(why.features.index, values, strict=True)
+        ]
+        named.append(f"Its columns: {_largest(why.features.set_axis(titles))}.")
     if len(why.own_labels):
-        st.caption(f"Its other labels: {_own_labels(why)}.")
+        named.append(f"Its other labels: {_largest(why.own_labels.rename(graph.label_titles.__getitem__))}.")
+    if named:
+        st.caption("  \n".join(named))
 
 
-def _own_labels(why: "Explanation") -> str:
-    parts = why.own_labels.sort_values(key=np.abs, ascending=False, kind="stable")
-    named, rest = parts.iloc[:NAMED_LABELS], parts.iloc[NAMED_LABELS:]
-    texts = [f"{plain(why.run.graph.label_titles[label])} **{adds:+.2f}**" for label, adds in named.items()]
+def itself(why: "Explanation") -> float:
+    """What the node's own features and degree add."""
+    return why.own + float(why.features.sum())
+
+
+def _largest(parts: pd.Series) -> str:
+    parts = parts.sort_values(key=np.abs, ascending=False, kind="stable")
+    named, rest = parts.iloc[:NAMED_PARTS], parts.iloc[NAMED_PARTS:]
+    texts = [f"{plain(title)} **{adds:+.2f}**" for title, adds in named.items()]
     return "; ".join(texts + [f"{len(rest)} more **{rest.sum():+.2f}**"] * bool(len(rest)))
+
+
+def own_columns(why: "Explanation") -> None:
+    """The node's own part by column, with a last row for the rest, so that the rows add up to it."""
+    if why.features.empty:
+        return
+    graph, parts = why.run.graph, why.features.sort_values(key=np.abs, ascending=False, kind="stable")
+    all_named = len(parts) == len(set(graph.feature_sources))
+    table = pd.DataFrame(
+        {
+            "column": [
+                *parts.index,
+                "(degree and baseline)" if all_named else "(other columns, degree and baseline)",
+            ],
+            "contribution": [*parts, why.own],
+            "value": [*column_values.of_node(graph, why.node, parts.index), ""],
+        }
+    )
+    charts.heading(
+        f"The node itself: {itself(why):+.2f}",
+        "What each of its values adds, against a typical node's. The baseline is what those add.",
+    )
+    columns = {
+        "column": "Column",
+        "contribution": widgets.number("Contribution", form="%+.2f"),
+        "value": "Its value",
+    }
+    widgets.table(table, columns, "own_columns", most=5)
 
 
 def members_behind(why: "Explanation") -> None:

@@ -43,7 +43,8 @@ def show(run: Run) -> None:
         if why and through:
             explanation_view.members_behind(why)
         if why:
-            node_tables.neighbours(run, node, why.edges, label, why.own)
+            node_tables.neighbours(run, node, why.edges, label, explanation_view.itself(why))
+            explanation_view.own_columns(why)
         else:
             node_tables.neighbours(run, node, run.edge_values.into(node, state.layer), label)
         node_tables.labels(run, node, label)
