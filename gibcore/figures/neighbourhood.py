@@ -21,7 +21,7 @@ REST = -1  # the number of the node that stands for all of the centre's undrawn 
 LEVEL_NAMES = 14  # with more neighbours in one ring, names run outwards like spokes
 FURTHER_EDGES = 48  # beyond the first hop; about as many as leave room for the legend on a small screen
 LETTER = 5.5  # the usual width of a small letter
-TREE_HEIGHT, ROW_HEIGHTS = 320, (12.5, 40)  # a tree's rows spread over that height, within these bounds
+TREE_HEIGHT, ROW_HEIGHTS = 290, (12.5, 40)  # a tree's rows spread over that height, within these bounds
 CLEARANCE = 50  # how far from the centre an edge between two other nodes passes
 BOW = 0.12  # the bend that parts an edge from its reverse
 GREEN, PURPLE, PALE, SAND = "#009e73", "#aa3377", "#b4b8c0", "#b59f6b"
@@ -166,7 +166,7 @@ def _on_ring(nodes: pd.DataFrame, parents: pd.Series, spokes: bool, notes: bool)
     names = told_apart(nodes["name"], 14 if spokes else 20)
     note = [clipped(labels, 19) if notes else "" for labels in nodes["labels"]]
     longest = min(max(text_width(text, 11) for text in [*names, *note]), 130)
-    outer = min(WIDTH / 2 - 20 - longest, 250 if spokes else 166)
+    outer = min(WIDTH / 2 - 20 - longest, 250 if spokes else 146)
     radius, angle = outer * nodes["hop"], layout.angles_around_root(parents)
     ring = nodes.assign(
         x=radius * np.sin(angle), y=-radius * np.cos(angle), text=names, note=note, angle=angle, spoke=spokes

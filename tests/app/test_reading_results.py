@@ -51,14 +51,18 @@ def test_embeddings_are_coloured_by_any_kind_of_column(monkeypatch):
     columns = {
         "age": np.where(rows < 10, np.nan, rows),
         "town": pd.Categorical(["<b>"] * 100 + [f"town {i}" for i in range(49)] + [None]),
+        "views": [9] * 140 + [999_999] * 5 + [0] * 5,
         "pays": rows < 50,
         "joined": pd.to_datetime(["2020-01-01", "2021-07-02 12:00", None] * 50, format="mixed"),
     }
     monkeypatch.setattr(Graph, "node_columns", pd.DataFrame(columns))
     shown = {name: opened("embeddings", run=run.id, colour=f"Column: {name}") for name in columns}
-    colours = {name: figures(shown[name])[0]["data"][-1]["marker"]["color"] for name in ("age", "joined")}
+    colours = {
+        name: figures(shown[name])[0]["data"][-1]["marker"]["color"] for name in ("age", "joined", "views")
+    }
     assert numbers(colours["age"]).tolist() == list(range(10, 150))
     assert set(numbers(colours["joined"])) == {2020, 2021.5}
+    assert set(numbers(colours["views"]).round(6)) == {0, 1, 6}
     assert group_sizes(shown["pays"]) == {"True": 50, "False": 100}
     towns = group_sizes(shown["town"])
     assert (towns["&lt;b&gt;"], towns["Other values"], towns["No value"]) == (100, 30, 1)
@@ -131,6 +135,20 @@ def test_the_column_that_decides_a_label_leads_for_a_node_and_for_the_label():
         opened("results", run=run.id, tab="columns", label="pays"), "others"
     ).itertuples()
     assert town.column == "town" and town.members > 0 > town.others and town.importance > 3 * noise.importance
+
+
+def test_a_link_in_the_candidates_figure_is_as_wide_as_its_contribution(graph):
+    run = gibcore.train(graph, epochs=2)
+    view = {"tab": "candidates", "label": "Label 1", "view": "Figure", "links": "Contribution"}
+    listed = run.candidates("Label 1", 20).index
+    edges = picture(opened("results", run=run.id, **view))
+    links = edges[edges["source"].isin(listed) & ~edges["target"].isin(listed)]
+    parts = (
+        run.explanations("Label 1").query("part == 'neighbour'").set_index(["node", "source"])["contribution"]
+    )
+    expected = [parts[tuple(graph.node_ids[ends])] for ends in links[["source", "target"]].to_numpy()]
+    shown = [float(tooltip.split()[-1]) for tooltip in links["tooltip"]]
+    assert len(shown) > 5 and shown == pytest.approx(expected, rel=0.01, abs=1e-4)
 
 
 def test_the_label_dictionary_has_whole_names_with_alike_labels_together():

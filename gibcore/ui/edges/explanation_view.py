@@ -106,7 +106,7 @@ def own_columns(why: "Explanation") -> None:
     )
     charts.heading(
         f"The node itself: {itself(why):+.2f}",
-        "What each of its values adds, against a typical node's. The baseline is what those add.",
+        "What each of its values adds, beyond the baseline that typical values would add.",
     )
     columns = {
         "column": "Column",

@@ -17,6 +17,7 @@ OTHER_TYPE, OTHER_VALUES, NO_VALUE = "Another type", "Other values", "No value"
 COLUMN = "Column: "  # then its name in the user's table
 MOST_VALUES = 20  # of a column, that get a colour of their own
 FEW_NUMBERS = 2  # a column with no more is drawn as categories
+SKEWED = 20  # with a top that is so many times its median, a column is coloured by its logarithm
 # One grey at several opacities recedes on a light page and on a dark one.
 BACKGROUND = {SEVERAL: 0.65, LACKING: 0.5, NONE: 0.4, UNLABELLED: 0.27, "unlabelled": 0.27}
 BACKGROUND |= {OTHER_VALUES: 0.65, OTHER_TYPE: 0.27, NO_VALUE: 0.27}
@@ -82,7 +83,10 @@ def _of_column(values: pd.Series) -> pd.Series:
         day = values.dt.day_of_year - 1 + (values - values.dt.normalize()) / pd.Timedelta(days=1)
         return (values.dt.year + day / (365 + values.dt.is_leap_year)).rename(f"{values.name} (year)")
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > FEW_NUMBERS:
-        return values.astype(float)
+        numbers = values.astype(float)
+        if numbers.min() >= 0 and numbers.quantile(0.99) > SKEWED * max(numbers.median(), 1):
+            return np.log10(1 + numbers).rename(f"log₁₀(1 + {values.name})")
+        return numbers
     counts = values.value_counts()
     common = counts.index[counts > 0][:MOST_VALUES]
     codes = common.get_indexer(values)

@@ -108,11 +108,16 @@ def _figure(run: Run, label: str, pool: str) -> None:
 
 @lru_cache(maxsize=4)  # a click on the figure draws it once more
 def _contributions(run: Run, label: int, nodes: tuple[int, ...]) -> pd.DataFrame:
-    from gibcore.results import explanations  # late, since it loads PyTorch
+    from gibcore.results import model  # late, since it loads PyTorch
 
-    fold = run.array("fold")  # the nodes of one fold share most of the work
-    parts = pd.concat(explanations.table(run, label, node) for node in sorted(nodes, key=fold.__getitem__))
-    return parts[parts["part"] == "neighbour"]
+    final = model.final(run)
+    return pd.concat(
+        pd.DataFrame(
+            {"node": parts.edge_target, "source": parts.edge_source, "contribution": parts.contribution}
+        )
+        for parts in final.explain(label, np.array(nodes))
+        if parts.depth == final.fitted.predictor.last
+    )
 
 
 def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, object]]:

@@ -16,7 +16,7 @@ IMPORTANCE = "The mean size of its contribution, over the label's members and th
 LIMITS = (
     "This counts only a node's own values, against those of a typical node. What its neighbours' values add "
     "is in their contributions. Columns that say the same share the credit, and a useless one gets a little "
-    "by chance."
+    "by chance. In a wide table, only each node's strongest columns are counted."
 )
 
 
@@ -31,7 +31,7 @@ def show(run: Run) -> None:
     with chart, st.container(gap=None):
         title = plain(graph.label_titles[graph.label_number(label)])
         charts.heading(
-            f"What each column adds for {title}", "The wider the gap, the better it finds members."
+            f"What each column adds for {title}", "It helps if members lie to the right of the others."
         )
         charts.show(_chart(table.head(DRAWN)), "label_columns")
     with listed:
