@@ -83,7 +83,7 @@ def test_one_click_then_label_candidate_node_edge_and_export(page):
         assert candidate == run.candidates(label)["node"].iloc[0]
 
         def strongest(node):
-            parts = run.explain(node, label).dropna(subset="source")
+            parts = run.explain(node, label).query("part == 'neighbour'")
             return parts.loc[parts["contribution"].abs().idxmax()]
 
         page.get_by_text(f"probability {run.candidates(label)['probability'].iloc[0]:.2f}").wait_for()

@@ -240,7 +240,7 @@ def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, scheme):
     small = {
         "export": ["[data-testid=stCardCaption]"],
         "results": ["[data-testid=stCaptionContainer]", ".stMarkdownColoredText", ".xtick text"],
-        "edges": [".st-key-network text:text('Labels seen')"],
+        "edges": [".st-key-network text:text('Labels used')"],
     }
     for path, selectors in small.items():
         visit(f"{path}?run={run.id}")
