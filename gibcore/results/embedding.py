@@ -47,6 +47,8 @@ def _label_free(run: Output) -> str:
     settings, has_features = run.settings, run.graph.features is not None
     if run.method == "spectral":
         return "its direction in the leading eigenvectors of the graph, which use no features"
+    if run.method == "deepwalk":
+        return "a vector that is learned to predict the nodes near it on random walks, which use no features"
     rich = settings["inputs"] == "rich"
     inputs = "features" if has_features else "position in the graph" if rich else "random stand-in features"
     if run.method == "kmeans":

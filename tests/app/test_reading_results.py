@@ -77,6 +77,7 @@ def test_embeddings_are_coloured_by_any_kind_of_column(monkeypatch):
         ("sgib", {"epochs": 1, "width": 8, "preset": "paper"}, 8, "No label has shaped it", "averaged"),
         ("sgib", {"epochs": 1}, "", "wider region and its own features", "predicted"),
         ("spectral", {}, "", "eigenvectors", "encoder"),
+        ("deepwalk", {"epochs": 1, "width": 8}, 8, "random walks", "encoder"),
         ("mlgib", {"epochs": 1}, "", "no hidden layer", "hidden state"),
     ],
 )
