@@ -141,7 +141,10 @@ def test_back_retraces_each_step_from_a_label_to_a_neighbours_edge(visit, run):
     assert run.graph.adjacency[run.graph.find(candidate), run.graph.find(strongest)]
     assert "fanout" not in in_url(page)  # the closed popover did not send its old value
     back(page)
-    click_row_button(page, "neighbours", 1)
+    parts = run.explain(candidate, label).set_index("part")["contribution"]
+    # The row of the node itself has no button, and may come before that of the second neighbour.
+    itself_first = abs(parts[["own", "feature"]].sum()) > parts["neighbour"].abs().nlargest(2).iloc[1]
+    click_row_button(page, "neighbours", 1 + int(itself_first))
     assert shown_in_url(page, "node", candidate) == centre(page) != strongest
 
     go(page, "Export")
@@ -240,7 +243,7 @@ def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, scheme):
     small = {
         "export": ["[data-testid=stCardCaption]"],
         "results": ["[data-testid=stCaptionContainer]", ".stMarkdownColoredText", ".xtick text"],
-        "edges": [".st-key-network text:text('Labels seen')"],
+        "edges": [".st-key-network text:text('Labels used')"],
     }
     for path, selectors in small.items():
         visit(f"{path}?run={run.id}")

@@ -1,7 +1,7 @@
 """A label's candidates, beside its curves."""
 
 import textwrap
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gibcore.evaluation import labels as label_analysis
+from gibcore.evaluation import node_types
 from gibcore.evaluation.candidates import AMONG
 from gibcore.figures.diagram import Diagram
 from gibcore.graph.graph import Graph
@@ -27,9 +28,8 @@ ASSUMED = (
 )
 ASSUMED_OF_CLASSES = "The chances assume that the unlabelled nodes are like the labelled ones."
 TOP = 20
-RANKS = (
-    "Rank range is a node's best and worst rank over repeats that each leave out more of the known labels."
-)
+RANKS = {"best_rank": "Best rank", "worst_rank": "Worst rank"}
+ABOUT_RANKS = "Best and worst rank are over repeats that each leave out more of the known labels."
 
 
 def show(run: Run) -> None:
@@ -37,9 +37,12 @@ def show(run: Run) -> None:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     label = label_picker.choose(bar, graph)
     pool = among(bar, graph)
-    view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
-    if view == "Figure":
-        return _figure(run, label, pool)
+    # Films are linked only through users, so their figure would have no links.
+    alike = node_types.may_have(graph, labels=graph.label_number(label))
+    if graph.node_types is None or alike[graph.edges].all(axis=1).any():
+        view = url.choice(bar.segmented_control, "Show", "view", ["Table", "Figure"], required=True)
+        if view == "Figure":
+            return _figure(run, label, pool)
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
         table = run.candidates(label, CANDIDATES, among=pool)
@@ -47,9 +50,11 @@ def show(run: Run) -> None:
         detail = graph.names.labels.get(label) if title == label else label
         about = f"{plain(detail)} · " if detail else ""
         used = "every known label" if run.has("final") else "the training labels"
+        typed = graph.node_types is not None and len(table) > 0
+        kind = f" of type {plain(node_types.names(graph, table.index.to_numpy()))}" if typed else ""
         charts.heading(
             f"Candidates for {plain(title)}",
-            f"{about}The {len(table)} most probable nodes that are not known to carry it, from {used}.",
+            f"{about}The {len(table)} most probable nodes{kind} that are not known to carry it, from {used}.",
         )
         if len(top := table.head(TOP)):
             expected = f"**{top['chance'].sum():.1f} of the top {len(top)}**"
@@ -58,7 +63,7 @@ def show(run: Run) -> None:
         if (row := widgets.table(*_shown(table), "candidate_table", "Edges", most=12)) is not None:
             shell.go("edges", run=run.id, node=table["node"].iloc[row], label=label)
         st.caption(
-            f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {RANKS * ('best_rank' in table)}"
+            f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {ABOUT_RANKS * ('best_rank' in table)}"
         )
         content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
@@ -70,7 +75,7 @@ def show(run: Run) -> None:
 
 def among(bar: DeltaGenerator, graph: Graph) -> str:
     """Which nodes may be candidates."""
-    if graph.labelled.all():
+    if graph.labelled[node_types.labelled_types(graph)].all():
         return "all"
     titles = {"all": "All nodes", "labelled": "Labelled nodes", "unlabelled": "Unlabelled nodes"}
     return url.choice(bar.segmented_control, "Among", "among", AMONG, required=True, format_func=titles.get)
@@ -85,9 +90,8 @@ def _figure(run: Run, label: str, pool: str) -> None:
     candidates = run.candidates(label, most, among=pool).index.to_numpy()
 
     def contributions(_: np.ndarray) -> pd.DataFrame:
-        parts = pd.concat(run.explain(node, label) for node in graph.node_ids[candidates])
-        parts = parts[parts["part"] == "neighbour"]
-        return parts.assign(**{end: graph.node_ids.get_indexer(parts[end]) for end in ("node", "source")})
+        with st.spinner("Tracing the predictions…"):
+            return _contributions(run, number, tuple(candidates.tolist()))
 
     with picture:
         diagram = Diagram.of(
@@ -102,17 +106,31 @@ def _figure(run: Run, label: str, pool: str) -> None:
             shell.go("edges", run=run.id, node=graph.node_ids[node], label=label)
 
 
+@lru_cache(maxsize=4)  # a click on the figure draws it once more
+def _contributions(run: Run, label: int, nodes: tuple[int, ...]) -> pd.DataFrame:
+    from gibcore.results import model  # late, since it loads PyTorch
+
+    final = model.final(run)
+    return pd.concat(
+        pd.DataFrame(
+            {"node": parts.edge_target, "source": parts.edge_source, "contribution": parts.contribution}
+        )
+        for parts in final.explain(label, np.array(nodes))
+        if parts.depth == final.fitted.predictor.last
+    )
+
+
 def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, object]]:
     columns: dict[str, object] = {"name" if "name" in table else "node": "Node"}
     if not table["chance"].equals(table["probability"]):
         columns["probability"] = widgets.number("Score", "The model's output, which orders the list.", "%.2f")
     columns["chance"] = widgets.probability("Chance") | {"help": CHANCE}
     table = table.assign(known=np.where(table["split"] == "unlabelled", "no labels", "other labels"))
-    if "best_rank" in table:
-        table["ranks"] = [
-            f"{best:,}–{worst:,}" for best, worst in zip(table["best_rank"], table["worst_rank"], strict=True)
-        ]
-        columns["ranks"] = st.column_config.TextColumn("Rank range", help=RANKS)
+    columns |= {
+        name: widgets.number(title, ABOUT_RANKS, "localized")
+        for name, title in RANKS.items()
+        if name in table
+    }
     columns["known"] = "Known to have"
     return table, columns | ({"node": "Id", "description": "Description"} if "name" in table else {})
 
