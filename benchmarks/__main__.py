@@ -22,6 +22,7 @@ SUITES = {
     "explanations": "contributions against real deletions, stable candidates, and applying a run",
     "ranking": "ranking from a list beside a random walk and logistic regression, and its speed",
     "list_verdicts": "how often the verdicts of Rank and Embeddings fire, without a signal and with one",
+    "list_modules": "a list's shortlist beside its plain ranking, and how often random lists get modules",
     "missing": "hidden annotations, a later release of the labels, and 5,000 terms",
     "importing": "edge lists of 0.5 and 5 million rows",
 }

@@ -5,8 +5,8 @@ A node's own seed is always left out of its value, so a member is scored by the 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -92,7 +92,8 @@ class Prepared:
 
     channels: Mapping[str, Channel]  # a network's own channel is called "network K"
     strength: np.ndarray  # (N,) weighted degree
-    eligible: np.ndarray  # the nodes with edges or features
+    eligible: np.ndarray  # the nodes that can be ranked: they have edges or features, and a fitting type
+    types: np.ndarray  # (N,) the number of each node's type, or 0 if the graph has no types
 
     @classmethod
     def of(cls, graph: Graph, arrays: Mapping[str, np.ndarray]) -> "Prepared":
@@ -110,7 +111,12 @@ class Prepared:
                 channels[name] = Similarity(arrays[f"{name}.factor"], arrays[f"{name}.lengths"])
             elif part == "data" and name != "links":
                 channels[name] = Links(links(name), 1)
-        return cls(channels, arrays["strength"], np.flatnonzero(~graph.blank))
+        types = np.zeros(graph.num_nodes, np.int8) if graph.node_types is None else graph.node_types.codes
+        return cls(channels, arrays["strength"], np.flatnonzero(~graph.blank), types)
+
+    def for_types_of(self, members: np.ndarray) -> "Prepared":
+        """Candidates, the background and random lists then come only from the members' node types."""
+        return _of_types(self, tuple(np.unique(self.types[members])))
 
     @property
     def links(self) -> sp.csr_array:
@@ -136,6 +142,23 @@ class Prepared:
         """The eligible nodes by rising weighted degree. Ties are shuffled, as ids often follow labels."""
         shuffled = np.random.default_rng(0).permutation(self.eligible)
         return shuffled[np.argsort(self.strength[shuffled], kind="stable")]
+
+
+@lru_cache(maxsize=8)  # a list's checks are remembered by this object
+def _of_types(prepared: Prepared, types: tuple[int, ...]) -> Prepared:
+    eligible = prepared.eligible[np.isin(prepared.types[prepared.eligible], types)]
+    if len(eligible) == len(prepared.eligible):
+        return prepared
+    # The channels are scaled among the nodes that compete, however many the other types have.
+    channels = dict(prepared.channels)
+    for name, channel in channels.items():
+        if isinstance(channel, Similarity):
+            channels[name] = Similarity(channel.factor, np.linalg.norm(channel.factor[eligible], axis=0))
+        elif isinstance(channel, Degree):
+            centred, own = np.zeros_like(channel.centred), channel.centred[eligible]
+            centred[eligible] = own - own.mean() if np.ptp(own) else 0
+            channels[name] = Degree(centred)
+    return replace(prepared, channels=channels, eligible=eligible)
 
 
 def _scaled(matrix: sp.csr_array, columns: np.ndarray) -> sp.csr_array:

@@ -1,4 +1,4 @@
-"""Random lists with the size and degrees of a given one. Every check of a list compares it with these."""
+"""Random lists with the size, node types and degrees of a given one. Every check compares it with these."""
 
 from functools import lru_cache
 
@@ -46,11 +46,18 @@ def p_values(own: np.ndarray, random: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _strata(prepared: Prepared, widened: bool) -> list[np.ndarray]:
-    """The eligible nodes by falling weighted degree, cut finest among the hubs, whose degrees differ most.
+    """The eligible nodes, in groups of one type and about one weighted degree."""
+    order = prepared.by_strength[::-1]
+    types = prepared.types[order]
+    return [stratum for each in np.unique(types) for stratum in _cut(prepared, order[types == each], widened)]
+
+
+def _cut(prepared: Prepared, order: np.ndarray, widened: bool) -> list[np.ndarray]:
+    """Nodes in `order` of falling degree are cut finest among the hubs, whose degrees differ most.
 
     If `widened`, a stratum grows until no complex fills it.
     """
-    order, bounds = prepared.by_strength[::-1], [0]
+    bounds = [0]
 
     def too_dense(start: int, stop: int) -> bool:
         return widened and _excess_density(prepared, order[start:stop]) > _MOST_DENSITY

@@ -1,6 +1,7 @@
 """One list's ranking, with what put each node there and how far to trust it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -14,11 +15,13 @@ from gibcore.exports import notebook
 from gibcore.figures import diagram
 from gibcore.graph.graph import Graph, edge_keys
 from gibcore.graph.networks import NetworkTrust
-from gibcore.ranking import controls, scoring, tables, trust
+from gibcore.ranking import controls, modules, scoring, tables, trust, two_mode
 from gibcore.ranking.channels import Degree, Links, Prepared
 from gibcore.ranking.entries import Entries
+from gibcore.ranking.modules import Module
 
 ENRICHED_AMONG = 50
+EXPLAINED = 200  # the candidates that have their reasons on the page and in a file
 _COMPARED = 400
 _NAMED = 3
 _PARTS_AT_ONCE = 200_000
@@ -36,38 +39,92 @@ class Ranking:
         negatives: Iterable[int] = (),
         accepted: Iterable[int] = (),
     ) -> None:
-        self.graph, self.prepared, self.entries, self.name = graph, prepared, entries, name
+        self.graph, self.entries, self.name = graph, entries, name
         self.listed = np.union1d(entries.nodes, np.fromiter(accepted, int))
         self.negatives = np.unique(np.fromiter(negatives, int))
         if why := tables.unusable(graph, entries, self.listed, self.negatives):
             raise GibError(why)
         self._seeds = tables.seeds(graph, self.listed, self.negatives)
-        self._scored = scoring.score(prepared, [self._seeds])
-        self.scores = tables.with_excluded_last(graph, self._scored.scores[0], self.negatives)
+        self.prepared = prepared.for_types_of(self._seeds.members)
+        self._scored = scoring.score(self.prepared, [self._seeds])
+        self.scores = tables.with_excluded_last(graph, self._scored.scores[0], self.listed, self.negatives)
+        self._open = tables.open_nodes(graph, self.listed, self.negatives)
         self._checked_members = entries.nodes[~graph.blank[entries.nodes]]
 
     def _repr_html_(self) -> str:
         return notebook.card(f"Candidates for {self.name}", self.verdict, self.candidates(10))
 
     def table(self) -> pd.DataFrame:
-        """`list, node, name, score, rank, in_list` for every node, best first. Negatives come last."""
+        """`list, node, name, score, rank, in_list` for every node of the members' types, best first."""
         return tables.ranked(self.graph, {self.name: self.listed}, [self.scores])
 
+    def full_table(self) -> pd.DataFrame:
+        """`table` with each node's `description`, the reasons of the best 200 candidates, and the `verdict`.
+
+        A list with modules also gets each node's `module`, and its place on the `shortlist`.
+        """
+        table = self.table()
+        table.index = self.graph.node_ids.get_indexer(table["node"])
+        shortlist = self.shortlisted(EXPLAINED)
+        explained = self._described(np.union1d(self.top(EXPLAINED), shortlist))
+        if "description" in explained:
+            table["description"] = self.graph.names.column("description")
+        table = table.join(explained[["specificity", "members", "neighbours"]])
+        if self._modules:
+            own = [pd.Series(number, each.members) for number, each in enumerate(self._modules, 1)]
+            table["module"] = pd.concat([*own, explained["module"]]).astype("Int64")
+            table["shortlist"] = pd.Series(range(1, len(shortlist) + 1), shortlist, "Int64")
+        checked = self.trust
+        verdict = f"{checked.headline} (p = {checked.p:.2f})" if checked else "Not checked"
+        return table.assign(verdict=verdict).reset_index(drop=True)
+
     def top(self, most: int | None) -> np.ndarray:
-        """The numbers of the best nodes that are neither members nor negatives."""
+        """The numbers of the best nodes that are neither members nor negatives, and have a member's type."""
         if most is not None and most < 1:
             raise GibError(f"Ask for at least 1 candidate, not {most}.")
-        open_ = ~self.graph.blank
-        open_[self.listed] = open_[self.negatives] = False
-        return best_first(self.scores, np.flatnonzero(open_), most)
+        return best_first(self.scores, np.flatnonzero(self._open), most)
 
     def candidates(self, most: int = 100) -> pd.DataFrame:
         """The best other nodes, with the `members` and `neighbours` that add most to each score.
 
         `specificity` is how many standard deviations a score lies above the node's scores from random lists
-        of the same degrees. It is low for a hub, which any list would rank high.
+        of the same degrees. It is low for a hub, which any list would rank high. A neighbour of another
+        type is followed by the members that it leads to. If the list has modules, `module` is the nearest.
         """
-        nodes = self.top(most)
+        return self._described(self.top(most))
+
+    def shortlist(self, most: int = trust.SHORTLIST) -> pd.DataFrame:
+        """`candidates`, reordered so that each module of the list gets its share of the places."""
+        return self._described(self.shortlisted(most))
+
+    def modules(self) -> pd.DataFrame:
+        """`module, name, size, p, members`: the list's groups that lie apart in the graph, largest first.
+
+        It is empty unless two or more are closer knit than the best group of random lists (p < 0.05).
+        Accepted candidates and negatives take no part.
+        """
+        return modules.table(self.graph, self._modules, self._checked_members)
+
+    def for_module(self, number: int) -> "Ranking":
+        """The ranking from one module's members alone. `number` is as in `modules`."""
+        if number not in range(1, len(self._modules) + 1):
+            has = f"modules 1 to {len(self._modules)}" if self._modules else "no modules"
+            raise GibError(f"There is no module {number}. This list has {has}.")
+        return _ModuleRanking(self, number)
+
+    @property
+    def _modules(self) -> tuple[Module, ...]:
+        return _found(self.prepared, self._checked_members.tobytes())
+
+    def shortlisted(self, most: int) -> np.ndarray:
+        """The numbers of the nodes in `shortlist`."""
+        best = self.top(most)
+        if not self._modules:
+            return best
+        ordered = self.top(max(most, modules.CONSIDERED))
+        return modules.shortlist(self.prepared, self._modules, len(self._checked_members), ordered, len(best))
+
+    def _described(self, nodes: np.ndarray) -> pd.DataFrame:
         table = self.graph.table(nodes).assign(score=self.scores[nodes])
         table["specificity"] = controls.specificity(self.prepared, self._seeds, self._scored, nodes)
         chunks = np.array_split(nodes, len(nodes) * len(self.listed) // _PARTS_AT_ONCE + 1)
@@ -76,22 +133,37 @@ class Ranking:
         for part in ("member", "neighbour"):
             best = parts[parts["part"] == part]
             names = pd.Series(self.graph.titles[best["source"]], best["node"].to_numpy(), object)
-            table[f"{part}s"] = names.groupby(level=0).agg(", ".join).reindex(nodes, fill_value="")
+            separator = ", "
+            if part == "neighbour" and self.graph.node_types is not None:
+                names[:] = two_mode.paths(self.graph, self.prepared, self.listed, best)
+                separator = "; "
+            table[f"{part}s"] = names.groupby(level=0).agg(separator.join).reindex(nodes, fill_value="")
+        if self._modules:
+            nearest = modules.nearest(self.prepared, self._modules, nodes)
+            table["module"] = pd.Series(nearest, nodes, "Int64").mask(nearest == modules.NONE)
         if self.graph.names.nodes is not None:
             table["description"] = self.graph.names.nodes["description"].array[nodes]
         return table
 
     def explain(self, node: object) -> pd.DataFrame:
-        """`part, source, source_name, contribution`, which add up to the node's score."""
+        """`part, source, source_name, contribution`, which add up to the node's score.
+
+        A neighbour's row also names the members that it `leads_to`.
+        """
         number = self.graph.number_of(str(node))
         if self.graph.blank[number]:
             raise GibError(f"{node} has neither edges nor features, so it is ranked last.")
+        if not tables.of_its_types(self.graph, self.listed)[number]:
+            raise GibError(f"{node} is of another type than the list's members, so it is not ranked.")
         parts = self.parts(np.array([number]))
         named = {
             column: texts[parts["source"]].where(parts["source"] >= 0, "")
             for column, texts in (("source", self.graph.node_ids), ("source_name", self.graph.titles))
         }
-        return parts.assign(**named)[["part", *named, "contribution"]]
+        neighbours = parts[parts["part"] == "neighbour"]
+        behind = two_mode.members_behind(self.graph, self.prepared, self.listed, neighbours)
+        leads_to = pd.Series(behind, neighbours.index, "str").reindex(parts.index, fill_value="")
+        return parts.assign(**named, leads_to=leads_to)[["part", *named, "contribution", "leads_to"]]
 
     def parts(self, nodes: np.ndarray) -> pd.DataFrame:
         """`node, part, source, contribution` by node number, largest first.
@@ -192,16 +264,20 @@ class Ranking:
             edges = self._along_edges(nodes)
             return edges.assign(node=nodes[edges["row"]])
 
-        checked = self.trust
+        checked, graph, top = self.trust, self.graph, self.top(candidates)
+        note = f"{checked.lead.removesuffix('.')} (p = {checked.p:.2f})." if checked else ""
+        if two_mode.links_only_other_types(self.prepared):
+            graph, by_contribution = two_mode.projected(graph, self.prepared, self.listed, top), False
+            note = f"{two_mode.LINES} {note}"
         return diagram.Diagram.of(
-            self.graph,
+            graph,
             f"Candidates for {self.name}",
             self.entries.nodes,
-            self.top(candidates),
+            top,
             self.scores,
             contributions if by_contribution else None,
             accepted=np.setdiff1d(self.listed, self.entries.nodes),
-            note=f"{checked.lead.removesuffix('.')} (p = {checked.p:.2f})." if checked else "",
+            note=note,
         )
 
     def _along_edges(self, nodes: np.ndarray) -> pd.DataFrame:
@@ -226,6 +302,33 @@ class Ranking:
     @cached_property
     def _edge_keys(self) -> np.ndarray:
         return edge_keys(self.graph.edges, self.graph.num_nodes)
+
+
+class _ModuleRanking(Ranking):
+    """Its members were picked for being close, so they would pass any test of a list. It takes none."""
+
+    def __init__(self, whole: Ranking, number: int) -> None:
+        self._module = whole._modules[number - 1]
+        own = {text: node for text, node in whole.entries.matched.items() if node in self._module.members}
+        entries = replace(whole.entries, matched=own, ambiguous={}, unknown=[])
+        accepted = np.setdiff1d(whole.listed, whole.entries.nodes)
+        accepted = accepted[modules.nearest(whole.prepared, whole._modules, accepted) == number]
+        name = f"module {number} of {whole.name}"
+        super().__init__(whole.graph, whole.prepared, entries, name, whole.negatives, accepted)
+        self._open &= whole._open
+        self._checked_members = self._checked_members[:0]
+
+    @property
+    def verdict(self) -> str:
+        return (
+            f"Not checked by holding out. These {len(self._module.members)} members were picked for being "
+            f"close, and are closer than the best group of a random list (p = {self._module.p:.2f})."
+        )
+
+
+@lru_cache(maxsize=8)
+def _found(prepared: Prepared, members: bytes) -> tuple[Module, ...]:
+    return modules.find(prepared, np.frombuffer(members, int))
 
 
 @lru_cache(maxsize=8)  # so that accepting a candidate does not check the list again

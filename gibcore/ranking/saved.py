@@ -3,7 +3,7 @@ folder, so that replacing, repairing or fetching a dataset again cannot lose the
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -45,6 +45,10 @@ class SavedList(BaseModel, frozen=True):
         negatives += [node for node, accepted in decided.items() if not accepted]
         return Ranking(graph, prepared, given, self.name, negatives, [n for n in decided if decided[n]])
 
+    def twin_among(self, others: Iterable["SavedList"]) -> "SavedList | None":
+        """A list that differs from this one by its id alone."""
+        return next((each for each in others if each == self.model_copy(update={"id": each.id})), None)
+
     @property
     def home(self) -> str:
         """The name of its dataset now."""
@@ -57,6 +61,12 @@ class SavedList(BaseModel, frozen=True):
 def save(saved: SavedList) -> SavedList:
     storage.write_json(_path(saved.id), saved.model_dump())
     return saved
+
+
+def add(new: SavedList) -> SavedList:
+    """Save it, unless the very same list is saved already, as after a double click. Returns the saved one."""
+    with storage.lock("lists"):
+        return new.twin_among(listing(new.dataset)) or save(new)
 
 
 def load(list_id: str) -> SavedList:

@@ -10,6 +10,7 @@ others, against the background then moves them as far as the list's own evidence
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -110,10 +111,12 @@ def score(prepared: Prepared, lists: Sequence[Seeds], rows: np.ndarray | None = 
 
 
 def all_scores(prepared: Prepared, lists: Sequence[Seeds]) -> Iterator[np.ndarray]:
-    """(N,) for each list in turn."""
+    """(N,) for each list in turn, against the nodes of its members' types."""
     step = max(1, _CELLS // len(prepared.strength))
-    for start in range(0, len(lists), step):
-        yield from score(prepared, lists[start : start + step]).scores
+    for typed, run in groupby(lists, lambda each: prepared.for_types_of(each.members)):
+        alike = list(run)
+        for start in range(0, len(alike), step):
+            yield from score(typed, alike[start : start + step]).scores
 
 
 def seed_matrix(lists: Sequence[Seeds], nodes: int) -> sp.csr_array:

@@ -25,21 +25,38 @@ def unusable(graph: Graph, entries: Entries, members: np.ndarray, negatives: np.
         return " ".join(["No entry of the list can be used.", *entries.problems(graph), hint])
     if len(both := np.intersect1d(members, negatives)):
         return f"Both in the list and among the negatives: {', '.join(graph.titles[both[:10]])}. Remove one."
-    if (~graph.blank[members]).sum() + (~graph.blank[negatives]).sum() == (~graph.blank).sum():
+    if not open_nodes(graph, members, negatives).any():
         covers = "list and its negatives cover" if len(negatives) else "list covers"
-        return f"The {covers} the whole graph, so no node is left to rank."
+        what = "the whole graph" if of_its_types(graph, members).all() else "all nodes of its type"
+        return f"The {covers} {what}, so no node is left to rank."
     return ""
+
+
+def of_its_types(graph: Graph, members: np.ndarray) -> np.ndarray:
+    """(N,) bool: the nodes that have the type of a usable member. A ranking holds no others."""
+    return graph.of_same_type(members[~graph.blank[members]])
+
+
+def open_nodes(graph: Graph, members: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """(N,) bool: the nodes that can be candidates."""
+    open_ = of_its_types(graph, members) & ~graph.blank
+    open_[members] = open_[negatives] = False
+    return open_
 
 
 def seeds(graph: Graph, members: np.ndarray, negatives: np.ndarray) -> scoring.Seeds:
     return scoring.Seeds(members[~graph.blank[members]], negatives[~graph.blank[negatives]])
 
 
-def with_excluded_last(graph: Graph, scores: np.ndarray, negatives: np.ndarray) -> np.ndarray:
-    """Nothing is known of a node with neither edges nor features, and a negative is known not to belong."""
+def with_excluded_last(
+    graph: Graph, scores: np.ndarray, members: np.ndarray, negatives: np.ndarray
+) -> np.ndarray:
+    """Nothing is known of a node with neither edges nor features. A negative is known not to belong, and a
+    node of another type cannot."""
     floor = np.floor(scores.min())
     scores = np.where(graph.blank, floor - 1, scores)
     scores[negatives] = floor - 2
+    scores[~of_its_types(graph, members)] = floor - 3
     return scores
 
 
@@ -55,7 +72,8 @@ def rank_all(
     if not members:
         raise GibError(next(iter(reasons.values()), "There is no list to rank."))
     scores = scoring.all_scores(prepared, [seeds(graph, nodes, negatives) for nodes in members.values()])
-    table = ranked(graph, members, (with_excluded_last(graph, each, negatives) for each in scores))
+    both = zip(scores, members.values(), strict=True)
+    table = ranked(graph, members, (with_excluded_last(graph, *each, negatives) for each in both))
     return table, {name: why for name, why in reasons.items() if why}
 
 
@@ -73,7 +91,10 @@ def remarks(
 
 
 def ranked(graph: Graph, lists: Mapping[str, np.ndarray], scores: Iterable[np.ndarray]) -> pd.DataFrame:
-    """`list, node, name, score, rank, in_list`. Each list's nodes come best first, members among them."""
+    """`list, node, name, score, rank, in_list`. Each list's nodes come best first, members among them.
+
+    Nodes of other types than the list's must have the lowest scores, and are left out.
+    """
     shape = len(lists), graph.num_nodes
     order, ordered, in_list = (np.empty(shape, kind) for kind in (np.int32, np.float32, bool))
     for row, (members, each) in enumerate(zip(lists.values(), scores, strict=True)):
@@ -88,4 +109,8 @@ def ranked(graph: Graph, lists: Mapping[str, np.ndarray], scores: Iterable[np.nd
         "rank": np.tile(np.arange(1, shape[1] + 1), shape[0]),
         "in_list": in_list.ravel(),
     }
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
+    if graph.node_types is None:
+        return table
+    lengths = np.repeat([of_its_types(graph, members).sum() for members in lists.values()], shape[1])
+    return table[table["rank"] <= lengths].reset_index(drop=True)
