@@ -30,7 +30,7 @@ def run(device: str) -> Iterator[Row]:
         raise GibError("Set GIBCORE_NETWORKS to the folder with human/ and yeast/.")
     folder = Path(os.environ["GIBCORE_NETWORKS"]) / "human"
     gibcore.import_graph("human", folder / "interactome.tsv.gz", folder / "diseases.gmt", replace=True)
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     yield from compared("human", list(diseases(odd_labels("human"), rng)))
     for dataset in yeast:
         yield from compared(dataset, list(merged(odd_labels(dataset), rng)))

@@ -23,7 +23,8 @@ MEMBERS = {
     gibcore.SGIB: "fit transform fit_transform",
     Run: "predictions candidates new_labels explain explanations label_scores edges networks embeddings "
     "coordinates history export predict notes changes",
-    Ranking: "table candidates explain verdict enrichment networks figure",
+    Ranking: "table full_table candidates shortlist modules for_module explain verdict enrichment networks "
+    "figure",
     nn.MLGIBConv: "forward bottleneck_loss fit_dictionary set_dictionary reset_parameters",
     nn.SGIB: "forward loss loss_terms",
 }

@@ -12,7 +12,7 @@ from gibcore.errors import GibError, unknown
 if TYPE_CHECKING:
     from gibcore.ranking.result import Ranking
 
-SHOWN = 10
+SHOWN, BEST = 10, 5  # candidates of the list, and of each module
 _TABLE = "If the list is a table"
 
 
@@ -38,6 +38,7 @@ def rank(
     highest: Annotated[
         str | None, Option(help="For --top: those highest in this column.", rich_help_panel=_TABLE)
     ] = None,
+    module: Annotated[int | None, Option(help="Rank from this module of the list alone.")] = None,
     json: Json = False,
 ) -> None:
     """Rank all nodes by how well they belong with a list. No training is needed."""
@@ -55,9 +56,10 @@ def rank(
     check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
     selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)
-    if len(given) > 1 and (figure or not out):
+    if len(given) > 1 and (figure or module is not None or not out):
         raise GibError(
-            f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no --figure."
+            f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no option that "
+            "is for a single list, such as --figure."
         )
     with console.bar() as bar:
         graph, prepared = cache.opened(dataset, lambda stage, done: bar.show(stage, done, 1))
@@ -67,7 +69,7 @@ def rank(
         name: {"matched": len(each.nodes), "unknown": each.unknown, "ambiguous": list(each.ambiguous)}
         for name, each in lists.items()
     }
-    ranking = None
+    ranking, table = None, None
     skipped: dict[str, str] = {}
     if len(lists) > 1:
         table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
@@ -76,12 +78,15 @@ def rank(
         if only.reading:
             console.note(only.reading)
         ranking = Ranking(graph, prepared, only, name, against.nodes)
-        table = ranking.table()
+        if module is not None:
+            ranking = ranking.for_module(module)
+        table = ranking.full_table() if out else None
         facts[name]["reading"] = only.reading
         facts[name] |= {"verdict": ranking.verdict, "trust": ranking.trust and ranking.trust.summary()}
+        facts[name]["modules"] = ranking.modules().to_dict("records")
         if figure:
             ranking.figure().save(figure)
-    if out:
+    if out and table is not None:
         with storage.user_file(out) as file:
             WRITERS[out.suffix.lower()](table, file)
     for sentence in tables.remarks(graph, lists, against, skipped):
@@ -97,8 +102,18 @@ def rank(
 
 def _show(ranking: "Ranking") -> None:
     print(f"Matched nodes: {len(ranking.listed):,}. {ranking.verdict}\n")
-    top = ranking.candidates(SHOWN).drop(columns="description", errors="ignore")
+    if len(modules := ranking.modules()):
+        print(f"The list has {len(modules)} modules. The shortlist below makes room for them.\n")
+        best = (ranking.graph.titles[ranking.for_module(number).top(BEST)] for number in modules["module"])
+        rows = modules[["module", "name", "size", "p"]].assign(best=[", ".join(each) for each in best])
+        console.table(
+            ["Module", "Name", "Members", "p", "Its own best candidates"], rows.itertuples(index=False)
+        )
+        print()
+    top = ranking.shortlist(SHOWN).drop(columns="description", errors="ignore")
     top = top.astype({"score": float, "specificity": float})
+    if "module" in top:
+        top["module"] = top["module"].astype("string").fillna("")
     console.table([column.capitalize() for column in top], top.itertuples(index=False))
 
 

@@ -4,7 +4,7 @@ The members are clustered by the likeness of their positions. Any list falls int
 the same degrees are clustered too, and a module must beat the best cluster of nearly all of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,8 +20,12 @@ SMALLEST = 4
 CLUSTERED = 400  # members. Those beyond join their nearest module afterwards.
 CONSIDERED = 5000  # the best candidates, from which a shortlist is drawn
 NONE = 0  # in place of a module's number
-_LOOSE = 0.25  # the claim to the shortlist of a member in no module, as it may well be noise
+# A module is owed this much of its share of the list. Its whole share cost held-out members.
+_OWED = 0.4
+_LEAST_OWED = 1 / 30  # of the places, so that a small module's first is due by place 15
+_LOOSE = 0.25  # the weight of a member in no module, which may well be noise
 _COMPARED = 3000  # members of the random lists that show how crowded a cluster's surroundings are
+_NODES_PER_AXIS, _FEWEST_AXES = 16, 8  # on a small graph, further axes are noise that splits groups
 _NAMING = 0.25  # a label must be on this share of a module's members to name it
 _SHOWN = 3  # members that name a module without such a label
 
@@ -33,23 +37,39 @@ class Module:
     p: float
 
 
+@dataclass(frozen=True, eq=False)
+class _Cluster:
+    members: np.ndarray
+    as_close: np.ndarray  # for the innermost member, the next and so on: the share of random members as close
+
+    def surprise(self, listed: int) -> float:
+        """A scan statistic: the largest Poisson log likelihood ratio of the members within some distance of
+        the centre, against the number that a random list of `listed` members has there.
+
+        So a few members in a small corner of the graph count as much as many in its crowded core.
+        """
+        observed, expected = np.arange(1, len(self.members) + 1), listed * self.as_close
+        ratios = observed * np.log(observed / expected) - observed + expected
+        return float(ratios.max(where=observed > expected, initial=0))
+
+
 def find(prepared: Prepared, members: np.ndarray) -> tuple[Module, ...]:
     """Largest first. A list with a single one has none, since its own ranking serves that one."""
     if len(members) < 2 * SMALLEST or trust.too_few(len(members), len(prepared.eligible)):
         return ()
     sample, rng = members[clusters.sample_rows(len(members), CLUSTERED)], random_lists.generator(members)
-    lists = random_lists.with_random_lists(prepared, sample, random_lists.COUNT, rng)
-    compared = lists.ravel()[clusters.sample_rows(lists.size, _COMPARED)]
-    directions = _directions(prepared, compared)
-    own = _clusters(prepared, lists[0], compared, directions)
-    if len(own) < 2:
+    # Any part of the list may be a complex, which narrowly matched lists would hold again.
+    lists = random_lists.with_random_lists(prepared, sample, random_lists.COUNT, rng, loosely=True)
+    clustered = _clustered(prepared, lists)
+    if len(own := next(clustered)) < 2:
         return ()
-    random = (_clusters(prepared, each, compared, directions) for each in lists[1:])
-    best = np.array([max((surprise for _, surprise in each), default=0) for each in random])
-    found = []
-    for nodes, surprise in own:
-        if (p := float(random_lists.p_values(np.array(surprise), best))) < clusters.SIGNIFICANT:
-            found.append(Module(nodes, _directions(prepared, nodes).mean(axis=0), p))
+    listed, found = len(sample), []
+    best = np.array([max((each.surprise(listed) for each in random), default=0) for random in clustered])
+    for cluster in sorted(own, key=lambda each: -each.surprise(len(sample))):
+        p = float(random_lists.p_values(np.array(cluster.surprise(listed)), best))
+        if p < clusters.SIGNIFICANT:
+            found.append(Module(cluster.members, _directions(prepared, cluster.members).mean(axis=0), p))
+            listed -= len(cluster.members)  # these could not also have fallen into the next cluster
     if len(found) < 2:
         return ()
     rest = np.setdiff1d(members, sample)
@@ -67,13 +87,14 @@ def nearest(prepared: Prepared, found: Sequence[Module], nodes: np.ndarray) -> n
 def shortlist(
     prepared: Prepared, found: Sequence[Module], members: int, ordered: np.ndarray, most: int
 ) -> np.ndarray:
-    """The first `most` of the `ordered` candidates, except that no module falls behind its share.
+    """The first `most` of the `ordered` candidates, except that no module is left out.
 
-    That is its share of the list's `members`. A module that is half a place short gets the next place, for
-    its best candidate. The members in no module have a smaller claim, for the candidates near no module.
+    Each is owed places by its share of the list's `members`. One that is half a place short gets the next, for
+    its best candidate. The members in no module are owed fewer, for the candidates near no module.
     """
     sizes = [len(each.members) for each in found]
-    shares = np.array([_LOOSE * (members - sum(sizes)), *sizes]) / members
+    shares = _OWED * np.array([_LOOSE * (members - sum(sizes)), *sizes]) / members
+    shares[1:] = shares[1:].clip(min=_LEAST_OWED)
     homes, free = nearest(prepared, found, ordered), np.ones(len(ordered), bool)
     left = np.bincount(homes, minlength=len(shares))
     given, chosen = np.zeros(len(shares)), []
@@ -117,40 +138,33 @@ def _directions(prepared: Prepared, nodes: np.ndarray) -> np.ndarray:
     """
     names = ("position", "region") if "position" in prepared.channels else ("features",)
     channels = (prepared.channels[name] for name in names)
-    rows = [clusters.unit_rows(each.factor[nodes]) for each in channels if isinstance(each, Similarity)]
+    leading = max(len(prepared.strength) // _NODES_PER_AXIS, _FEWEST_AXES)  # a factor's strongest come last
+    rows = [
+        clusters.unit_rows(each.factor[nodes, -leading:]) for each in channels if isinstance(each, Similarity)
+    ]
     return np.hstack(rows) / len(rows) ** 0.5
 
 
-def _clusters(
-    prepared: Prepared, members: np.ndarray, compared: np.ndarray, their_directions: np.ndarray
-) -> list[tuple[np.ndarray, float]]:
-    """The members of each cluster by average linkage, and how surprising it is that so many are so close."""
+def _clustered(prepared: Prepared, lists: np.ndarray) -> Iterator[list[_Cluster]]:
+    """Each list's clusters by average linkage, each compared with the members of the other lists."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    directions = _directions(prepared, members)
-    likeness = directions @ directions.T
-    distances = squareform((1 - likeness).clip(min=0), checks=False)
-    numbers, found = fcluster(linkage(distances, "average"), 1 - ALIKE, "distance"), []
-    np.fill_diagonal(likeness, 0)
-    for number in np.flatnonzero(np.bincount(numbers) >= SMALLEST):
-        inside = numbers == number
-        own = likeness[np.ix_(inside, inside)].sum(axis=1) / (inside.sum() - 1)
-        others = (their_directions @ directions[inside].mean(axis=0))[~np.isin(compared, members[inside])]
-        found.append((members[inside], _surprise(own, others, len(members))))
-    return found
-
-
-def _surprise(own: np.ndarray, others: np.ndarray, members: int) -> float:
-    """A scan statistic: the largest Poisson log likelihood ratio of the members within some distance of a
-    cluster's centre, against the number that a random list has there.
-
-    So a few members in a small corner of the graph count as much as many in its crowded core.
-    """
-    closer = len(others) - np.searchsorted(np.sort(others), np.sort(own)[::-1])
-    observed, expected = np.arange(1, len(own) + 1), members * (closer + 0.5) / (len(others) + 0.5)
-    ratios = observed * np.log(observed / expected) - observed + expected
-    return float(ratios.max(where=observed > expected, initial=0))
+    rows, columns = np.unravel_index(clusters.sample_rows(lists.size, _COMPARED), lists.shape)
+    compared = _directions(prepared, lists[rows, columns])
+    for row, members in enumerate(lists):
+        directions = _directions(prepared, members)
+        likeness = directions @ directions.T
+        distances = squareform((1 - likeness).clip(min=0), checks=False)
+        numbers, found = fcluster(linkage(distances, "average"), 1 - ALIKE, "distance"), []
+        np.fill_diagonal(likeness, 0)
+        for number in np.flatnonzero(np.bincount(numbers) >= SMALLEST):
+            inside = numbers == number
+            own = np.sort(likeness[np.ix_(inside, inside)].sum(axis=1) / (inside.sum() - 1))[::-1]
+            others = np.sort((compared @ directions[inside].mean(axis=0))[rows != row])
+            closer = len(others) - np.searchsorted(others, own)
+            found.append(_Cluster(members[inside], (closer + 0.5) / (len(others) + 0.5)))
+        yield found
 
 
 def _joined(prepared: Prepared, module: Module, more: np.ndarray) -> Module:

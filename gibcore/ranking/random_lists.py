@@ -19,15 +19,16 @@ def generator(members: np.ndarray) -> np.random.Generator:
 
 
 def with_random_lists(
-    prepared: Prepared, members: np.ndarray, count: int, rng: np.random.Generator
+    prepared: Prepared, members: np.ndarray, count: int, rng: np.random.Generator, loosely: bool = False
 ) -> np.ndarray:
     """(1 + count, members) the list, then lists that take as many nodes from each stratum of degree.
 
     A list that was itself drawn at random is just one more such row, which makes a test against the others
     exact. But the nodes of a complex have about the same degree, so lists drawn from narrow strata would be
-    that complex again. A list that is denser than luck makes a random one therefore gets wider strata.
+    that complex again. A list that is denser than luck makes a random one therefore gets wider strata,
+    and so does any list that is to be matched `loosely`.
     """
-    dense = _excess_density(prepared, members) > _DENSE + _LUCKY_LINKS / len(members)
+    dense = loosely or _excess_density(prepared, members) > _DENSE + _LUCKY_LINKS / len(members)
     chosen, columns = np.zeros(len(prepared.strength), bool), []
     chosen[members] = True
     for stratum in _strata(prepared, dense):

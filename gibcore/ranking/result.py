@@ -94,7 +94,7 @@ class Ranking:
         return self._described(self.top(most))
 
     def shortlist(self, most: int = trust.SHORTLIST) -> pd.DataFrame:
-        """`candidates`, reordered so that each module of the list gets its share of the places."""
+        """`candidates`, reordered so that each module of the list gets some of the first places."""
         return self._described(self.shortlisted(most))
 
     def modules(self) -> pd.DataFrame:

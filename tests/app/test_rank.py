@@ -149,6 +149,35 @@ def test_a_click_that_arrives_after_a_redraw_acts_on_the_node_that_was_shown(gen
     assert button(checked(app), "Reject").id != stale
 
 
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_double_click_on_rank_keeps_one_list(genes, monkeypatch, read_only):
+    monkeypatch.setattr(storage, "read_only", lambda: read_only)
+    app = submitted(" ".join(SYMBOLS))
+    for text, count in ((SYMBOLS, 1), (SYMBOLS[1:], 2)):  # the second click still sees the form
+        button(app, "New list").click()
+        checked(app).text_area[0].set_value(" ".join(text))
+        button(app, "Rank").click()
+        assert len(control(checked(app).selectbox, "Saved lists").options) == 1 + count
+
+
+def test_the_why_chart_prints_values_that_add_up_to_the_score(genes):
+    app = submitted(" ".join(SYMBOLS))
+    (bars,) = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    assert sum(map(float, bars["text"])) == pytest.approx(app.dataframe[0].value["score"].iloc[0], abs=0.05)
+
+
+def test_a_list_with_modules_opens_on_its_shortlist_and_ranks_for_each(genes):
+    assert "Modules" not in [tab.label for tab in submitted(" ".join(SYMBOLS)).tabs]
+    table = submitted(" ".join([*SYMBOLS, *(f"WDM{i}A" for i in range(50, 58))])).dataframe[0].value
+    assert set(table["module"][:4]) == {1, 2}
+    mine = saved.listing("genes")[0].id
+    assert opened("rank", list=mine, show="whole").dataframe[0].value["rank"].is_monotonic_increasing
+    assert opened("rank", list=mine, show="2").dataframe[0].value["node"][:12].between("Y058W", "Y074W").all()
+    names = opened("rank", list=mine, tab="modules").dataframe[0].value["name"]
+    assert names.tolist() == ["complex of many subunits 0", "complex of many subunits 2"]
+    assert opened("rank", list=mine, tab="figure", show="2", node="Y000W").get("bidi_component")
+
+
 def test_a_choice_for_an_ambiguous_entry_can_be_undone(genes):
     app = submitted(" ".join([*SYMBOLS, "TWIN"]))
     next(choice for choice in app.button if "Y150W" in choice.label).click()

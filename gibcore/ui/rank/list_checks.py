@@ -90,7 +90,9 @@ def _entries(ranking: Ranking) -> None:
     about = "Its score from the other members. A low one does not fit the rest of the list."
     columns = {"entry": "Entry", "status": "Status", "node": "Id"}
     columns |= {"name": "Name"} if "name" in table else {}
-    widgets.table(table, columns | {"score": widgets.number("Fit", about, "%.2f")}, "entries")
+    widgets.table(
+        table, columns | {"score": widgets.number("Score from the others", about, "%.2f")}, "entries"
+    )
     widgets.table_downloads("entries", table)
 
 
@@ -152,13 +154,17 @@ def _labels(ranking: Ranking) -> None:
     found = ranking.enrichment()
     columns = {
         "label": "Label",
-        "members": st.column_config.NumberColumn("Nodes", width=60),
-        "fold": widgets.number("Fold", "Its share here over its share of all labelled nodes.", "%.1f"),
+        "members": st.column_config.NumberColumn("Nodes with it", width=100),
+        "fold": widgets.number(
+            "Times expected", "Its share here over its share of all labelled nodes.", "%.1f"
+        ),
     }
     tests = {
-        "members": widgets.number("q", "Hypergeometric p, corrected for the number of labels.", "%.1e"),
+        "members": widgets.number(
+            "Adjusted p", "The q-value: a hypergeometric p, corrected for the number of labels.", "%.1e"
+        ),
         "candidates": widgets.number(
-            "q",
+            "Adjusted p",
             "The hypergeometric q or the list's own p, whichever is larger. So it is never below 0.02.",
             "%.2f",
         ),
@@ -172,10 +178,10 @@ def _labels(ranking: Ranking) -> None:
             else:
                 st.write("No label is enriched.")
     st.caption(
-        f"Labels with q < {SIGNIFICANT}, among the labelled nodes that have edges or features. Any list's "
-        "candidates share labels, since they are each other's neighbours. So a label counts among them only "
-        "if the list is predictable. Accepted candidates and negatives take no part. The ranking itself uses "
-        "no label."
+        f"Labels with an adjusted p < {SIGNIFICANT}, among the labelled nodes that have edges or features. "
+        "Any list's candidates share labels, since they are each other's neighbours. So a label counts among "
+        "them only if the list is predictable. Accepted candidates and negatives take no part. The ranking "
+        "itself uses no label."
     )
     widgets.table_downloads("enriched-labels", found)
 
@@ -188,20 +194,22 @@ def _networks(ranking: Ranking) -> None:
             bars = charts.rows(table["network"].tolist(), [{"x": 100 * table["share"]}], "Share (%)")
             charts.show(bars, "network_shares")
         else:
-            st.info("No network lifts this list more than it lifts random ones, so none gets a share.")
+            st.info("No network joins this list more closely than random ones, so none gets a share.")
     with right:
         columns = {
             "network": "Network",
             "links": "Links in the list",
-            "lift": widgets.number("Lift"),
-            "q": widgets.number("q", "Its p against random lists, corrected for the number of networks."),
+            "lift": widgets.number("Adds to members"),
+            "q": widgets.number(
+                "Adjusted p", "Its p against random lists, corrected for the number of networks."
+            ),
         }
         widgets.table(table, columns, "networks")
     st.caption(
-        "Lift is how much more a network's edges add to a member's score, from the other members, than to "
-        "another node's. It covers one and two steps. Positions come from all networks together, and are "
-        "left out. A network gets a share of the lift only if it joins the members more closely than it "
-        f"joins random lists of the same degrees (q < {SIGNIFICANT})."
+        "“Adds to members” is how much more a network's edges add to a member's score, from the other "
+        "members, than to another node's. It covers one and two steps. Positions come from all networks "
+        "together, and are left out. A network gets a share of that only if it joins the members more "
+        f"closely than it joins random lists of the same degrees (adjusted p < {SIGNIFICANT})."
     )
     widgets.table_downloads("networks", table)
 

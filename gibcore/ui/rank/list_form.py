@@ -28,6 +28,7 @@ from gibcore.ui.rank import list_table
 
 EXAMPLE, EXAMPLE_LABEL = "list-000000000000", "Cell cycle"
 NEW = "new"
+AFRESH = dict.fromkeys(("node", "edit", "show"))  # what the URL says of one list only
 
 
 class State(url.State):
@@ -61,11 +62,11 @@ def pick(container: DeltaGenerator, state: State) -> tuple[str, SavedList | None
     st.session_state["rank_list"] = current.id if current else NEW
 
     def switch_dataset() -> None:
-        url.put(dataset=st.session_state["rank_dataset"], list=None, node=None, edit=None)
+        url.put(dataset=st.session_state["rank_dataset"], list=None, **AFRESH)
 
     def switch_list() -> None:
         chosen = st.session_state["rank_list"]
-        url.put(dataset=dataset, list=None if chosen == NEW else chosen, node=None, edit=None)
+        url.put(dataset=dataset, list=None if chosen == NEW else chosen, **AFRESH)
 
     left, right = container.columns(2)
     left.selectbox(
@@ -167,7 +168,7 @@ def delete(current: SavedList) -> None:
     if not _unsaved().pop(current.id, None):
         saved.delete(current.id)
     gone = is_deleted(current.home) and not saved.listing(current.home)
-    url.put(dataset=None if gone else current.home, list=None, node=None, edit=None)
+    url.put(dataset=None if gone else current.home, list=None, **AFRESH)
 
 
 def _submit(
@@ -195,8 +196,8 @@ def _submit(
     if current:
         change(current, lambda _: {**fields})
     else:
-        _keep(draft)
-    url.put(dataset=dataset, list=draft.id, edit=None, node=None)
+        draft = _add(draft)
+    url.put(dataset=dataset, list=draft.id, **AFRESH)
     st.rerun()
 
 
@@ -234,6 +235,13 @@ def _read(name: str, content: bytes) -> dict[str, entries.Given]:
         path = Path(folder) / Path(name).name[-100:]
         path.write_bytes(content)
         return entries.read(path)
+
+
+def _add(new: SavedList) -> SavedList:
+    """The same list twice, as from a double click, is kept once."""
+    if storage.read_only():
+        return new.twin_among(_unsaved().values()) or _unsaved().setdefault(new.id, new)
+    return saved.add(new)
 
 
 def _keep(new: SavedList) -> None:

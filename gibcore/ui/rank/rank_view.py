@@ -3,27 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from gibcore import storage
 from gibcore.errors import GibError
 from gibcore.exports import tables
-from gibcore.figures.text import clipped
 from gibcore.graph.graph import Graph
 from gibcore.importer.report import Question
-from gibcore.ranking.result import Ranking
+from gibcore.ranking.result import EXPLAINED, Ranking
 from gibcore.ranking.saved import SavedList
-from gibcore.ui.common import charts, diagram_view, pickers, shell, url, widgets
+from gibcore.ui.common import diagram_view, pickers, shell, url, widgets
 from gibcore.ui.common.text import plain
-from gibcore.ui.rank import list_checks, list_form, list_table
+from gibcore.ui.rank import list_checks, list_form, list_modules, list_table, why
 
-CANDIDATES = 200
-PARTS = {"member": ("Member", 4), "neighbour": ("Neighbour", 2), "negative": ("Negative", 1)}  # named ones
 SPECIFICITY = (
-    "How many standard deviations its score lies above its scores from random lists of the same degrees. "
-    "Near 0, any such list would score it as high, as happens to hubs. It is no test of significance."
+    "Its specificity: how many standard deviations its score lies above its scores from random lists of "
+    "the same degrees. Near 0, any such list would score it as high, as happens to hubs. It is no test of "
+    "significance."
 )
 MEMBERS = "The members that add most to its score, by a direct link or by a similar position or features."
 NEIGHBOURS = "Its neighbours that add most to its score, by being linked to members themselves."
@@ -57,31 +54,39 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         _bar(current, f"{len(entries.matched):,} of {count:,} entries matched · {decided}{kept}")
         list_checks.summary(ranking, current)
 
-    names = {"candidates": "Candidates", "figure": "Figure", "trust": "Trust", "entries": "Entries"}
+    modules = ranking.modules()
+    names = {"candidates": "Candidates", "figure": "Figure"}
+    names |= {"modules": "Modules"} if len(modules) else {}
+    names |= {"trust": "Trust", "entries": "Entries"}
     names |= {"labels": "Enriched labels"} if graph.num_labels else {}
     names |= {"networks": "Networks"} if len(graph.edge_attributes.networks) > 1 else {}
     tab, container = shell.tabs(names)
     with container:
+        if tab == "modules":
+            return list_modules.tab(ranking, modules)
         if tab not in ("candidates", "figure"):
             return list_checks.TABS[tab](ranking)
         node = graph.find(asked) if asked else None
         if asked and node is None:
             st.warning(plain(f"This graph has no node {asked}."))
-        node = int(ranking.top(1)[0]) if node is None else node
         st.html(_STICKY)
         main, side = st.columns([2, 1], gap="medium")
+        with main:
+            shown, shortlist = list_modules.chosen(ranking, modules, with_shortlist=tab == "candidates")
+        node = int(shown.top(1)[0]) if node is None else node
         with side:
-            _node(ranking, current, node)
+            _node(shown, current, node)
             _decisions(current, graph)
             pickers.node_search(
                 graph, st.container(), st.container(), lambda found: url.put(node=graph.node_ids[found])
             )
         with main:
             if tab == "candidates":
-                _candidates(ranking, current)
+                _candidates(shown, current, shortlist)
+                _downloads(ranking)
             else:
                 picture = st.container()
-                figure = ranking.figure(*diagram_view.options(True, bool(graph.edge_attributes.networks)))
+                figure = shown.figure(*diagram_view.options(True, bool(graph.edge_attributes.networks)))
                 with picture:
                     if (clicked := diagram_view.show(figure, node).node) is not None:
                         url.put(node=graph.node_ids[clicked])
@@ -116,7 +121,7 @@ def _bar(current: SavedList, about: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(current.name)}** &nbsp; :small[{about}]", width="stretch")
         st.button("Edit", icon=":material/edit:", on_click=lambda: url.put(edit=1))
-        new = partial(url.put, dataset=current.home, list=None, node=None, tab=None)
+        new = partial(url.put, dataset=current.home, list=None, tab=None, **list_form.AFRESH)
         st.button("New list", icon=":material/add:", on_click=new)
         _delete_button(current)
 
@@ -127,8 +132,8 @@ def _delete_button(current: SavedList) -> None:
         st.rerun()
 
 
-def _candidates(ranking: Ranking, current: SavedList) -> None:
-    table = ranking.candidates(CANDIDATES)
+def _candidates(ranking: Ranking, current: SavedList, shortlist: bool) -> None:
+    table = ranking.shortlist(EXPLAINED) if shortlist else ranking.candidates(EXPLAINED)
     text = st.column_config.TextColumn
     width = 150 if "description" in table else 200
 
@@ -148,51 +153,40 @@ def _candidates(ranking: Ranking, current: SavedList) -> None:
         "why": button("why", "Show what put it there", lambda node: url.put(node=node)),
         "accept": button("accept", "Accept: it joins the list", partial(_decide, current, True)),
         "reject": button("reject", "Reject: it counts as a negative", partial(_decide, current, False)),
-        "rank": st.column_config.NumberColumn("#", width=40),
+        "rank": st.column_config.NumberColumn(
+            "Rank", help="Its place among the candidates, by score.", width=50
+        ),
         "name" if "name" in table else "node": text("Node"),
+    }
+    if "module" in table:
+        columns["module"] = st.column_config.NumberColumn("Module", help=list_modules.NEAREST, width=65)
+    columns |= {
         "score": widgets.number("Score", "It orders the nodes for this list, and is no probability.", "%.2f"),
-        "specificity": widgets.number("Specificity", SPECIFICITY, "%.1f"),
+        "specificity": widgets.number("Above random", SPECIFICITY, "%.1f"),
         "members": text("Because of members", help=MEMBERS, width=width),
         "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
-    shown = table.assign(
-        why="Why", accept=":material/check:", reject=":material/close:", rank=np.arange(1, len(table) + 1)
-    )
+    ranks = pd.Index(ranking.top(None)).get_indexer(table.index) + 1
+    shown = table.assign(why="Why", accept=":material/check:", reject=":material/close:", rank=ranks)
     st.container(key="ranking").dataframe(
-        shown[list(columns)], hide_index=True, column_config=columns, height=widgets.height(len(table), 9)
+        shown[list(columns)],
+        hide_index=True,
+        column_config=columns,
+        height=widgets.height(len(table), 9),
+        placeholder="–",
     )
-    name = f"ranking-{diagram_view.file_name(current.name)}"
+
+
+def _downloads(ranking: Ranking) -> None:
+    name = f"ranking-{diagram_view.file_name(ranking.name)}"
     widgets.downloads(
-        name, (".csv", ".parquet"), lambda end: tables.to_bytes(ranking.table(), end), "Every node:"
+        name, (".csv", ".parquet"), lambda end: tables.to_bytes(ranking.full_table(), end), "Every node:"
     )
 
 
 def _node(ranking: Ranking, current: SavedList, node: int) -> None:
-    graph, node_id = ranking.graph, ranking.graph.node_ids[node]
-    positions = np.flatnonzero(ranking.top(None) == node)
-    role = (
-        "Member, scored by the others"
-        if node in ranking.listed
-        else "Negative"
-        if node in ranking.negatives
-        else "Not ranked"
-    )
-    role = f"Candidate {positions[0] + 1:,}" if len(positions) else role
-    description = graph.names.column("description").get(node, "")
-    with st.container(gap=None, key="why"):
-        st.markdown(
-            f"**{plain(graph.titles[node])}** &nbsp; :small[{role} · score {ranking.scores[node]:.2f}]"
-        )
-        if description:
-            st.markdown(
-                f":small[{plain(clipped(description, 130))}]",
-                help=plain(description) if len(description) > 130 else None,
-            )
-        if graph.blank[node]:
-            st.info("It has neither edges nor features, so there is nothing to rank it by.")
-        else:
-            charts.show(_parts_chart(ranking.explain(node_id)), "score_parts")
-    if len(positions):
+    node_id = ranking.graph.node_ids[node]
+    if why.show(ranking, node):
         with st.container(horizontal=True):
             for label, icon, accepted in (("Accept", "check", True), ("Reject", "close", False)):
                 st.button(
@@ -202,24 +196,6 @@ def _node(ranking: Ranking, current: SavedList, node: int) -> None:
                     on_click=_decide,
                     args=(current, accepted, node_id),
                 )
-
-
-def _parts_chart(parts: pd.DataFrame) -> charts.Figure:
-    """The largest parts of each kind, and the sum of the others, so that the bars add up to the score."""
-    bars = []
-    for number, (part, (word, most)) in enumerate(PARTS.items()):
-        own, colour = parts[parts["part"] == part], charts.PALETTE[number]
-        named = own.loc[own["contribution"].abs().nlargest(most + (len(own) == most + 1)).index]
-        bars += [(f"{word} {row.source_name}", row.contribution, colour) for row in named.itertuples()]
-        if len(rest := own.drop(named.index)):
-            bars.append((f"{len(rest):,} other {part}s", rest["contribution"].sum(), colour))
-    bars.append(("Its degree", parts.loc[parts["part"] == "degree", "contribution"].sum(), charts.GREY))
-    bars += [
-        ("Rejected", drop, charts.GREY) for drop in parts.loc[parts["part"] == "rejected", "contribution"]
-    ]
-    names, values, colours = zip(*bars, strict=True)
-    chart = charts.rows(names, [{"x": values, "marker": {"color": colours}}], "Part of its score", 28)
-    return chart.update_layout(height=66 + 20 * len(names), margin_t=8)
 
 
 def _decisions(current: SavedList, graph: Graph) -> None:
