@@ -24,7 +24,7 @@ MEMBERS = {
     Run: "predictions candidates new_labels explain explanations label_scores edges networks embeddings "
     "coordinates history export predict notes changes",
     Ranking: "table full_table candidates shortlist modules for_module explain verdict enrichment networks "
-    "figure",
+    "figure save",
     nn.MLGIBConv: "forward bottleneck_loss fit_dictionary set_dictionary reset_parameters",
     nn.SGIB: "forward loss loss_terms",
 }

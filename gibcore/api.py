@@ -185,7 +185,8 @@ def examine_list(
     graph, prepared = cache.opened(dataset)
     given = entries.match(graph, _path_if_file(nodes), selection)
     against = entries.match_negatives(graph, _path_if_file(negatives))
-    ranking = Ranking(graph, prepared, given, name, against.nodes)
+    stored = dataset if isinstance(dataset, str) else ""
+    ranking = Ranking(graph, prepared, given, name, against.nodes, dataset=stored)
     _warn({name: given}, column, tables.remarks(graph, {name: given}, against, {}))
     return ranking
 

@@ -12,14 +12,17 @@ from gibcore.errors import GibError, unknown
 if TYPE_CHECKING:
     from gibcore.ranking.result import Ranking
 
-SHOWN, BEST = 10, 5  # candidates of the list, and of each module
+SHOWN = 10
 _TABLE = "If the list is a table"
 
 
 def rank(
     dataset: Annotated[str, Argument(help="A dataset, labelled or not.")],
     list_: Annotated[Path, Option("--list", help="Ids, names or aliases, or a GMT of many lists.")],
-    out: Annotated[Path | None, Option(help="Write every node's rank: .csv, .parquet, .md or .tex.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Write every node's rank: .csv, .xlsx, .parquet, .md or .tex.")
+    ] = None,
+    report: Annotated[Path | None, Option(help="Write a single list's report, to hand over: .html.")] = None,
     negatives: Annotated[Path | None, Option(help="A list of nodes known not to belong.")] = None,
     figure: Annotated[Path | None, Option(help="Draw a single list: .svg or .graphml.")] = None,
     column: Annotated[
@@ -51,12 +54,15 @@ def rank(
 
     if out and out.suffix.lower() not in WRITERS:
         raise unknown("table format", out.suffix, WRITERS)
+    if report and report.suffix.lower() != ".html":
+        raise unknown("report format", report.suffix, [".html"])
     if figure:
         check_ending(figure)
-    check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
+    outputs = {"--out": out, "--figure": figure, "--report": report}
+    check_apart({"--list": list_, "--negatives": negatives}, outputs)
     selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)
-    if len(given) > 1 and (figure or module is not None or not out):
+    if len(given) > 1 and (figure or report or module is not None or not out):
         raise GibError(
             f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no option that "
             "is for a single list, such as --figure."
@@ -69,26 +75,27 @@ def rank(
         name: {"matched": len(each.nodes), "unknown": each.unknown, "ambiguous": list(each.ambiguous)}
         for name, each in lists.items()
     }
-    ranking, table = None, None
+    ranking = None
     skipped: dict[str, str] = {}
     if len(lists) > 1:
         table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
+        assert out is not None
+        with storage.user_file(out) as file:
+            WRITERS[out.suffix.lower()](table, file)
     else:
         ((name, only),) = lists.items()
         if only.reading:
             console.note(only.reading)
-        ranking = Ranking(graph, prepared, only, name, against.nodes)
+        ranking = Ranking(graph, prepared, only, name, against.nodes, dataset=dataset)
         if module is not None:
             ranking = ranking.for_module(module)
-        table = ranking.full_table() if out else None
         facts[name]["reading"] = only.reading
         facts[name] |= {"verdict": ranking.verdict, "trust": ranking.trust and ranking.trust.summary()}
         facts[name]["modules"] = ranking.modules().to_dict("records")
         if figure:
             ranking.figure().save(figure)
-    if out and table is not None:
-        with storage.user_file(out) as file:
-            WRITERS[out.suffix.lower()](table, file)
+        for path in filter(None, (out, report)):
+            ranking.save(path)
     for sentence in tables.remarks(graph, lists, against, skipped):
         console.note(sentence)
     if json:
@@ -104,13 +111,11 @@ def _show(ranking: "Ranking") -> None:
     print(f"Matched nodes: {len(ranking.listed):,}. {ranking.verdict}\n")
     if len(modules := ranking.modules()):
         print(f"The list has {len(modules)} modules. The shortlist below makes room for them.\n")
-        best = (ranking.graph.titles[ranking.for_module(number).top(BEST)] for number in modules["module"])
-        rows = modules[["module", "name", "size", "p"]].assign(best=[", ".join(each) for each in best])
-        console.table(
-            ["Module", "Name", "Members", "p", "Its own best candidates"], rows.itertuples(index=False)
-        )
+        rows = modules.drop(columns="members").itertuples(index=False)
+        console.table(["Module", "Name", "Members", "p", "Its own best candidates"], rows)
         print()
-    top = ranking.shortlist(SHOWN).drop(columns="description", errors="ignore")
+    top = ranking.shortlist() if len(modules) else ranking.candidates(SHOWN)
+    top = top.drop(columns="description", errors="ignore")
     top = top.astype({"score": float, "specificity": float})
     if "module" in top:
         top["module"] = top["module"].astype("string").fillna("")

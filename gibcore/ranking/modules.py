@@ -89,8 +89,8 @@ def shortlist(
 ) -> np.ndarray:
     """The first `most` of the `ordered` candidates, except that no module is left out.
 
-    Each is owed places by its share of the list's `members`. One that is half a place short gets the next, for
-    its best candidate. The members in no module are owed fewer, for the candidates near no module.
+    Each is owed places by its share of the list's `members`. One that is half a place short gets the next,
+    for its best candidate. The members in no module are owed fewer, for the candidates near no module.
     """
     sizes = [len(each.members) for each in found]
     shares = _OWED * np.array([_LOOSE * (members - sum(sizes)), *sizes]) / members

@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gibcore.errors import GibError
+from gibcore import storage
+from gibcore.errors import GibError, unknown
 from gibcore.evaluation import clusters
 from gibcore.evaluation.candidates import best_first
 from gibcore.exports import notebook
+from gibcore.exports.tables import WRITERS, to_bytes
 from gibcore.figures import diagram
 from gibcore.graph.graph import Graph, edge_keys
 from gibcore.graph.networks import NetworkTrust
@@ -22,6 +25,8 @@ from gibcore.ranking.modules import Module
 
 ENRICHED_AMONG = 50
 EXPLAINED = 200  # the candidates that have their reasons on the page and in a file
+ENDINGS = (".html", *WRITERS)
+_OF_A_MODULE = 5  # candidates that are named beside it
 _COMPARED = 400
 _NAMED = 3
 _PARTS_AT_ONCE = 200_000
@@ -38,8 +43,9 @@ class Ranking:
         name: str = "list",
         negatives: Iterable[int] = (),
         accepted: Iterable[int] = (),
+        dataset: str = "",
     ) -> None:
-        self.graph, self.entries, self.name = graph, entries, name
+        self.graph, self.entries, self.name, self.dataset = graph, entries, name, dataset
         self.listed = np.union1d(entries.nodes, np.fromiter(accepted, int))
         self.negatives = np.unique(np.fromiter(negatives, int))
         if why := tables.unusable(graph, entries, self.listed, self.negatives):
@@ -52,7 +58,7 @@ class Ranking:
         self._checked_members = entries.nodes[~graph.blank[entries.nodes]]
 
     def _repr_html_(self) -> str:
-        return notebook.card(f"Candidates for {self.name}", self.verdict, self.candidates(10))
+        return notebook.card(f"Candidates for {self.name}", self.verdict, self.shortlist(10))
 
     def table(self) -> pd.DataFrame:
         """`list, node, name, score, rank, in_list` for every node of the members' types, best first."""
@@ -78,11 +84,32 @@ class Ranking:
         verdict = f"{checked.headline} (p = {checked.p:.2f})" if checked else "Not checked"
         return table.assign(verdict=verdict).reset_index(drop=True)
 
+    def save(self, path: str | Path) -> None:
+        """Write a report as `.html`, a workbook as `.xlsx`, or `full_table` in another table format."""
+        content = self.to_bytes(Path(path).suffix.lower())
+        with storage.user_file(Path(path)) as file:
+            file.write(content)
+
+    def to_bytes(self, ending: str) -> bytes:
+        if ending not in ENDINGS:
+            raise unknown("format", ending, ENDINGS)
+        if ending not in (".html", ".xlsx"):
+            return to_bytes(self.full_table(), ending)
+        from gibcore.reports.ranking import ranking_report, ranking_workbook  # late, for their libraries
+
+        if ending == ".xlsx":
+            return ranking_workbook(self, self.dataset)
+        return ranking_report(self, self.dataset).encode()
+
     def top(self, most: int | None) -> np.ndarray:
         """The numbers of the best nodes that are neither members nor negatives, and have a member's type."""
         if most is not None and most < 1:
             raise GibError(f"Ask for at least 1 candidate, not {most}.")
         return best_first(self.scores, np.flatnonzero(self._open), most)
+
+    def ranks(self, nodes: np.ndarray | pd.Index) -> np.ndarray:
+        """Each node's place among the candidates, from 1, or 0 if it is no candidate."""
+        return pd.Index(self.top(None)).get_indexer(nodes) + 1
 
     def candidates(self, most: int = 100) -> pd.DataFrame:
         """The best other nodes, with the `members` and `neighbours` that add most to each score.
@@ -98,12 +125,14 @@ class Ranking:
         return self._described(self.shortlisted(most))
 
     def modules(self) -> pd.DataFrame:
-        """`module, name, size, p, members`: the list's groups that lie apart in the graph, largest first.
+        """`module, name, size, p, members, candidates` for each group of the list, largest first.
 
         It is empty unless two or more are closer knit than the best group of random lists (p < 0.05).
         Accepted candidates and negatives take no part.
         """
-        return modules.table(self.graph, self._modules, self._checked_members)
+        table = modules.table(self.graph, self._modules, self._checked_members)
+        best = (self.for_module(number).top(_OF_A_MODULE) for number in table["module"])
+        return table.assign(candidates=[", ".join(self.graph.titles[nodes]) for nodes in best])
 
     def for_module(self, number: int) -> "Ranking":
         """The ranking from one module's members alone. `number` is as in `modules`."""
@@ -217,7 +246,7 @@ class Ranking:
         """
         if self.graph.num_labels == 0:
             return pd.DataFrame(columns=["among", "label", "members", "share", "expected", "fold", "q"])
-        members = self._checked_members
+        members = self.entries.nodes
         groups = {"members": clusters.enrichment(self.graph, members)}
         if checked := self.trust:
             top = Ranking(self.graph, self.prepared, self.entries).top(ENRICHED_AMONG)
@@ -305,7 +334,7 @@ class Ranking:
 
 
 class _ModuleRanking(Ranking):
-    """Its members were picked for being close, so they would pass any test of a list. It takes none."""
+    """Its members were picked for being close, so no test against random lists would be fair."""
 
     def __init__(self, whole: Ranking, number: int) -> None:
         self._module = whole._modules[number - 1]
@@ -314,7 +343,7 @@ class _ModuleRanking(Ranking):
         accepted = np.setdiff1d(whole.listed, whole.entries.nodes)
         accepted = accepted[modules.nearest(whole.prepared, whole._modules, accepted) == number]
         name = f"module {number} of {whole.name}"
-        super().__init__(whole.graph, whole.prepared, entries, name, whole.negatives, accepted)
+        super().__init__(whole.graph, whole.prepared, entries, name, whole.negatives, accepted, whole.dataset)
         self._open &= whole._open
         self._checked_members = self._checked_members[:0]
 

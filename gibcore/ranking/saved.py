@@ -43,7 +43,8 @@ class SavedList(BaseModel, frozen=True):
         found = ((graph.find(node), accepted) for node, accepted in self.decisions.items())
         decided = {node: accepted for node, accepted in found if node is not None and node not in typed}
         negatives += [node for node, accepted in decided.items() if not accepted]
-        return Ranking(graph, prepared, given, self.name, negatives, [n for n in decided if decided[n]])
+        joined = [node for node, accepted in decided.items() if accepted]
+        return Ranking(graph, prepared, given, self.name, negatives, joined, self.home)
 
     def twin_among(self, others: Iterable["SavedList"]) -> "SavedList | None":
         """A list that differs from this one by its id alone."""

@@ -51,18 +51,23 @@ def ranking_workbook(ranking: Ranking, dataset: str = "") -> bytes:
 
 
 def _tables(ranking: Ranking, most: int) -> dict[str, pd.DataFrame]:
-    graph, candidates = ranking.graph, ranking.candidates(most)
-    candidates.insert(0, "rank", np.arange(1, len(candidates) + 1))
-    labels = ranking.enrichment()
+    graph, candidates = ranking.graph, _with_ranks(ranking, ranking.candidates(most))
+    labels, modules = ranking.enrichment(), ranking.modules()
     titles = dict(zip(graph.label_names, graph.label_titles, strict=True))
     return {
         "Candidates": candidates,
+        "Modules": modules,
+        "Shortlist": _with_ranks(ranking, ranking.shortlist()) if len(modules) else pd.DataFrame(),
         "Entries": _entries(ranking),
         "Enriched labels": labels.assign(
             label_name=labels["label"].map(titles), description=labels["label"].map(dict(graph.names.labels))
         ),
         "Networks": ranking.networks() if len(graph.edge_attributes.networks) > 1 else pd.DataFrame(),
     }
+
+
+def _with_ranks(ranking: Ranking, candidates: pd.DataFrame) -> pd.DataFrame:
+    return candidates.assign(rank=ranking.ranks(candidates.index))[["rank", *candidates]]
 
 
 def _entries(ranking: Ranking) -> pd.DataFrame:
@@ -85,10 +90,11 @@ def _document(ranking: Ranking, dataset: str, tables: dict[str, pd.DataFrame]) -
         f"A ranking from {counted(len(ranking.listed), 'member')}{where}. Made on {date.today()}.",
         {
             "Verdict": _verdict(ranking),
+            "Modules": _modules(tables["Modules"], tables["Shortlist"]),
             "Candidates": _candidates(ranking, tables["Candidates"]),
             "Enriched labels": _labels(tables["Enriched labels"]) if ranking.graph.num_labels else [],
             "Networks": _networks(tables["Networks"]),
-            "Methods": with_references(_methods(ranking)),
+            "Methods": with_references(_methods(ranking, len(tables["Modules"]) > 0)),
             "Inputs": [*inputs.blocks(ranking.graph, dataset), *_list(ranking)],
             "Versions": [Facts(versions)],
         },
@@ -126,23 +132,49 @@ def _recovery(checked: Trust) -> Chart:
     )
 
 
-def _candidates(ranking: Ranking, table: pd.DataFrame) -> list[Block]:
+def _modules(table: pd.DataFrame, shortlist: pd.DataFrame) -> list[Block]:
+    if table.empty:
+        return []
     columns = {
-        "rank": Column("#", "d"),
+        "module": Column("Module", "d"),
+        "name": Column("Name"),
+        "size": Column("Size", "d"),
+        "p": Column("p", ".2f"),
+        "members": Column("Members, the most central first"),
+        "candidates": Column("Its own best candidates"),
+    }
+    return [
+        f"The list has {len(table)} modules: groups of members that lie close together in the graph, and "
+        "apart from each other. Each is named by an enriched label, or else by its most central members.",
+        Table(table, columns),
+        Heading("Shortlist"),
+        "It follows the scores, but moves a module's best candidate up if it has had too few places.",
+        _candidate_table(shortlist),
+    ]
+
+
+def _candidate_table(table: pd.DataFrame) -> Table:
+    columns = {
+        "rank": Column("Rank", "d"),
         "name" if "name" in table else "node": Column("Node", below="node"),
+        "module": Column("Module", ".0f"),
         "score": Column("Score", ".2f"),
-        "specificity": Column("Specificity", ".1f"),
+        "specificity": Column("Above random", ".1f"),
         "members": Column("Because of members"),
         "neighbours": Column("Through neighbours"),
         "description": Column("Description"),
     }
+    return Table(table, columns)
+
+
+def _candidates(ranking: Ranking, table: pd.DataFrame) -> list[Block]:
     return [
         Picture(ranking.figure().to_svg()),
         f"These are the best {len(table):,} of the nodes outside the list. A score orders them, and is no "
-        "probability. Specificity is how many standard deviations it lies above the node's scores from "
+        "probability. “Above random” is how many standard deviations it lies above the node's scores from "
         "random lists; it is near 0 for a hub that any list ranks high. The members and neighbours named are "
         "those that add most to the score.",
-        Table(table, columns),
+        _candidate_table(table),
     ]
 
 
@@ -150,7 +182,7 @@ def _labels(table: pd.DataFrame) -> list[Block]:
     columns = {
         "label_name": Column("Label", below="description"),
         "members": Column("Nodes", "d"),
-        "fold": Column("Fold", ".1f"),
+        "fold": Column("Times expected", ".1f"),
         "q": Column("q", ".2g"),
     }
     blocks: list[Block] = []
@@ -163,8 +195,8 @@ def _labels(table: pd.DataFrame) -> list[Block]:
         ]
     return [
         *blocks,
-        "Fold is a label's share here over its share of all labelled nodes. Any list's candidates share "
-        "labels, since they are neighbours, so their q is never below the list's own p.",
+        "“Times expected” is a label's share here over its share of all labelled nodes. Any list's "
+        "candidates share labels, since they are neighbours, so their q is never below the list's own p.",
     ]
 
 
@@ -185,7 +217,7 @@ def _networks(table: pd.DataFrame) -> list[Block]:
     ]
 
 
-def _methods(ranking: Ranking) -> list[str]:
+def _methods(ranking: Ranking, has_modules: bool) -> list[str]:
     graph, checked = ranking.graph, ranking.trust
     signals = ["its links to the members", "the neighbours that it shares with them", "longer random walks"]
     signals += [
@@ -210,6 +242,13 @@ def _methods(ranking: Ranking) -> list[str]:
             "p compares the geometric means of the held-out ranks.",
             "Accepted candidates and negatives took no part in the check." * bool(accepted or negatives),
         ]
+    if graph.node_types is not None:
+        sentences.append("Candidates and random lists were kept to the node types of the members.")
+    if has_modules:
+        sentences.append(
+            "Modules were found by average linkage on the members' spectral coordinates. Each was compared, "
+            "by a scan statistic, with the best cluster of each of as many random lists."
+        )
     if graph.num_labels:
         sentences.append(
             "Labels were tested for enrichment by a one-sided hypergeometric test, with control of the false "

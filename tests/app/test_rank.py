@@ -63,6 +63,10 @@ def test_from_pasted_symbols_to_a_saved_figure(genes):
         ((accepted, decision),) = saved.listing("genes")[0].decisions.items()
         assert saved.load(namesake.id) == namesake and namesake.id not in page.url
         assert decision is True and "Y012W" <= accepted <= "Y024W"
+        settle(page)
+        report, table = (downloaded(page, page.get_by_role("button", name=n)) for n in ("Report", "CSV"))
+        assert "Candidates for My &lt;hits&gt;" in report.read_text("utf-8")
+        assert pd.read_csv(table)["verdict"][0].startswith("Predictable")
         for tab, text in (("Enriched labels", "complex of many subunits 0"), ("Networks", "physical")):
             page.get_by_role("tab", name=tab).click()
             page.locator("td", has_text=text).first.wait_for(state="attached")

@@ -14,6 +14,7 @@ from gibcore.data import store
 from gibcore.graph.graph import Graph
 from gibcore.ranking import modules
 from tests.ranking.test_list_verdicts import RARELY, TRIALS, ranker
+from tests.reports.reading import Page, sheets
 
 SIZE = 40
 FIRST, SECOND = list(range(18)), list(range(SIZE, SIZE + 9))
@@ -88,7 +89,7 @@ def test_a_module_ranks_its_own_group_and_claims_no_check(rank):
     second = rank([*FIRST, *SECOND, 500], negatives=[79], accepted=[20, 60]).for_module(2)
     assert second.listed.tolist() == [*SECOND, 60] and (second.top(15) // SIZE == 1).all()
     assert not {*FIRST, 500, 79, 20} & set(second.top(None))
-    assert second.trust is None and second.verdict.startswith("Not checked") and second.enrichment().empty
+    assert second.trust is None and second.verdict.startswith("Not checked")
 
 
 def test_accepted_candidates_make_no_module(rank):
@@ -117,6 +118,25 @@ def test_features_alone_give_modules():
         {*range(12)},
         {*range(30, 40)},
     ]
+
+
+def test_the_report_and_the_workbook_have_the_modules_and_the_shortlist(graph, tmp_path):
+    store.register("groups", graph)
+    (tmp_path / "two.txt").write_text("\n".join(map(str, FIRST + SECOND)))
+    page, book = tmp_path / "two.html", tmp_path / "two.xlsx"
+    command = ["rank", "groups", "--list", str(tmp_path / "two.txt"), "--report"]
+    CliRunner().invoke(app, [*command, str(page), "--out", str(book)], catch_exceptions=False)
+    report, found = Page(page.read_text("utf-8")), sheets(book.read_bytes())
+    assert "has 2 modules" in report.text and "27 members in groups" in report.text
+    assert [row[:3] for row in report.rows[1:3]] == [["1", "Label 0", "18"], ["2", "Label 1", "9"]]
+    assert [row[1] for row in found["Modules"][1:]] == ["Label 0", "Label 1"]
+    assert {int(row[1]) // SIZE for row in found["Shortlist"][1:]} == {0, 1}
+    assert "report format" in str(CliRunner().invoke(app, [*command, str(book)]).exception)
+
+    gibcore.examine_list("groups", FIRST).save(page)
+    assert "odule" not in Page(page.read_text("utf-8")).text
+    with pytest.raises(gibcore.GibError, match="pdf"):
+        gibcore.examine_list("groups", FIRST).save(tmp_path / "two.pdf")
 
 
 def test_the_command_line_shows_and_saves_modules(graph, tmp_path):

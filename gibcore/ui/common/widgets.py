@@ -15,6 +15,8 @@ from gibcore.ui.common import states
 FORMAT_NAMES = {
     ".csv": "CSV",
     ".parquet": "Parquet",
+    ".xlsx": "Excel",
+    ".html": "Report",
     ".npz": "NPZ",
     ".zip": "Projector TSV",
     ".txt": "Text",

@@ -14,7 +14,6 @@ from gibcore.ui.common.text import plain
 
 NEAREST = "The module of your list that it lies nearest to, if it is near any."
 SHORTLIST, WHOLE = "shortlist", "whole"
-BEST = 5  # candidates named for each module
 _NAMES = 56  # characters that the modules' names share in the switch
 
 
@@ -45,8 +44,6 @@ def tab(ranking: Ranking, modules: pd.DataFrame) -> None:
         f"Your list has {len(modules)} modules: groups of members that lie close together in the graph, and "
         "apart from each other." + f" Members in none of them: {loose:,}." * bool(loose)
     )
-    best = (ranking.graph.titles[ranking.for_module(number).top(BEST)] for number in modules["module"])
-    table = modules.assign(candidates=[", ".join(each) for each in best])
     about = "How often the best group of a random list is as close."
     columns = {
         "module": st.column_config.NumberColumn("Module", width=65),
@@ -56,8 +53,8 @@ def tab(ranking: Ranking, modules: pd.DataFrame) -> None:
         "candidates": "Its own best candidates",
         "members": st.column_config.TextColumn("Members, the most central first", width="large"),
     }
-    if (row := widgets.table(table, columns, "modules", action="Rank")) is not None:
-        url.put(tab="candidates", show=table["module"].iloc[row], node=None)
+    if (row := widgets.table(modules, columns, "modules", action="Rank")) is not None:
+        url.put(tab="candidates", show=modules["module"].iloc[row], node=None)
         st.rerun()
     st.caption(
         f"A group counts if it is closer than the best group of nearly all of {random_lists.COUNT} random "
@@ -65,4 +62,4 @@ def tab(ranking: Ranking, modules: pd.DataFrame) -> None:
         "it apart from the rest of the list, or else by its most central members. The shortlist follows the "
         "scores, but moves a module's best candidate up whenever that module has had too few places."
     )
-    widgets.table_downloads("modules", table)
+    widgets.table_downloads("modules", modules)

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.exports import tables
 from gibcore.graph.graph import Graph
 from gibcore.importer.report import Question
 from gibcore.ranking.result import EXPLAINED, Ranking
@@ -83,7 +81,7 @@ def show(dataset: str, current: SavedList, asked: str) -> None:
         with main:
             if tab == "candidates":
                 _candidates(shown, current, shortlist)
-                _downloads(ranking)
+                _downloads(shown)
             else:
                 picture = st.container()
                 figure = shown.figure(*diagram_view.options(True, bool(graph.edge_attributes.networks)))
@@ -166,7 +164,7 @@ def _candidates(ranking: Ranking, current: SavedList, shortlist: bool) -> None:
         "members": text("Because of members", help=MEMBERS, width=width),
         "neighbours": text("Through neighbours", help=NEIGHBOURS, width=width),
     } | ({"description": text("Description", width="large"), "node": text("Id")} if "name" in table else {})
-    ranks = pd.Index(ranking.top(None)).get_indexer(table.index) + 1
+    ranks = ranking.ranks(table.index)
     shown = table.assign(why="Why", accept=":material/check:", reject=":material/close:", rank=ranks)
     st.container(key="ranking").dataframe(
         shown[list(columns)],
@@ -179,9 +177,7 @@ def _candidates(ranking: Ranking, current: SavedList, shortlist: bool) -> None:
 
 def _downloads(ranking: Ranking) -> None:
     name = f"ranking-{diagram_view.file_name(ranking.name)}"
-    widgets.downloads(
-        name, (".csv", ".parquet"), lambda end: tables.to_bytes(ranking.full_table(), end), "Every node:"
-    )
+    widgets.downloads(name, (".html", ".xlsx", ".csv", ".parquet"), ranking.to_bytes, "Save:")
 
 
 def _node(ranking: Ranking, current: SavedList, node: int) -> None:

@@ -16,14 +16,14 @@ _ROOM = 0.35  # beside the bars for their values, as a share of the bars' span
 
 def show(ranking: Ranking, node: int) -> bool:
     """Returns whether the node is a candidate."""
-    graph, positions = ranking.graph, np.flatnonzero(ranking.top(None) == node)
+    graph, rank = ranking.graph, int(ranking.ranks(np.array([node]))[0])
     try:
         parts = ranking.explain(graph.node_ids[node])
     except GibError as error:
         st.info(plain(error))
         return False
-    if len(positions):
-        role = f"Candidate {positions[0] + 1:,}"
+    if rank:
+        role = f"Candidate {rank:,}"
     elif node in ranking.negatives:
         role = "Negative"
     else:
@@ -42,7 +42,7 @@ def show(ranking: Ranking, node: int) -> bool:
         if graph.node_types is not None:  # a neighbour of another type says little by its name
             for row in parts[parts["leads_to"] != ""].head(PARTS["neighbour"][1]).itertuples():
                 st.markdown(f":small[**{plain(row.source_name)}** links it to {plain(row.leads_to)}.]")
-    return len(positions) > 0
+    return rank > 0
 
 
 def _chart(parts: pd.DataFrame) -> charts.Figure:
