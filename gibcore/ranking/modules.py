@@ -114,7 +114,7 @@ def table(graph: Graph, found: Sequence[Module], members: np.ndarray) -> pd.Data
     for number, module in enumerate(found, 1):
         titles = graph.titles[module.members]
         labels = (label for label in _labels(graph, module.members, members) if label not in names)
-        names.append(next(labels, f"{', '.join(titles[:_SHOWN])} and {len(titles) - _SHOWN:,} more"))
+        names.append(next(labels, f"Around {', '.join(titles[:_SHOWN])}"))
         rows.append((number, names[-1], len(titles), module.p, ", ".join(titles)))
     return pd.DataFrame(rows, columns=["module", "name", "size", "p", "members"])
 

@@ -127,8 +127,8 @@ class Ranking:
     def modules(self) -> pd.DataFrame:
         """`module, name, size, p, members, candidates` for each group of the list, largest first.
 
-        It is empty unless two or more are closer knit than the best group of random lists (p < 0.05).
-        Accepted candidates and negatives take no part.
+        It is empty unless the list is predictable, and two or more groups are closer knit than the best group
+        of random lists (p < 0.05). Accepted candidates and negatives take no part.
         """
         table = modules.table(self.graph, self._modules, self._checked_members)
         best = (self.for_module(number).top(_OF_A_MODULE) for number in table["module"])
@@ -143,7 +143,9 @@ class Ranking:
 
     @property
     def _modules(self) -> tuple[Module, ...]:
-        return _found(self.prepared, self._checked_members.tobytes())
+        # Their own test matches degrees loosely, so a list that merely favours hubs could pass it.
+        found = _found(self.prepared, self._checked_members.tobytes())
+        return found if found and self.trust and self.trust.predictable else ()
 
     def shortlisted(self, most: int) -> np.ndarray:
         """The numbers of the nodes in `shortlist`."""

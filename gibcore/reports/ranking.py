@@ -148,7 +148,8 @@ def _modules(table: pd.DataFrame, shortlist: pd.DataFrame) -> list[Block]:
         "apart from each other. Each is named by an enriched label, or else by its most central members.",
         Table(table, columns),
         Heading("Shortlist"),
-        "It follows the scores, but moves a module's best candidate up if it has had too few places.",
+        "It follows the scores, but moves a module's best candidate up if the module has had too few places. "
+        "Candidates near no module get a few places in the same way.",
         _candidate_table(shortlist),
     ]
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from gibcore.cli import app
 from gibcore.data import store
 from gibcore.graph.graph import Graph
 from gibcore.ranking import modules
-from tests.ranking.test_list_verdicts import RARELY, TRIALS, ranker
+from tests.ranking.test_list_verdicts import RARELY, TRIALS, random_pairs, ranker
 from tests.reports.reading import Page, sheets
 
 SIZE = 40
@@ -52,6 +53,13 @@ def test_random_lists_have_no_modules(rank, graph):
     for chance in (None, graph.degree**2 / (graph.degree**2).sum()):
         lists = (rng.choice(1200, size, replace=False, p=chance) for size in (12, 30, 60, 120) * 4)
         assert not any(len(rank(nodes).modules()) for nodes in lists)
+
+
+def test_lists_that_only_favour_hubs_seldom_get_the_hubs_complexes_as_modules():
+    cliques = [pair for start in (0, 30) for pair in combinations(range(start, start + 30), 2)]
+    graph = Graph.build(range(1000), np.vstack([random_pairs(1000, 2000, 0), cliques]))
+    rank, rng, chance = ranker(graph), np.random.default_rng(0), graph.degree / graph.degree.sum()
+    assert sum(len(rank(rng.choice(1000, 60, replace=False, p=chance)).modules()) > 0 for _ in range(12)) <= 1
 
 
 def test_one_group_is_seldom_split_with_or_without_noise(rank):
@@ -102,7 +110,7 @@ def test_labels_only_name_modules_and_one_on_the_whole_list_names_none(graph):
         other = replace(graph, labels=columns, label_names=("the list",)[: columns.shape[1]])
         ranking = gibcore.examine_list(other, FIRST + SECOND)
         assert members_of(ranking) == [set(FIRST), set(SECOND)]
-        assert ranking.modules()["name"].str.endswith((" and 15 more", " and 6 more")).all()
+        assert ranking.modules()["name"].str.fullmatch(r"Around \d+, \d+, \d+").all()
 
 
 def test_members_beyond_those_clustered_join_their_module(rank, monkeypatch):

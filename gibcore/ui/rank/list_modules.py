@@ -14,17 +14,19 @@ from gibcore.ui.common.text import plain
 
 NEAREST = "The module of your list that it lies nearest to, if it is near any."
 SHORTLIST, WHOLE = "shortlist", "whole"
-_NAMES = 56  # characters that the modules' names share in the switch
+_NAMES = 70  # characters that the modules' names share in the switch
 
 
 def chosen(ranking: Ranking, modules: pd.DataFrame, with_shortlist: bool) -> tuple[Ranking, bool]:
     """The ranking to show, and whether as a shortlist."""
     if modules.empty:
         return ranking, False
-    titles = {SHORTLIST: f"Shortlist of all {len(modules)} modules"} if with_shortlist else {}
+    titles = {SHORTLIST: "Shortlist"} if with_shortlist else {}
     titles[WHOLE] = "By score"
     longest = max(_NAMES // len(modules), 12)
-    titles |= {str(m.module): plain(f"{m.module}: {clipped(m.name, longest)}") for m in modules.itertuples()}
+    titles |= {
+        str(m.module): plain(f"Module {m.module}: {clipped(m.name, longest)}") for m in modules.itertuples()
+    }
     choice = url.choice(
         partial(st.segmented_control, required=True),
         "Candidates to show",
@@ -35,6 +37,7 @@ def chosen(ranking: Ranking, modules: pd.DataFrame, with_shortlist: bool) -> tup
     )
     if choice in (SHORTLIST, WHOLE):
         return ranking, choice == SHORTLIST
+    st.caption("Ranked from this module's members alone. The verdict above is on the whole list.")
     return ranking.for_module(int(choice)), False
 
 
@@ -60,6 +63,7 @@ def tab(ranking: Ranking, modules: pd.DataFrame) -> None:
         f"A group counts if it is closer than the best group of nearly all of {random_lists.COUNT} random "
         f"lists of the same size and degrees (p < {SIGNIFICANT}). It is named by an enriched label that sets "
         "it apart from the rest of the list, or else by its most central members. The shortlist follows the "
-        "scores, but moves a module's best candidate up whenever that module has had too few places."
+        "scores, but moves a module's best candidate up whenever that module has had too few places. Candidates "
+        "near no module get a few places in the same way."
     )
     widgets.table_downloads("modules", modules)
