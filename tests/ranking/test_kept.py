@@ -46,16 +46,14 @@ def test_a_graph_is_prepared_once_and_privately_and_then_needs_no_torch(folder, 
     assert "Predictable." in done.stdout and "Not in the graph: NOPE" in done.stderr, done.stderr
     table = pd.read_csv(tmp_path / "out.csv")
     assert list(table)[:6] == ["list", "node", "name", "score", "rank", "in_list"]
+    assert {"members", "neighbours", "verdict"} <= set(table)
     assert (len(table), table["in_list"].sum(), set(table["list"])) == (362, 10, {"mine"})
     assert "Candidates for mine" in (tmp_path / "out.svg").read_text()
 
 
 def test_a_saved_ranking_keeps_its_reasons_descriptions_and_verdict(groups, tmp_path):
     described = groups.names.nodes.assign(description=[f"=about {i}" for i in range(362)])
-    store.register("described", replace(groups, names=Names(described)))
-    (tmp_path / "mine.txt").write_text(TEN)
-    arguments = ["rank", "described", "--list", str(tmp_path / "mine.txt"), "--out", str(tmp_path / "o.csv")]
-    CliRunner().invoke(app, arguments, catch_exceptions=False)
+    gibcore.examine_list(replace(groups, names=Names(described)), TEN).save(tmp_path / "o.csv")
     table = pd.read_csv(tmp_path / "o.csv")
     assert (table["description"] == "'=about " + table["node"].str[2:]).all()
     assert set(table["verdict"]) == {"Predictable (p = 0.02)"}

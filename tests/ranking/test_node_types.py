@@ -83,14 +83,14 @@ def test_reasons_lead_through_a_user_to_the_members_that_they_rated():
         assert edges[["source", "target"]].values.tolist() == [[0, 3], [1, 3], [2, 4]]
 
 
-def test_sparse_words_and_categories_rank_films_whose_ratings_say_nothing(ratings):
-    rng, genre, is_film = np.random.default_rng(0), np.arange(500) // 30, np.arange(500) < 300
-    words = rng.random((500, 3000)) < np.where(genre[:, None] == np.arange(3000) // 10, 0.4, 0.002)
-    categories = np.eye(4)[rng.integers(4, size=500)]
+def test_sparse_words_and_categories_rank_films_whose_ratings_say_nothing():
+    rng, genre, is_film = np.random.default_rng(0), np.arange(1700) // 30, np.arange(1700) < 1500
+    words = rng.random((1700, 3000)) < np.where(genre[:, None] == np.arange(3000) // 10, 0.4, 0.002)
+    categories = np.eye(4)[rng.integers(4, size=1700)]
     features = sp.csr_array(np.hstack([words, categories]) * is_film[:, None], dtype=np.float32)
-    bare = Graph.build(FILMS + USERS, np.argwhere(rng.random((300, 200)) < 0.03) + np.array([0, 300]))
-    bare = replace(bare, node_types=ratings.node_types)
+    bare = Graph.build(range(1700), np.argwhere(rng.random((1500, 200)) < 0.03) + np.array([0, 1500]))
+    bare = replace(bare, node_types=pd.Categorical(np.where(is_film, "film", "user")))
     described = replace(bare, features=features, featureless=~is_film)
-    without, found = ((gibcore.examine_list(g, FILMS[:15]).top(15) < 30).sum() for g in (bare, described))
+    without, found = ((gibcore.examine_list(g, range(15)).top(15) < 30).sum() for g in (bare, described))
     assert without < 5 and found >= 12
-    assert np.isfinite(gibcore.examine_list(described, USERS[:8]).scores).all()
+    assert np.isfinite(gibcore.examine_list(described, range(1500, 1508)).scores).all()

@@ -33,13 +33,15 @@ def test_the_page_has_the_verdict_the_candidates_and_their_reasons_as_text(ranki
         assert expected in page.text
     assert ranking.trust.comparison in page.text
     assert "Benjamini and Hochberg, 1995. Controlling" in page.text
-    for row, best in zip(page.rows[1:], ranking.candidates(50).itertuples(), strict=False):
-        assert (row[1], row[4], row[6]) == (best.name, best.members, f"<b> {best.Index}")
+    start = max(number for number, row in enumerate(page.rows) if row[0] == "Rank")  # after the shortlist
+    for row, best in zip(page.rows[start + 1 :], ranking.candidates(50).itertuples(), strict=False):
+        assert (row[1], row[5], row[7]) == (best.name, best.members, f"<b> {best.Index}")
 
 
 def test_the_workbook_has_them_too_with_every_node(ranking):
     found = sheets(ranking_workbook(ranking))
-    assert list(found) == ["About", "Candidates", "Entries", "Enriched labels", "Networks", "Every node"]
+    assert list(found)[:4] == ["About", "Candidates", "Modules", "Shortlist"]
+    assert list(found)[4:] == ["Entries", "Enriched labels", "Networks", "Every node"]
     assert any(ranking.trust.comparison in text for *_, text in found["About"])
     titles, *rows = found["Candidates"]
     written, expected = pd.DataFrame(rows, columns=titles), ranking.candidates(1000)

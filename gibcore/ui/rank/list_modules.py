@@ -63,7 +63,7 @@ def tab(ranking: Ranking, modules: pd.DataFrame) -> None:
         f"A group counts if it is closer than the best group of nearly all of {random_lists.COUNT} random "
         f"lists of the same size and degrees (p < {SIGNIFICANT}). It is named by an enriched label that sets "
         "it apart from the rest of the list, or else by its most central members. The shortlist follows the "
-        "scores, but moves a module's best candidate up whenever that module has had too few places. Candidates "
-        "near no module get a few places in the same way."
+        "scores, but moves a module's best candidate up whenever that module has had too few places. "
+        "Candidates near no module get a few places in the same way."
     )
     widgets.table_downloads("modules", modules)
