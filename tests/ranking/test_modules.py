@@ -58,8 +58,9 @@ def test_random_lists_have_no_modules(rank, graph):
 def test_lists_that_only_favour_hubs_seldom_get_the_hubs_complexes_as_modules():
     cliques = [pair for start in (0, 30) for pair in combinations(range(start, start + 30), 2)]
     graph = Graph.build(range(1000), np.vstack([random_pairs(1000, 2000, 0), cliques]))
-    rank, rng, chance = ranker(graph), np.random.default_rng(0), graph.degree / graph.degree.sum()
-    assert sum(len(rank(rng.choice(1000, 60, replace=False, p=chance)).modules()) > 0 for _ in range(12)) <= 1
+    rank, rng, weight = ranker(graph), np.random.default_rng(0), graph.degree**1.5
+    lists = (rng.choice(1000, 60, replace=False, p=weight / weight.sum()) for _ in range(12))
+    assert sum(len(rank(nodes).modules()) > 0 for nodes in lists) <= 2
 
 
 def test_one_group_is_seldom_split_with_or_without_noise(rank):

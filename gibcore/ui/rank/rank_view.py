@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -147,7 +148,7 @@ def _candidates(ranking: Ranking, current: SavedList, shortlist: bool) -> None:
             on_click=lambda: act(table["node"].iloc[st.session_state[key].row]),
         )
 
-    columns = {
+    columns: dict[str, Any] = {
         "why": button("why", "Show what put it there", lambda node: url.put(node=node)),
         "accept": button("accept", "Accept: it joins the list", partial(_decide, current, True)),
         "reject": button("reject", "Reject: it counts as a negative", partial(_decide, current, False)),
