@@ -19,7 +19,10 @@ _TABLE = "If the list is a table"
 def rank(
     dataset: Annotated[str, Argument(help="A dataset, labelled or not.")],
     list_: Annotated[Path, Option("--list", help="Ids, names or aliases, or a GMT of many lists.")],
-    out: Annotated[Path | None, Option(help="Write every node's rank: .csv, .parquet, .md or .tex.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Write every node's rank: .csv, .xlsx, .parquet, .md or .tex.")
+    ] = None,
+    report: Annotated[Path | None, Option(help="Write a single list's report, to hand over: .html.")] = None,
     negatives: Annotated[Path | None, Option(help="A list of nodes known not to belong.")] = None,
     figure: Annotated[Path | None, Option(help="Draw a single list: .svg or .graphml.")] = None,
     column: Annotated[
@@ -38,6 +41,7 @@ def rank(
     highest: Annotated[
         str | None, Option(help="For --top: those highest in this column.", rich_help_panel=_TABLE)
     ] = None,
+    module: Annotated[int | None, Option(help="Rank from this module of the list alone.")] = None,
     json: Json = False,
 ) -> None:
     """Rank all nodes by how well they belong with a list. No training is needed."""
@@ -50,14 +54,18 @@ def rank(
 
     if out and out.suffix.lower() not in WRITERS:
         raise unknown("table format", out.suffix, WRITERS)
+    if report and report.suffix.lower() != ".html":
+        raise unknown("report format", report.suffix, [".html"])
     if figure:
         check_ending(figure)
-    check_apart({"--list": list_, "--negatives": negatives}, {"--out": out, "--figure": figure})
+    outputs = {"--out": out, "--figure": figure, "--report": report}
+    check_apart({"--list": list_, "--negatives": negatives}, outputs)
     selection = Selection.of(column, where, top, lowest, highest)
     given = entries.read(list_)
-    if len(given) > 1 and (figure or not out):
+    if len(given) > 1 and (figure or report or module is not None or not out):
         raise GibError(
-            f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no --figure."
+            f"{list_.name} holds {len(given):,} lists. Give --out for their table, and no option that "
+            "is for a single list, such as --figure."
         )
     with console.bar() as bar:
         graph, prepared = cache.opened(dataset, lambda stage, done: bar.show(stage, done, 1))
@@ -71,19 +79,23 @@ def rank(
     skipped: dict[str, str] = {}
     if len(lists) > 1:
         table, skipped = tables.rank_all(graph, prepared, lists, against.nodes)
+        assert out is not None
+        with storage.user_file(out) as file:
+            WRITERS[out.suffix.lower()](table, file)
     else:
         ((name, only),) = lists.items()
         if only.reading:
             console.note(only.reading)
-        ranking = Ranking(graph, prepared, only, name, against.nodes)
-        table = ranking.table()
+        ranking = Ranking(graph, prepared, only, name, against.nodes, dataset=dataset)
+        if module is not None:
+            ranking = ranking.for_module(module)
         facts[name]["reading"] = only.reading
         facts[name] |= {"verdict": ranking.verdict, "trust": ranking.trust and ranking.trust.summary()}
+        facts[name]["modules"] = ranking.modules().to_dict("records")
         if figure:
             ranking.figure().save(figure)
-    if out:
-        with storage.user_file(out) as file:
-            WRITERS[out.suffix.lower()](table, file)
+        for path in filter(None, (out, report)):
+            ranking.save(path)
     for sentence in tables.remarks(graph, lists, against, skipped):
         console.note(sentence)
     if json:
@@ -97,8 +109,16 @@ def rank(
 
 def _show(ranking: "Ranking") -> None:
     print(f"Matched nodes: {len(ranking.listed):,}. {ranking.verdict}\n")
-    top = ranking.candidates(SHOWN).drop(columns="description", errors="ignore")
+    if len(modules := ranking.modules()):
+        print(f"The list has {len(modules)} modules. The shortlist below makes room for them.\n")
+        rows = modules.drop(columns="members").itertuples(index=False)
+        console.table(["Module", "Name", "Members", "p", "Its own best candidates"], rows)
+        print()
+    top = ranking.shortlist() if len(modules) else ranking.candidates(SHOWN)
+    top = top.drop(columns="description", errors="ignore")
     top = top.astype({"score": float, "specificity": float})
+    if "module" in top:
+        top["module"] = top["module"].astype("string").fillna("")
     console.table([column.capitalize() for column in top], top.itertuples(index=False))
 
 

@@ -1,4 +1,4 @@
-"""Random lists with the size and degrees of a given one. Every check of a list compares it with these."""
+"""Random lists with the size, node types and degrees of a given one. Every check compares it with these."""
 
 from functools import lru_cache
 
@@ -19,15 +19,16 @@ def generator(members: np.ndarray) -> np.random.Generator:
 
 
 def with_random_lists(
-    prepared: Prepared, members: np.ndarray, count: int, rng: np.random.Generator
+    prepared: Prepared, members: np.ndarray, count: int, rng: np.random.Generator, loosely: bool = False
 ) -> np.ndarray:
     """(1 + count, members) the list, then lists that take as many nodes from each stratum of degree.
 
     A list that was itself drawn at random is just one more such row, which makes a test against the others
     exact. But the nodes of a complex have about the same degree, so lists drawn from narrow strata would be
-    that complex again. A list that is denser than luck makes a random one therefore gets wider strata.
+    that complex again. A list that is denser than luck makes a random one therefore gets wider strata,
+    and so does any list that is to be matched `loosely`.
     """
-    dense = _excess_density(prepared, members) > _DENSE + _LUCKY_LINKS / len(members)
+    dense = loosely or _excess_density(prepared, members) > _DENSE + _LUCKY_LINKS / len(members)
     chosen, columns = np.zeros(len(prepared.strength), bool), []
     chosen[members] = True
     for stratum in _strata(prepared, dense):
@@ -46,11 +47,18 @@ def p_values(own: np.ndarray, random: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _strata(prepared: Prepared, widened: bool) -> list[np.ndarray]:
-    """The eligible nodes by falling weighted degree, cut finest among the hubs, whose degrees differ most.
+    """The eligible nodes, in groups of one type and about one weighted degree."""
+    order = prepared.by_strength[::-1]
+    types = prepared.types[order]
+    return [stratum for each in np.unique(types) for stratum in _cut(prepared, order[types == each], widened)]
+
+
+def _cut(prepared: Prepared, order: np.ndarray, widened: bool) -> list[np.ndarray]:
+    """Nodes in `order` of falling degree are cut finest among the hubs, whose degrees differ most.
 
     If `widened`, a stratum grows until no complex fills it.
     """
-    order, bounds = prepared.by_strength[::-1], [0]
+    bounds = [0]
 
     def too_dense(start: int, stop: int) -> bool:
         return widened and _excess_density(prepared, order[start:stop]) > _MOST_DENSITY

@@ -3,7 +3,7 @@ folder, so that replacing, repairing or fetching a dataset again cannot lose the
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -43,7 +43,12 @@ class SavedList(BaseModel, frozen=True):
         found = ((graph.find(node), accepted) for node, accepted in self.decisions.items())
         decided = {node: accepted for node, accepted in found if node is not None and node not in typed}
         negatives += [node for node, accepted in decided.items() if not accepted]
-        return Ranking(graph, prepared, given, self.name, negatives, [n for n in decided if decided[n]])
+        joined = [node for node, accepted in decided.items() if accepted]
+        return Ranking(graph, prepared, given, self.name, negatives, joined, self.home)
+
+    def twin_among(self, others: Iterable["SavedList"]) -> "SavedList | None":
+        """A list that differs from this one by its id alone."""
+        return next((each for each in others if each == self.model_copy(update={"id": each.id})), None)
 
     @property
     def home(self) -> str:
@@ -57,6 +62,12 @@ class SavedList(BaseModel, frozen=True):
 def save(saved: SavedList) -> SavedList:
     storage.write_json(_path(saved.id), saved.model_dump())
     return saved
+
+
+def add(new: SavedList) -> SavedList:
+    """Save it, unless the very same list is saved already, as after a double click. Returns the saved one."""
+    with storage.lock("lists"):
+        return new.twin_among(listing(new.dataset)) or save(new)
 
 
 def load(list_id: str) -> SavedList:
