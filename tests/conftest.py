@@ -1,12 +1,32 @@
+import compileall
+import gc
 import os
 from pathlib import Path
 
-import pytest
-
-from tests.helpers import end_workers, make_graph
-
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and their graphs are small
 os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # or UMAP would raise that number for the tests after it
+
+import pytest
+from streamlit.components.v2.component_manager import BidiComponentManager
+
+from tests.helpers import ROOT, end_workers, make_graph
+
+
+def pytest_sessionstart():
+    """Where Python is told to keep no bytecode, each process that a test starts would compile the package."""
+    compileall.compile_dir(ROOT / "gibcore", quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays, so the collector need not search it again and again
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_search_for_components():
+    """Every AppTest would search all installed packages for components, which takes most of its time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
+        yield
 
 
 @pytest.fixture(autouse=True)

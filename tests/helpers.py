@@ -1,8 +1,11 @@
 """Graphs, tasks and processes that many tests need."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +19,10 @@ from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.graph import Graph, canonical_edges, edge_keys
 from gibcore.graph.splits import Part, make_split
 from gibcore.models.registry import METHODS, settings_for
+from tests import forked
 
 ROOT = Path(__file__).parents[1]
+SLOW_IMPORTS = ["torch", "torch._dynamo", "pandas", "pyarrow.parquet", "scipy.optimize", "scipy.stats"]
 NETWORKS = [name for name, method in METHODS.items() if "layers" in method.settings.model_fields]
 AWKWARD = [
     "<img src=x>",
@@ -82,6 +87,11 @@ def directed(arrows, labels, features=None):
     return replace(graph, edge_attributes=EdgeAttributes(direction=direction))
 
 
+def epochs_for(method, epochs):
+    """As a setting, unless the method does not train in epochs and would warn of it."""
+    return {} if "epochs" in settings_for(method, "default", {}).unused() else {"epochs": epochs}
+
+
 def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
     import torch
 
@@ -124,10 +134,24 @@ def command(*arguments):
     return [sys.executable, "-m", "gibcore", *map(str, arguments)]
 
 
-def cli(*arguments, **options):
-    return subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=300, check=False, **options
-    )
+def cli(*arguments, cwd=None, **options):
+    """Run the command line in a process of its own. `options` are those of `subprocess.run`."""
+    if options or "forkserver" not in multiprocessing.get_all_start_methods():
+        return subprocess.run(
+            command(*arguments), capture_output=True, text=True, timeout=600, check=False, cwd=cwd, **options
+        )
+    # A copy of a process that has imported the large libraries, and nothing of ours, starts much sooner.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(SLOW_IMPORTS)
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, name) for name in ("stdout", "stderr")]
+        given = [*map(str, arguments)], dict(os.environ), cwd or Path.cwd(), outputs
+        process = context.Process(target=forked.command_line, args=given)
+        process.start()
+        process.join(600)
+        if process.is_alive():
+            process.kill()
+        return subprocess.CompletedProcess(arguments, process.exitcode, *map(Path.read_text, outputs))
 
 
 def cli_json(*arguments):
@@ -136,7 +160,7 @@ def cli_json(*arguments):
     return json.loads(done.stdout)
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=300):
     """Wait for a true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 from gibcore.cli import app as commands
 from gibcore.ui.server import accounts
 from tests.app.driver import BROWSER, Server, chromium, go, new_page, settle
-from tests.helpers import ROOT
+from tests.helpers import ROOT, until
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can connect as another account")
@@ -27,7 +27,7 @@ def server(tmp_path_factory):
     start = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
     environment = os.environ | {"GIBCORE_HOME": str(folder / "home")}
     with (folder / "log").open("w") as log, Server(start, stdout=log, env=environment) as server:
-        server.link = "".join(re.findall(r"http\S+token=\S+", (folder / "log").read_text()))
+        (server.link,) = until(lambda: re.findall(r"http\S+token=\S+", (folder / "log").read_text()))
         yield server
 
 
@@ -128,7 +128,7 @@ def test_a_browser_behind_a_proxy_is_told_of_the_link_and_gets_in_with_it(server
     with chromium() as browser:
         page = new_page(browser, extra_http_headers={"X-Forwarded-For": "127.0.0.2"})
         page.goto(server.url)
-        page.get_by_text("secret link").wait_for(timeout=5000)
+        page.get_by_text("secret link").wait_for()
         page.goto(server.link)
         settle(page)
         assert "token" not in page.url

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import gibcore
@@ -53,6 +54,16 @@ def button(app, label):
 def test_an_empty_page_offers_a_next_step(page):
     labels = {button.label for button in opened(page).button}
     assert labels & {"Train the demo", "Train on this graph", "Train", "Start the study", "Rank"}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_that_is_run_without_the_app_hands_over_before_it_draws(page, monkeypatch):
+    """A cold server does that with a deep link."""
+    monkeypatch.setattr("gibcore.ui.common.shell.navigation", lambda: (st.text("handed over"), st.stop()))
+    app = AppTest.from_file(ROOT / "pages" / f"{page}.py", default_timeout=120)
+    app.query_params["run"] = "kept"
+    assert [element.value for element in checked(app).main.children.values()] == ["handed over"]
+    assert app.query_params["run"] == "kept"
 
 
 @pytest.mark.parametrize("kind", KINDS)

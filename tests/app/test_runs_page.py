@@ -6,7 +6,7 @@ import pytest
 
 from gibcore.runs import control, deletion
 from gibcore.runs.store import records
-from tests.app.driver import BROWSER, Server, chromium, new_page, settle
+from tests.app.driver import click_in_table, column, settle
 from tests.app.test_pages import opened
 from tests.helpers import ROOT, until
 
@@ -20,71 +20,56 @@ def names():
     return [record.name for record in records.listing()[0]]
 
 
-def click_in_table(page, x, row):
-    table, place = page.locator(".dvn-scroller"), {"x": x, "y": 33 * row + 50}
-    table.hover(position=place)
-    settle(page)  # the table takes a click only where the pointer has come to rest
-    table.click(position=place, delay=60)
+def click(page, x, row):
+    click_in_table(page.get_by_test_id("stMain"), x, row)
     settle(page)
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
-def test_a_tick_stays_with_its_run_when_a_sorted_table_changes():
-    def column(number):
-        """From the table that the canvas keeps for screen readers."""
-        return page.locator(f"canvas tbody td:nth-child({number})").all_text_contents()
-
+def test_a_tick_stays_with_its_run_when_a_sorted_table_changes(visit):
     deletion.delete(*(record.id for record in records.listing()[0][3:]))
     for record, name in zip(records.listing()[0], "cab", strict=True):
         control.rename(record, name)
-    with Server() as server, chromium() as browser:
-        page = new_page(browser)
-        page.goto(f"{server.url}/runs")
-        settle(page)
-        click_in_table(page, 155, -1)  # the heading Name
-        until(lambda: column(3) == ["a", "b", "c"], 10)
-        click_in_table(page, 16, 0)
-        page.get_by_role("button", name="Rename").click()
-        page.get_by_role("textbox", name="Name").fill("z")
-        page.get_by_role("button", name="Save").click()
-        until(lambda: column(3) == ["b", "c", "z"], 10)
-        settle(page)
-        assert column(1) == ["false", "false", "true"]
-        page.keyboard.press("Escape")
-        page.get_by_role("button", name="Delete").click()
-        page.get_by_role("button", name="Yes, delete").click()
-        until(lambda: len(names()) < 3)
+    page = visit("runs")
+    click(page, 155, -1)  # the heading Name
+    until(lambda: column(page, 3) == ["a", "b", "c"])
+    click(page, 16, 0)
+    page.get_by_role("button", name="Rename").click()
+    page.get_by_role("textbox", name="Name").fill("z")
+    page.get_by_role("button", name="Save").click()
+    until(lambda: column(page, 3) == ["b", "c", "z"])
+    settle(page)
+    assert column(page, 1) == ["false", "false", "true"]
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Yes, delete").click()
+    until(lambda: len(names()) < 3)
     assert names() == ["c", "b"]
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
-def test_rename_changes_only_the_ticked_run_and_only_when_asked():
+def test_rename_changes_only_the_ticked_run_and_only_when_asked(visit):
     def tick(row):
-        click_in_table(page, 16, row)
+        click(page, 16, row)
 
     def field():
         page.get_by_role("button", name="Rename").click()
         return page.get_by_role("textbox", name="Name")
 
     before = names()
-    with Server() as server, chromium() as browser:
-        page = new_page(browser)
-        page.goto(f"{server.url}/runs")
-        settle(page)
-        tick(0)
-        field().fill("never saved")
-        page.get_by_role("heading", name="Runs").click()
-        page.get_by_role("textbox", name="Name").wait_for(state="hidden")
-        tick(0)
-        assert page.get_by_role("button", name="Rename").is_disabled()
-        tick(1)
-        assert names() == before
-        box = field()
-        assert box.input_value() == before[1]
-        box.fill("better")
-        box.press("Enter")
-        until(lambda: names() != before)
-        settle(page)
+    page = visit("runs")
+    tick(0)
+    field().fill("never saved")
+    page.get_by_role("heading", name="Runs").click()
+    page.get_by_role("textbox", name="Name").wait_for(state="hidden")
+    tick(0)
+    assert page.get_by_role("button", name="Rename").is_disabled()
+    tick(1)
+    assert names() == before
+    box = field()
+    assert box.input_value() == before[1]
+    box.fill("better")
+    box.press("Enter")
+    until(lambda: names() != before)
+    settle(page)
     assert names() == [before[0], "better", *before[2:]]
 
 

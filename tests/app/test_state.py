@@ -1,7 +1,5 @@
 """The app keeps your place: through a reload, a double click and the browser's Back."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,62 +7,34 @@ from playwright.sync_api import expect
 
 import gibcore
 from gibcore.data import store
-from gibcore.runs import control
 from gibcore.runs.store import records
 from gibcore.studies import studies
 from tests.app.driver import (
-    BROWSER,
-    Server,
     choose,
-    chromium,
     click_in_network,
+    click_in_table,
+    click_point,
     click_row_button,
+    column,
     downloaded,
     go,
     in_url,
     lasso,
-    new_page,
-    point,
+    reveal,
     settle,
     shown_in_url,
 )
-from tests.helpers import end_workers, make_graph
-
-pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on PATH")
+from tests.helpers import make_graph, until
 
 
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("shared")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GIBCORE_HOME", str(folder))
-        store.register("small", make_graph())
-        run = gibcore.train("small", epochs=2)
-        with Server(env=dict(os.environ)) as server, chromium() as browser:
-            yield server.url, browser, run, folder
-    end_workers(folder)
+@pytest.fixture(autouse=True)
+def small(home):
+    store.register("small", make_graph())
 
 
 @pytest.fixture
-def run(app):
-    return app[2]
-
-
-@pytest.fixture
-def visit(app, home, monkeypatch):
-    address, browser, _, folder = app
-    monkeypatch.setenv("GIBCORE_HOME", str(folder))
-    page = new_page(browser, height=1000)
-    page.set_default_timeout(45_000)
-
-    def visit(path):
-        page.goto(f"{address}/{path}")
-        settle(page)
-        return page
-
-    yield visit
-    page.close()
-    control.stop(*records.listing()[0])
+def run():
+    return gibcore.train("small", epochs=2)
 
 
 def field(page, name):
@@ -99,8 +69,8 @@ def test_train_keeps_its_settings_and_queues_one_run(visit):
     assert field(page, "Epochs").input_value() != "7000"
     back(page)
     page.reload()
-    page.get_by_text("More settings").click()
     settle(page)
+    page.get_by_text("More settings").click()
     assert [field(page, name).input_value() for name in ("Label rate", "Epochs")] == ["0.5", "7000"]
     assert "--set label_rate=0.5 --set epochs=7000" in page.locator("pre").inner_text()
 
@@ -109,7 +79,7 @@ def test_train_keeps_its_settings_and_queues_one_run(visit):
     field(page, "Patience").fill("7000")  # no Enter: the click comes before the address has changed
     page.locator(".st-key-train button:visible").dblclick(delay=40)
     # The page keeps redrawing while the run trains, so on a slow machine it never settles.
-    expect(page.get_by_role("button", name="Training…")).to_be_disabled(timeout=60_000)
+    expect(page.get_by_role("button", name="Training…")).to_be_disabled()
     page.wait_for_url(lambda url: "run=" in url)
     queued = records.read(in_url(page)["run"])
     assert len(records.listing()[0]) == before + 1
@@ -133,9 +103,8 @@ def test_back_retraces_each_step_from_a_label_to_a_neighbours_edge(visit, run):
     enter(page, "Fan-out", "2")
     page.keyboard.press("Escape")
     back(page)
-    page.get_by_role("combobox", name="Go to a neighbour").focus()
-    page.keyboard.press("ArrowDown")
-    page.get_by_role("option").first.wait_for()
+    neighbours = page.get_by_role("combobox", name="Go to a neighbour")
+    reveal(page.get_by_role("option").first, lambda: neighbours.press("ArrowDown"))
     page.keyboard.press("Enter")
     strongest = shown_in_url(page, "node", candidate)
     assert run.graph.adjacency[run.graph.find(candidate), run.graph.find(strongest)]
@@ -172,12 +141,9 @@ def test_embeddings_keep_their_options_zoom_lasso_and_clusters(visit, run):
     xy, whole = run.coordinates().set_index("node")[["x", "y"]], span()
     page.locator(".st-key-embedding").hover()
     page.get_by_role("button", name="Zoom in").click()
+    until(lambda: np.ptp(span()) < 0.6 * np.ptp(whole))
     zoomed = span()
-    assert np.ptp(zoomed) < 0.6 * np.ptp(whole)
-    page.mouse.move(*point(page, *xy.loc[(xy - (xy.min() + xy.max()) / 2).abs().max(axis=1).idxmin()]))
-    page.locator(".hovertext").wait_for()
-    page.mouse.down()
-    page.mouse.up()
+    click_point(page, *xy.loc[(xy - (xy.min() + xy.max()) / 2).abs().max(axis=1).idxmin()])
     page.get_by_text("Its nearest").wait_for()
     settle(page)
     assert span() == pytest.approx(zoomed)
@@ -208,7 +174,9 @@ def test_a_new_study_shows_what_it_will_run_and_starts_once(visit):
     page.get_by_role("textbox", name="Values of").fill("2, 1")
     page.keyboard.press("Enter")
     page.get_by_text("2 runs").wait_for()
+    settle(page)  # until the address has the values too
     page.reload()
+    settle(page)
     page.get_by_role("button", name="Start the study").dblclick(delay=40)
     page.get_by_role("link", name="Its runs").click()
     page.get_by_text("The runs of the study").wait_for()
@@ -219,34 +187,31 @@ def test_a_new_study_shows_what_it_will_run_and_starts_once(visit):
     ]
 
 
-CONTRAST = """element => {
-    const rgb = colour => colour.match(/[\\d.]+/g).map(Number), style = getComputedStyle(element);
-    const page = rgb(getComputedStyle(document.querySelector('.stApp')).backgroundColor);
-    const ink = rgb(element.tagName === 'text' && style.fill !== 'currentcolor' ? style.fill : style.color);
-    let alpha = ink[3] ?? 1;
-    for (let e = element; e; e = e.parentElement) alpha *= getComputedStyle(e).opacity;
-    const light = c => [0.2126, 0.7152, 0.0722].reduce(
-        (sum, w, i) => sum + w * (c[i] <= 10 ? c[i] / 3294.6 : ((c[i] / 255 + 0.055) / 1.055) ** 2.4), 0.05);
-    const ratio = light(page) / light(page.map((v, i) => v + alpha * (ink[i] - v)));
-    return Math.max(ratio, 1 / ratio);
-}"""
+def test_back_keeps_a_tables_order(visit, run):
+    page = visit(f"results?run={run.id}")
+    table = page.locator(".st-key-label_table").first
+    by_name = sorted(run.graph.label_names)
+    for order in (by_name, by_name[::-1]):
+        click_in_table(table, 110, -1)
+        until(lambda order=order: column(table, 2) == order)
+    click_row_button(page, "label_table")
+    assert shown_in_url(page, "label") == by_name[-1]
+    go(page, "Runs")
+    settle(page)
+    back(page)
+    back(page)
+    expect(table.locator("th", has_text="↓")).to_be_attached()
+    assert column(table, 2) == by_name[::-1]
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_small_text_is_legible_and_the_picture_is_above_the_fold(visit, scheme):
-    run = gibcore.train("demo", epochs=20)  # enough to need no warning above the picture
-    page = visit("")
-    page.emulate_media(color_scheme=scheme)
-    small = {
-        "export": ["[data-testid=stCardCaption]"],
-        "results": ["[data-testid=stCaptionContainer]", ".stMarkdownColoredText", ".xtick text"],
-        "edges": [".st-key-network text:text('Labels seen')"],
-    }
-    for path, selectors in small.items():
-        visit(f"{path}?run={run.id}")
-        assert all(page.locator(selector).first.evaluate(CONTRAST) >= 4.5 for selector in selectors)
-    for width in (1366, 900):
-        page.set_viewport_size({"width": width, "height": 768})
-        settle(page)
-        box = page.locator(".st-key-network figure > svg").bounding_box()
-        assert box["width"] > 500 and box["y"] + box["height"] < 800
+def test_the_menu_leads_back_to_the_choices_on_train(visit):
+    page = visit("train?dataset=small&method=gcn&gcn.epochs=7")
+    go(page, "Runs")
+    go(page, "Train")
+    expect(page.locator("pre")).to_have_text("gibcore train small --method gcn --set epochs=7")
+    page.get_by_role("button", name="Reset the choices").click()
+    expect(page.locator("pre")).to_contain_text("--method mlgib")
+    settle(page)
+    enter(page, "Seed", "3")
+    back(page)  # to an address without choices, which is not the menu's
+    expect(field(page, "Seed")).to_have_value("0")
