@@ -11,7 +11,7 @@ from gibcore.evaluation.metrics import auc_and_ap
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part, make_split
 from gibcore.runs import compare
-from tests.helpers import make_graph
+from tests.helpers import epochs_for, make_graph
 
 
 def test_only_clear_differences_are_wins_and_losses():
@@ -37,7 +37,7 @@ def test_the_interval_covers_and_labels_of_pure_noise_are_ties():
 def test_runs_are_paired_only_on_the_same_test_nodes():
     graph = make_graph(600, features=0)
     spread, blind, other = (
-        gibcore.train(graph, method, preset="paper", seed=seed, epochs=1)
+        gibcore.train(graph, method, preset="paper", seed=seed, **epochs_for(method, 1))
         for method, seed in (("propagation", 0), ("mlp", 0), ("mlp", 1))
     )
     assert set(compare.label_differences(spread, blind)["verdict"]) == {"win"}

@@ -51,6 +51,7 @@ def test_weights_count(method):
     assert not np.allclose(first, other, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:Don't trust")  # so few test nodes cannot show a score above chance
 @pytest.mark.parametrize("method", ["gmi", "gca", "gic", "mvgrl", "vgae"])
 def test_a_stored_label_free_rival_embeds_its_graph_alike_again(method):
     run = gibcore.train(graph := make_graph(40), method, epochs=2, **quick(method))

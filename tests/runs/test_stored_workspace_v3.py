@@ -37,6 +37,7 @@ def test_its_runs_have_no_control_and_say_so():
         assert any("has no control" in part.value for part in opened(page, run=run.id, tab=tab).caption)
 
 
+@pytest.mark.filterwarnings("ignore:Don't trust")  # so few test nodes cannot show a score above chance
 def test_its_models_still_give_what_that_release_exported(home):
     mlgib, keys = gibcore.open_run("mlgib"), ["node", "part", "source"]
     found = {

@@ -21,7 +21,7 @@ from gibcore.runs import compare, control, exports, worker
 from gibcore.runs.execute import train_here
 from gibcore.runs.store import code, records
 from gibcore.studies import published, studies, study_tables
-from tests.helpers import ROOT, cli, make_graph, until
+from tests.helpers import ROOT, cli, epochs_for, make_graph, until
 
 
 @pytest.fixture(autouse=True)
@@ -103,7 +103,8 @@ def test_a_misspelt_setting_stops_a_study_before_it_is_stored():
 
 def test_comparison_warns_when_splits_differ():
     first, same, other = (
-        gibcore.train("small", m, seed=s, epochs=1) for m, s in (("vote", 0), ("gcn", 0), ("vote", 1))
+        gibcore.train("small", m, seed=s, **epochs_for(m, 1))
+        for m, s in (("vote", 0), ("gcn", 0), ("vote", 1))
     )
     assert compare.mismatch(first, same) is None
     assert "different splits" in compare.mismatch(first, other)
