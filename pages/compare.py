@@ -26,7 +26,10 @@ if len(state.runs) < 2:
         shell.link("train", "Train a GCN on this graph", repeat=one.id, method="gcn")
     st.stop()
 
-runs = {f"{number}. {found[run].title}": Run(found[run]) for number, run in enumerate(state.runs, 1)}
+runs = {
+    f"{number}. {found[run].title} · seed {found[run].spec.seed}": Run(found[run])
+    for number, run in enumerate(state.runs, 1)
+}
 first, *rest = runs
 for name, run in runs.items():
     if why := compare.unfinished(run):

@@ -14,12 +14,12 @@ shell.begin(
 )
 with st.container(horizontal=True, vertical_alignment="center"):
     st.write(
-        "Try either way on the demo, a synthetic network of 2,000 made-up proteins, or begin with your own."
+        "Try each way on the demo, a synthetic network of 2,000 made-up proteins, or begin with your own."
     )
-    shell.link("datasets", "Bring a graph")
+    shell.link("datasets", "Bring a graph", tab="upload")
 
-left, right = st.columns(2, border=True)
-with left:
+with_list, with_labels, with_neither = st.columns(3, border=True)
+with with_list:
     st.subheader("I have a list", anchor=False)
     st.write(
         "Paste some genes, papers or customers. You get the other nodes ranked by how well they belong, a "
@@ -28,7 +28,7 @@ with left:
     with st.container(horizontal=True, vertical_alignment="center"):
         list_form.example_button("Rank an example list")
         shell.link("rank", "Paste your own")
-with right:
+with with_labels:
     st.subheader("I have labels", anchor=False)
     st.write(
         "Train **MLGIB**, a graph information bottleneck model. It predicts the labels that your nodes are "
@@ -36,12 +36,21 @@ with right:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         pickers.demo_button()
-        shell.link("train", "Train on your own")
+        shell.link("train", "Train on your own", method="mlgib")
+with with_neither:
+    st.subheader("I have only a graph", anchor=False)
+    st.write(
+        "Train **SGIB**, which needs no labels. It gives each node an embedding, so that you can see "
+        "clusters and find the nodes that are most alike."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pickers.embed_demo_button()
+        shell.link("train", "Embed your own", method="sgib")
 
 STEPS = {
     "results": "How well each label is predicted, and which other nodes most probably carry it.",
     "edges": "The edges behind a prediction, with a check of whether they mean anything.",
-    "embeddings": "Clusters and nearest nodes. **SGIB** makes embeddings without any labels.",
+    "embeddings": "A map of the nodes, with its clusters and each node's nearest.",
     "studies": "Baselines, ablations and sweeps on the same splits, beside the published figures.",
 }
 st.subheader("After training", anchor=False)
@@ -52,15 +61,19 @@ for container, (page, about) in zip(st.columns(len(STEPS)), STEPS.items(), stric
 
 if recent := records.listing()[0][:5]:
     st.subheader("Recent runs", anchor=False)
-    with st.container(gap=None):
-        for record in recent:
-            found = record.scores()
-            scores = [
-                f"{METRICS[name].title} **{found[name]:.3f}**"
-                for name in SCORES
-                if found.get(name) is not None
-            ]
-            with st.container(horizontal=True, vertical_alignment="center"):
-                shell.link("results", plain(pickers.describe(record)), run=record.id)
-                if scores:
-                    st.markdown(f":small[Test: {' · '.join(scores)}]")
+    for record in recent:
+        found = record.scores()
+        scores = [
+            f"{METRICS[name].title} **{found[name]:.3f}**" for name in SCORES if found.get(name) is not None
+        ]
+        # In one box, since on a narrow screen the scores go on a line of their own.
+        with st.container(
+            border=True,
+            horizontal=True,
+            vertical_alignment="center",
+            gap="xxsmall",
+            key=f"recent_{record.id}",
+        ):
+            shell.link("results", plain(pickers.describe(record)), run=record.id)
+            if scores:
+                st.markdown(f":small[Test: {' · '.join(scores)}]")

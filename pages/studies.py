@@ -7,6 +7,7 @@ from gibcore.ui.common.text import plain
 from gibcore.ui.studies import study_form, study_view
 
 shell.begin("Studies", "A set of runs over methods, settings and seeds, summed up in a table and a plot.")
+url.keep_choices("studies")
 found, unreadable = studies.listing()
 for message in unreadable.values():
     st.warning(plain(message))

@@ -2,7 +2,7 @@ import streamlit as st
 
 from gibcore.models.extensions import outside
 from gibcore.runs.store import abilities, records
-from gibcore.ui.common import monitor, pickers, shell, widgets
+from gibcore.ui.common import monitor, pickers, shell, url, widgets
 from gibcore.ui.common.text import plain
 from gibcore.ui.train import train_form
 
@@ -13,6 +13,7 @@ if repeated and (why := abilities.unrepeatable(repeated.spec)):
     st.warning(plain(f"Run {repeated.id} cannot be repeated. {why}"))
     shell.link("train", "Train with another method", dataset=repeated.spec.dataset)
     st.stop()
+url.keep_choices("train", but=("run",))
 form, live = st.columns([2, 3], gap="large")
 with form:
     train_form.show(known)
@@ -37,4 +38,4 @@ with live:
                 monitor.resume_button(record)
             for page in ("results", "edges", "embeddings", "export"):
                 shell.link(page, f"Open {page}", run=record.id)
-    monitor.show(record, columns=2)
+    monitor.show(record, columns=3)

@@ -8,13 +8,13 @@ import streamlit as st
 
 from gibcore import storage
 from gibcore.errors import GibError
-from gibcore.evaluation.glossary import CURVES
 from gibcore.runs import control, queue
 from gibcore.runs.queue import stopping
 from gibcore.runs.results import Run
 from gibcore.runs.store import abilities, records
 from gibcore.runs.store.records import Record, Spec
 from gibcore.ui.common import charts, shell, url
+from gibcore.ui.common.curves import curve_terms
 from gibcore.ui.common.text import plain
 
 KEPT = "It has the best mean of validation macro-AUC and macro-AP, with ties going to the lower BCE."
@@ -88,16 +88,16 @@ def resume_pressed(outdated: bool, noun: str) -> bool:
 
 def curves(history: pd.DataFrame, columns: int = 4, best: int | None = None) -> None:
     hidden = {"val_macro_ap", "loss" if {"bce", "node_graph"} & set(history) else ""}
-    names = [name for name in CURVES if name in history and name not in hidden]
+    drawn = {name: term for name, term in curve_terms(history).items() if name not in hidden}
     grid = st.grid(columns, min_column_width=200)
-    for name in names:
+    for name, (title, about) in drawn.items():
         with grid.container(gap=None):
-            charts.heading(*CURVES[name])
-            figure = charts.lines({"": (history["epoch"], history[name])}, "Epoch", CURVES[name].title, 210)
+            charts.heading(plain(title), about)
+            figure = charts.lines({"": (history["epoch"], history[name])}, "Epoch", title, 210)
             if best:
                 charts.rule(figure, x=best)
             charts.show(figure, f"curve_{name}")
-    if names and best:
+    if drawn and best:
         st.caption(
             f"The dotted line marks epoch {best}, which was kept. {KEPT * ('val_macro_ap' in history)}"
         )

@@ -101,6 +101,11 @@ def demo_button() -> None:
         shell.go("results", run=monitor.start(control.specify("demo")).id)
 
 
+def embed_demo_button() -> None:
+    if st.button("Embed the demo", type="primary", icon=":material/play_arrow:"):
+        shell.go("embeddings", run=monitor.start(control.specify("demo", "sgib")).id)
+
+
 def node_named(graph: Graph, state: url.State, name: str = "node") -> int | None:
     text = getattr(state, name)
     if text is None:

@@ -82,6 +82,15 @@ def leave() -> None:
     st.session_state.pop("url_history", None)
 
 
+def keep_choices(page: str, but: Container[str] = ()) -> None:
+    """The menu's links have no parameters. Opened by one, this page gets those that it was left with."""
+    context, session, key = get_script_run_ctx(), st.session_state, f"url_kept_{page}"
+    arrived = not _query() and len(session["url_history"]) == 1
+    if arrived and not (context and context.is_history_navigation):
+        put(**session.get(key, {}))
+    session[key] = {name: texts for name, texts in _query().items() if name not in but}
+
+
 def linked(name: str, value: object) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write to the parameter `name`."""
     # Changed from elsewhere, it is a new widget: one in a closed popover would send its old value again.

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from gibcore.evaluation.glossary import CURVES
 from gibcore.figures.text import shortened
 from gibcore.runs import compare
 from gibcore.runs.results import Run
 from gibcore.ui.common import charts, label_charts, label_picker, states, widgets
+from gibcore.ui.common.curves import curve_terms
 from gibcore.ui.common.text import plain
 
 
@@ -64,13 +64,13 @@ def labels(runs: Mapping[str, Run], state: states.Compare) -> None:
 def curves(runs: Mapping[str, Run], state: states.Compare) -> None:
     st.subheader("Learning curves", anchor=False)
     histories = {name: run.history() for name, run in runs.items()}
-    names = [curve for curve in CURVES if any(curve in history for history in histories.values())]
-    if not names:
+    terms = curve_terms(column for history in histories.values() for column in history)
+    if not (names := list(terms)):
         st.caption("None of these methods trains in epochs.")
         return
     state = state.among("curve", names)
-    st.selectbox("Curve", names, format_func=lambda name: CURVES[name].title, **state.bind("curve"))
-    title, about = CURVES[state.curve]
+    st.selectbox("Curve", names, format_func=lambda name: terms[name].title, **state.bind("curve"))
+    title, about = terms[state.curve]
     st.caption(about)
     series = {name: (past.get("epoch", []), past.get(state.curve, [])) for name, past in histories.items()}
     charts.show(charts.lines(series, "Epoch", title, 320), "curves")

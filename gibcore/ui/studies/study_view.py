@@ -12,6 +12,7 @@ from gibcore.runs.store import records
 from gibcore.studies import cluster, published, studies, study_tables
 from gibcore.studies.studies import Study
 from gibcore.ui.common import charts, monitor, settings_form, shell, url, widgets
+from gibcore.ui.common.diagram_view import file_name
 from gibcore.ui.common.text import plain
 from gibcore.ui.studies import study_form
 
@@ -75,7 +76,8 @@ def show(study: Study, bar: DeltaGenerator) -> None:
         "Each method's chosen setting is the best on the validation nodes.": study.kind == "grid",
     }
     st.caption(" ".join(note for note, applies in notes.items() if applies))
-    widgets.downloads("study", (".csv", ".md", ".tex"), partial(study_tables.to_bytes, table, study.kind))
+    name = f"{file_name(study.name)}-{study.id}"
+    widgets.downloads(name, (".csv", ".md", ".tex"), partial(study_tables.to_bytes, table, study.kind))
 
 
 def _statuses(runs: list[records.Record | None]) -> list[str]:

@@ -67,6 +67,11 @@ def show(known: Mapping[str, Record]) -> None:
     if ready and not state.dataset.startswith("#"):
         st.caption("The same from the command line:")
         st.code(control.command_line(state.dataset, *choices), "bash", wrap_lines=True)
+    if set(st.query_params) - {"run"}:
+        st.button(
+            "Reset the choices", type="tertiary", icon=":material/restart_alt:", on_click=url.replace,
+            kwargs={"run": st.query_params.get("run")},
+        )  # fmt: skip
 
 
 def _choices(state: states.Train, titles: dict[str, str], earlier: Spec | None) -> states.Train:
