@@ -13,7 +13,7 @@ from tests.helpers import ROOT, end_workers, make_graph
 
 
 def pytest_sessionstart():
-    """Where Python is told to keep no bytecode, each process that a test starts would compile the package."""
+    # Where Python is told to keep no bytecode, each process that a test starts would compile the package.
     compileall.compile_dir(ROOT / "gibcore", quiet=2)
 
 
@@ -22,9 +22,11 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_search_for_components():
-    """Every AppTest would search all installed packages for components, which takes most of its time."""
+def less_waiting():
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(ROOT / "tests" / "startup"), prepend=os.pathsep)
+        patch.setenv("STREAMLIT_RUNNER_POST_SCRIPT_GC", "false")  # a server's full collection at each redraw
+        # Every AppTest would search all installed packages for components, which takes most of its time.
         patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
         yield
 

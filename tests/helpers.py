@@ -114,20 +114,27 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
 
 def learns(method, **changes):
     """Whether training does clearly better than the same network with its weights left as they start."""
+    from gibcore.training import loop
+
     graph, changes = make_graph(400), {"epochs": 12, "patience": 99, **changes}
     if not METHODS[method].needs_labels:
         graph, changes = (
             make_graph(400, features=64),
             changes | {"epochs": 30, "width": 128, "learning_rate": 0.005},
         )
-    trained, untrained = (train(graph, method, **changes | rate) for rate in ({}, {"learning_rate": 1e-12}))
+    trained = train(graph, method, **changes)
     assert trained.outcome.facts["batch_size"] == changes.get("batch_size", 0)
+    # With fixed weights a validation loss stays as it is, and a label-free loss only varies with its draws.
+    fixed = {"learning_rate": 1e-12, "epochs": 1 if METHODS[method].needs_labels else 10}
+    task = make_task(graph, method, **changes | fixed)
+    untrained = loop.fit(task, task.settings, 0, loop.Hooks())
+
+    def losses(progress):
+        return sorted(row.get("val_bce", row["loss"]) for row in progress.history)
+
     # The best three epochs, since that is where training stops. Later ones may have overfitted.
-    losses = [
-        np.mean(sorted(row.get("val_bce", row["loss"]) for row in run.progress.history)[:3])
-        for run in (trained, untrained)
-    ]
-    return losses[0] < 0.95 * losses[1] and trained.metrics["test"]["macro_auc"] > 0.7
+    better = np.mean(losses(trained.progress)[:3]) < 0.95 * losses(untrained)[0]
+    return better and trained.metrics["test"]["macro_auc"] > 0.7
 
 
 def command(*arguments):

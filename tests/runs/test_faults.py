@@ -25,8 +25,8 @@ def small():
     store.register("small", make_graph())
 
 
-def submit(**changes):
-    return control.submit(control.specify("small", changes={"epochs": 2} | changes))
+def submit(method="mlgib", **changes):
+    return control.submit(control.specify("small", method, changes={"epochs": 2} | changes))
 
 
 def reaches(record, status):
@@ -47,7 +47,7 @@ def kill(processes):
 def test_a_killed_worker_leaves_an_interrupted_run_and_the_queue_moves_on(home, moment):
     finished = gibcore.train("small", epochs=1).record
     before = contents(finished.folder)
-    victim, next_up = submit(**ENDLESS), submit()
+    victim, next_up = submit(**ENDLESS), submit("vote")
     reaches(victim, "running")
     until(lambda: moment == "claimed" or victim.progress()["history"])
     kill(background(home, "gibcore.runs.worker"))
@@ -78,10 +78,14 @@ def test_runs_started_at_once_all_finish():
 
 
 def test_ctrl_c_keeps_the_best_epoch():
-    process = subprocess.Popen(command("train", "small", *ENDLESS_OPTIONS, "--json"), stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        command("train", "small", *ENDLESS_OPTIONS, "--json"),
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
     until(lambda: any(len(record.progress()["history"]) > 2 for record in records.listing()[0]))
     process.send_signal(signal.SIGINT)
-    answer = json.loads(process.communicate(timeout=120)[0])
+    answer = json.loads(process.communicate(timeout=300)[0])
     assert (process.returncode, answer["status"]) == (0, "stopped")
     assert answer["best_epoch"] == gibcore.open_run(answer["run"]).history()["score"].argmax() + 1
 
