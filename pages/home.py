@@ -71,7 +71,7 @@ if recent := records.listing()[0][:5]:
             border=True,
             horizontal=True,
             vertical_alignment="center",
-            gap="xxsmall",
+            gap=None,
             key=f"recent_{record.id}",
         ):
             shell.link("results", plain(pickers.describe(record)), run=record.id)
