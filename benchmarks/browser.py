@@ -14,7 +14,8 @@ from tests.helpers import until
 
 # Notes, in the page, when a click comes and when the script that it starts has ended and been drawn.
 STOPWATCH = """
-addEventListener('pointerup', () => { window.pressed = performance.now(); window.ended = 0; }, true);
+for (const type of ['pointerup', 'click'])
+    addEventListener(type, () => { window.pressed = performance.now(); window.ended = 0; }, true);
 new MutationObserver(changes => {
     if (changes.at(-1).target.getAttribute('data-test-script-state') === 'notRunning')
         requestAnimationFrame(() => { window.ended = performance.now(); });

@@ -10,9 +10,11 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import psutil
+import pytest
 
 from gibcore.data.builtin import planted_modules
 from gibcore.graph.attributes import EdgeAttributes
@@ -154,7 +156,10 @@ def cli(*arguments, cwd=None, **options):
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
         given = [*map(str, arguments)], dict(os.environ), cwd or Path.cwd(), outputs
         process = context.Process(target=forked.command_line, args=given)
-        process.start()
+        with pytest.MonkeyPatch.context() as patch:
+            # The new process would run the main script again, and after an AppTest that is the app.
+            patch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+            process.start()
         process.join(600)
         if process.is_alive():
             process.kill()
