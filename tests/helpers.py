@@ -1,23 +1,30 @@
 """Graphs, tasks and processes that many tests need."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import psutil
+import pytest
 
 from gibcore.data.builtin import planted_modules
 from gibcore.graph.attributes import EdgeAttributes
 from gibcore.graph.graph import Graph, canonical_edges, edge_keys
 from gibcore.graph.splits import Part, make_split
 from gibcore.models.registry import METHODS, settings_for
+from tests import forked
 
 ROOT = Path(__file__).parents[1]
+SLOW_IMPORTS = ["torch", "torch._dynamo", "pandas", "pyarrow.parquet", "scipy.optimize", "scipy.stats"]
 NETWORKS = [name for name, method in METHODS.items() if "layers" in method.settings.model_fields]
 AWKWARD = [
     "<img src=x>",
@@ -82,6 +89,11 @@ def directed(arrows, labels, features=None):
     return replace(graph, edge_attributes=EdgeAttributes(direction=direction))
 
 
+def epochs_for(method, epochs):
+    """As a setting, unless the method does not train in epochs and would warn of it."""
+    return {} if "epochs" in settings_for(method, "default", {}).unused() else {"epochs": epochs}
+
+
 def make_task(graph, method="mlgib", preset="default", device="cpu", **changes):
     import torch
 
@@ -104,30 +116,54 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
 
 def learns(method, **changes):
     """Whether training does clearly better than the same network with its weights left as they start."""
+    from gibcore.training import loop
+
     graph, changes = make_graph(400), {"epochs": 12, "patience": 99, **changes}
     if not METHODS[method].needs_labels:
         graph, changes = (
             make_graph(400, features=64),
             changes | {"epochs": 30, "width": 128, "learning_rate": 0.005},
         )
-    trained, untrained = (train(graph, method, **changes | rate) for rate in ({}, {"learning_rate": 1e-12}))
+    trained = train(graph, method, **changes)
     assert trained.outcome.facts["batch_size"] == changes.get("batch_size", 0)
+    # With fixed weights a validation loss stays as it is, and a label-free loss only varies with its draws.
+    fixed = {"learning_rate": 1e-12, "epochs": 1 if METHODS[method].needs_labels else 10}
+    task = make_task(graph, method, **changes | fixed)
+    untrained = loop.fit(task, task.settings, 0, loop.Hooks())
+
+    def losses(progress):
+        return sorted(row.get("val_bce", row["loss"]) for row in progress.history)
+
     # The best three epochs, since that is where training stops. Later ones may have overfitted.
-    losses = [
-        np.mean(sorted(row.get("val_bce", row["loss"]) for row in run.progress.history)[:3])
-        for run in (trained, untrained)
-    ]
-    return losses[0] < 0.95 * losses[1] and trained.metrics["test"]["macro_auc"] > 0.7
+    better = np.mean(losses(trained.progress)[:3]) < 0.95 * losses(untrained)[0]
+    return better and trained.metrics["test"]["macro_auc"] > 0.7
 
 
 def command(*arguments):
     return [sys.executable, "-m", "gibcore", *map(str, arguments)]
 
 
-def cli(*arguments, **options):
-    return subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=300, check=False, **options
-    )
+def cli(*arguments, cwd=None, **options):
+    """Run the command line in a process of its own. `options` are those of `subprocess.run`."""
+    if options or "forkserver" not in multiprocessing.get_all_start_methods():
+        return subprocess.run(
+            command(*arguments), capture_output=True, text=True, timeout=600, check=False, cwd=cwd, **options
+        )
+    # A copy of a process that has imported the large libraries, and nothing of ours, starts much sooner.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(SLOW_IMPORTS)
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, name) for name in ("stdout", "stderr")]
+        given = [*map(str, arguments)], dict(os.environ), cwd or Path.cwd(), outputs
+        process = context.Process(target=forked.command_line, args=given)
+        with pytest.MonkeyPatch.context() as patch:
+            # The new process would run the main script again, and after an AppTest that is the app.
+            patch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+            process.start()
+        process.join(600)
+        if process.is_alive():
+            process.kill()
+        return subprocess.CompletedProcess(arguments, process.exitcode, *map(Path.read_text, outputs))
 
 
 def cli_json(*arguments):
@@ -136,7 +172,7 @@ def cli_json(*arguments):
     return json.loads(done.stdout)
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=300):
     """Wait for a true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
