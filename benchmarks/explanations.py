@@ -81,7 +81,7 @@ def applied(trained: Run) -> float:
 
 def shared_candidates(first: Run, second: Run) -> list[int]:
     """For each label, how many of its top candidates two runs share."""
-    tops = (run.candidates(most=TOP)[["label", "node"]] for run in (first, second))
+    tops = (run.candidates(most=TOP, ranges=False)[["label", "node"]] for run in (first, second))
     return pd.merge(*tops)["label"].value_counts().reindex(first.graph.label_names, fill_value=0).tolist()
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         open_run,
         rank,
         study,
+        sweep_beta,
         train,
     )
     from gibcore.estimators.mlgib import MLGIB
@@ -44,6 +45,7 @@ __all__ = [
     "open_run",
     "rank",
     "study",
+    "sweep_beta",
     "train",
 ]
 _OUTSIDE_API = {

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # each function imports what only it needs
     from gibcore.evaluation.later import Evaluation
     from gibcore.ranking import entries
     from gibcore.ranking.result import Ranking
+    from gibcore.results.selection import Curve
 
 __all__ = [
     "datasets",
@@ -36,6 +37,7 @@ __all__ = [
     "open_run",
     "rank",
     "study",
+    "sweep_beta",
     "train",
 ]
 
@@ -306,6 +308,17 @@ def study(
     for remark in studies.ignored_notes(planned, [*settings, *(grid or {})]):
         warnings.warn(remark, stacklevel=2)
     return study_tables.results(cluster.finish(planned, ray))
+
+
+def sweep_beta(run: str | Run) -> Curve:
+    """Repeat a run with other values of β. Finished runs are reused.
+
+    Returns:
+        A `table` of the test score and the bottleneck's terms for each β, its `metric`, and a `finding`.
+    """
+    from gibcore.studies import bottleneck
+
+    return bottleneck.sweep(open_run(run))
 
 
 def _warn(lists: Mapping[str, entries.Entries], column: object, remarks: list[str]) -> None:

@@ -2,6 +2,7 @@ import streamlit as st
 
 from gibcore.evaluation.glossary import METRICS
 from gibcore.runs.store import records
+from gibcore.studies.bottleneck import made_by_sweep
 from gibcore.ui.common import pickers, shell
 from gibcore.ui.common.text import plain
 from gibcore.ui.rank import list_form
@@ -59,7 +60,7 @@ for container, (page, about) in zip(st.columns(len(STEPS)), STEPS.items(), stric
         shell.link(page, page.capitalize())
         st.caption(about)
 
-if recent := records.listing()[0][:5]:
+if recent := [record for record in records.listing()[0] if not made_by_sweep(record)][:5]:
     st.subheader("Recent runs", anchor=False)
     for record in recent:
         found = record.scores()

@@ -121,8 +121,12 @@ def export(
     from gibcore.runs.results import open_run
 
     options = pairs(sets) | ({} if label is None else {"label": label})
+    opened = open_run(run)
+    if what == "candidates" and "ranges" not in options and opened.has_rank_ranges:
+        with console.bar() as bar:
+            opened.repeats(lambda share: bar.show("Finding rank ranges", share, 1))
     with warnings.catch_warnings(record=True) as caught:
-        files = [str(path) for path in open_run(run).export(what, out, **options)]
+        files = [str(path) for path in opened.export(what, out, **options)]
     for warning in caught:
         console.note(f"Warning: {warning.message}")
     console.as_json({"files": files}) if json else print("Wrote", " and ".join(files))

@@ -57,7 +57,13 @@ class MLGIB(Estimator):
         return pd.DataFrame(self._fitted.probabilities(), self.node_ids_, self.labels_, copy=True)
 
     def candidates(
-        self, label: Hashable, most: int | None = None, unlabelled_only: bool = False, *, among: str = "all"
+        self,
+        label: Hashable,
+        most: int | None = None,
+        unlabelled_only: bool = False,
+        *,
+        among: str = "all",
+        ranges: bool = False,
     ) -> pd.DataFrame:
         """The nodes that are not known to carry a label, most probable first.
 
@@ -68,12 +74,15 @@ class MLGIB(Estimator):
             most: How many to list. By default, all.
             unlabelled_only: Leave out the nodes that have other labels.
             among: `all` nodes, or only the `labelled` or the `unlabelled`.
+            ranges: Add each node's `best_rank` and `worst_rank` over repeats with fewer labels. The first
+                time, this takes about as long as `fit`.
 
         Returns:
             Each `node` with its `probability`, its calibrated `chance`, and the `expected_hits` so far.
             A chance assumes that a fifth of the labelled nodes' true labels are missing.
         """
-        return self._with_own_ids(self._fitted.candidates(str(label), most, unlabelled_only, among=among))
+        table = self._fitted.candidates(str(label), most, unlabelled_only, among=among, ranges=ranges)
+        return self._with_own_ids(table)
 
     def explain(self, node: Hashable, label: Hashable) -> pd.DataFrame:
         """What made one prediction.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from gibcore.evaluation import node_types
 from gibcore.evaluation.cafa import DECIMALS, STEP, as_written
 from gibcore.exports.tables import inert
 from gibcore.graph.graph import Graph
@@ -15,7 +16,8 @@ def lines(graph: Graph, probabilities: np.ndarray) -> Iterator[str]:
     labels = _words(graph.label_names)
     for node, node_id in enumerate(_words(graph.node_ids)):
         scores = as_written(probabilities[node])
-        listed = np.flatnonzero((scores >= STEP) & ~graph.labels[node] & ~graph.blank[node])
+        open_to = node_types.may_have(graph, node) & ~graph.labels[node] & ~graph.blank[node]
+        listed = np.flatnonzero((scores >= STEP) & open_to)
         for label in listed[np.argsort(-scores[listed], kind="stable")]:
             yield f"{node_id}\t{labels[label]}\t{scores[label]:.{DECIMALS}f}\n"
 

@@ -66,7 +66,7 @@ def figure(
 
     layers = subgraph.edges["layer"]
     variances = values.variance_range(layers.max()) if len(layers) else None
-    scale = _Scale(measure, subgraph.edges[measure].abs().max(), 6.0 if crowded else 9.0, variances)
+    scale = Scale(measure, subgraph.edges[measure].abs().max(), 6.0 if crowded else 9.0, variances)
     pairs = set(zip(edges["source"], edges["target"], strict=True))
     # The arrows into the centre come last, so that they lie on top and take the click.
     edges = edges.sort_values("hop", ascending=False, kind="stable")
@@ -92,7 +92,7 @@ def figure(
 
 
 @dataclass(frozen=True)
-class _Scale:
+class Scale:
     """From an edge's values to its width and colour."""
 
     measure: str
@@ -215,7 +215,7 @@ def _node(node: Any, crowded: bool, height: float) -> svg.Node:
     return svg.Node(WIDTH / 2 + node.x, height / 2 + node.y, shape, radius, node.colour, name, tooltip)
 
 
-def _rest(place: pd.Series, edges: pd.DataFrame, scale: _Scale, height: float) -> tuple[svg.Node, svg.Edge]:
+def _rest(place: pd.Series, edges: pd.DataFrame, scale: Scale, height: float) -> tuple[svg.Node, svg.Edge]:
     """One node and one arrow for all of these `edges`."""
     total, centre = float(edges["contribution"].sum()), int(edges["target"].iloc[0])
     tooltip = f"The neighbours that are not drawn: {len(edges):,}\ncontribution {total:+.3f}"
@@ -226,7 +226,7 @@ def _rest(place: pd.Series, edges: pd.DataFrame, scale: _Scale, height: float) -
     return node, svg.Edge(REST, centre, width, scale.colour(total, np.nan), 0.9, 0, tooltip, arrow=True)
 
 
-def _edge(edge: Any, nodes: pd.DataFrame, scale: _Scale, has_reverse: bool) -> svg.Edge:
+def _edge(edge: Any, nodes: pd.DataFrame, scale: Scale, has_reverse: bool) -> svg.Edge:
     value = getattr(edge, scale.measure)
     context = pd.isna(value) and pd.notna(scale.largest)  # drawn, though no message passes along it
     tooltip = f"{nodes.at[edge.source, 'name']} → {nodes.at[edge.target, 'name']}"

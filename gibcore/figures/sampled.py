@@ -13,7 +13,7 @@ from gibcore.evaluation.edges import EdgeValues
 from gibcore.evaluation.labels import label_lists
 from gibcore.figures import layout, svg
 from gibcore.figures.figure import Figure
-from gibcore.figures.neighbourhood import GREEN, PALE, PURPLE, _Scale
+from gibcore.figures.neighbourhood import GREEN, PALE, PURPLE, Scale
 from gibcore.figures.sampling import edges_among
 from gibcore.figures.svg import MARGIN, Key
 from gibcore.figures.text import clipped, shortened, text_width, told_apart
@@ -121,11 +121,11 @@ def _most_probable(edges: pd.DataFrame) -> pd.DataFrame:
     return edges.iloc[np.sort(np.argsort(turn, kind="stable")[:MOST_EDGES])[::-1]]
 
 
-def _scale(runs: list[EdgeValues], nodes: np.ndarray, layer: int, radius: float) -> _Scale:
+def _scale(runs: list[EdgeValues], nodes: np.ndarray, layer: int, radius: float) -> Scale:
     largest = pd.Series([_edges(values, nodes, layer)["probability"].max() for values in runs]).max()
     ends = [end for values in runs for end in values.variance_range(layer) or ()]
     variances = (min(ends), max(ends)) if ends and runs[0].variance is not None else None
-    return _Scale("probability", largest, radius, variances)
+    return Scale("probability", largest, radius, variances)
 
 
 def _kinds(graph: Graph, nodes: np.ndarray, label: int | None) -> tuple[list[str], dict[str, str]]:
@@ -184,7 +184,7 @@ def _node(node: Any, radius: float) -> svg.Node:
     return svg.Node(node.x, node.y, node.shape, radius, node.colour, name, tooltip)
 
 
-def _line(edge: Any, names: dict[Any, str], scale: _Scale, has_reverse: bool) -> svg.Edge:
+def _line(edge: Any, names: dict[Any, str], scale: Scale, has_reverse: bool) -> svg.Edge:
     values = {"probability": edge.probability, "variance": edge.variance}
     facts = [f"{name} {value:.3g}" for name, value in values.items() if not np.isnan(value)]
     facts += ["known to be random"] * edge.random

@@ -15,7 +15,7 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph
 from gibcore.ranking.channels import Prepared
 
-FOLDER = "ranking-2"  # raise the number when `prepare` would give other arrays
+FOLDER = "ranking-3"  # raise the number when `prepare` would give other arrays
 Progress: TypeAlias = Callable[[str, float], None]
 
 _unkept: dict[Path, Prepared] = {}  # the last one that could not be written

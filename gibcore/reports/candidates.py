@@ -70,7 +70,7 @@ def _table(run: Results, number: int, most: int) -> pd.DataFrame:
     graph, label = run.graph, run.graph.label_names[number]
     # A node with a class can have no other, so the unlabelled ones are what is asked for.
     among = "unlabelled" if graph.single_label and not _all_classed(graph) else "all"
-    table = run.candidates(label, most, among=among)
+    table = run.candidates(label, most, among=among, ranges=False)
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     if _all_classed(graph):
         table = table.drop(columns=["chance", "expected_hits"])
@@ -99,7 +99,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _introduction(run: Results, found: dict[int, pd.DataFrame]) -> list[Block]:
-    graph, shown, ranged = run.graph, len(found), any("best_rank" in table for table in found.values())
+    graph, shown = run.graph, len(found)
     if _all_classed(graph):
         sentences = [
             "Every node's class is known, so there is nothing left to find. For each class, these are the "
@@ -119,8 +119,6 @@ def _introduction(run: Results, found: dict[int, pd.DataFrame]) -> list[Block]:
         sentences.append(
             f"Of the {graph.num_labels:,} labels, the {shown} with the surest test AUC are shown."
         )
-    if ranged:
-        sentences.append("A rank range spans repeats that each leave out more of the known labels.")
     if run.lacks("explanations"):
         sentences.append(
             "This run cannot say why it chose a node. The neighbours that are known to have the label are "
@@ -148,14 +146,11 @@ def _standing(score: pd.Series, table: pd.DataFrame) -> str:
 
 
 def _shown(table: pd.DataFrame) -> Table:
-    if "best_rank" in table:
-        table = table.assign(ranks=table["best_rank"].astype("str") + "–" + table["worst_rank"].astype("str"))
     measure = "chance" if "chance" in table else "probability"
     columns = {
         "rank": Column("#", "d"),
         "name" if "name" in table else "node": Column("Node", below="node"),
         measure: Column(measure.capitalize(), ".2f"),
-        "ranks": Column("Rank range", "s"),
         "known_class": Column("Known class"),
         "reasons": Column("Reasons", lines=True),
         "neighbours": Column("Neighbours with the label"),

@@ -34,7 +34,7 @@ def selection_curve(results: Results) -> Curve:
     scorer = Scorer.of(results, MOST_NODES, slice(None) if key is None else key)
     if not scorer.usable:
         return Curve(pd.DataFrame(), scorer.metric, "There are too few test nodes to measure selection by.")
-    table = results._cached("selection-curve", lambda: _measure(results, scorer, key))
+    table = results.cached("selection-curve", lambda: _measure(results, scorer, key))
     graph_helps = trust.graph_helps(results.metrics["test"]).grade != "nothing"
     return Curve(table, scorer.metric, finding(table, scorer.metric, graph_helps))
 

@@ -37,6 +37,8 @@ MISSING = (
 class Results(Output):
     """In the tables, `node` is the user's id as text, with any `name` beside it."""
 
+    _repeats: np.ndarray | None = None
+
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
         """Scores on the `val` and `test` nodes."""
@@ -85,7 +87,7 @@ class Results(Output):
 
         These are the neighbour vote and a control without edges. A run that has no control leaves it empty.
         """
-        table = self._cached("label-table", self._label_table)
+        table = self.cached("label-table", self._label_table)
         table = table.assign(
             **{name: self.array(f"label_{name}") for name in MISSING if self.has(f"label_{name}")}
         )
@@ -98,7 +100,7 @@ class Results(Output):
         def find() -> pd.DataFrame:
             return pd.DataFrame({"doubt": transfer.doubts(*self._scored, self._control)}, dtype="str")
 
-        return self._cached("doubts", find)["doubt"].tolist()
+        return self.cached("doubts", find)["doubt"].tolist()
 
     def candidates(
         self,
@@ -107,6 +109,7 @@ class Results(Output):
         unlabelled_only: bool = False,
         *,
         among: str = "all",
+        ranges: bool = True,
     ) -> pd.DataFrame:
         """Nodes not known to carry `label`, most probable first. With no label, the best 100 of each.
 
@@ -114,17 +117,37 @@ class Results(Output):
         If nodes have types, only those of the label's known members are listed.
         `chance` is how likely the node truly has the label, if a fifth of the labelled nodes' labels are
         missing. `expected_hits` adds the chances up, down to that row.
+        The first call for rank `ranges` takes about as long as the training did.
         """
         among = "unlabelled" if unlabelled_only else among
         if most is not None and most < 1:
             raise GibError(f"Ask for at least 1 candidate, not {most}.")
         if label is not None:
-            return self._candidates(self.label_number(label), most, among)
+            return self._candidates(self.label_number(label), most, among, ranges)
         self.array("predictions")
-        tables = [self._candidates(number, most or LISTED, among) for number in range(self.graph.num_labels)]
+        tables = [self._candidates(c, most or LISTED, among, ranges) for c in range(self.graph.num_labels)]
         counts = [len(part) for part in tables]
         names = self.graph.label_table(np.repeat(np.arange(len(counts)), counts))
         return names.join(pd.concat(tables, ignore_index=True))
+
+    @property
+    def has_rank_ranges(self) -> bool:
+        return self.has("repeats") or ("rank ranges" in self.kind.abilities and not self.lacks("model"))
+
+    def repeats(self, progress: Callable[[float], None] = lambda share: None) -> np.ndarray:
+        """(repeats, N, C) the logits behind the rank ranges. They are made when first asked for, and kept."""
+        if self.has("repeats"):  # up to format 3, every run made them
+            return self.array("repeats")
+
+        def make() -> pd.DataFrame:
+            from gibcore.results import model  # late, since it loads PyTorch
+
+            return pd.DataFrame({"logit": model.repeats(self, progress).ravel()})
+
+        if self._repeats is None:
+            logits = self.cached("repeats", make)["logit"].to_numpy()
+            self._repeats = logits.reshape(-1, *self.graph.labels.shape)
+        return self._repeats
 
     def new_labels(self, node: object, top: int = NEW_LABELS) -> pd.DataFrame:
         """A node's `top` most probable labels that it is not known to have, each with its `probability`.
@@ -219,25 +242,29 @@ class Results(Output):
         def find() -> pd.DataFrame:
             return pd.DataFrame({"cluster": clusters.kmeans(self.array("embeddings"), k)})
 
-        return self._cached(f"k-means-{k}", find)["cluster"].to_numpy()
+        return self.cached(f"k-means-{k}", find)["cluster"].to_numpy()
 
     def slices(self) -> pd.DataFrame:
-        return self._cached("slices", lambda: slices.performance(*self._scored))
+        return self.cached("slices", lambda: slices.performance(*self._scored))
 
     def edge_bins(self) -> pd.DataFrame:
         test = np.flatnonzero(self.array("split") == Part.TEST)
-        return self._cached("edge-bins", lambda: self.edge_values.binned(test))
+        return self.cached("edge-bins", lambda: self.edge_values.binned(test))
 
     def edge_extremes(self) -> pd.DataFrame:
-        return self._cached("edge-extremes", self.edge_values.extremes)
+        return self.cached("edge-extremes", self.edge_values.extremes)
 
     def selectivity(self) -> pd.DataFrame:
-        return self._cached("selectivity", self.edge_values.selectivity_by_layer)
+        return self.cached("selectivity", self.edge_values.selectivity_by_layer)
 
     def node_lists(self) -> dict[str, np.ndarray]:
         """Nodes worth a look, by the reason why."""
-        table = self._cached("node-lists", self._node_lists)
+        table = self.cached("node-lists", self._node_lists)
         return {str(name): group["node"].to_numpy() for name, group in table.groupby("list", sort=False)}
+
+    def cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """A table that is slow to make. A subclass may keep it."""
+        return compute()
 
     @property
     def _scored(self) -> tuple[Graph, np.ndarray, np.ndarray]:
@@ -284,7 +311,7 @@ class Results(Output):
     def _missing_share(self) -> float:
         return 0 if self.graph.single_label else candidates.MISSING_SHARE
 
-    def _candidates(self, label: int, most: int | None, among: str) -> pd.DataFrame:
+    def _candidates(self, label: int, most: int | None, among: str, ranges: bool) -> pd.DataFrame:
         """Indexed by node number."""
         graph, split, held_out = self._scored
         score, truth = self.probabilities((slice(None), label)), graph.labels[:, label]
@@ -314,16 +341,12 @@ class Results(Output):
             chance=chance,
             expected_hits=chance.cumsum(),
         )
-        table = table.assign(**self._rank_range(label, eligible, nodes))
+        if ranges and self.has_rank_ranges:
+            best, worst = candidates.rank_range(self.repeats()[:, :, label], eligible, nodes)
+            table = table.assign(best_rank=best, worst_rank=worst)
         if graph.names.nodes is not None:
             table["description"] = graph.names.nodes["description"].array[nodes]
         return table
-
-    def _rank_range(self, label: int, eligible: np.ndarray, ranked: np.ndarray) -> dict[str, np.ndarray]:
-        if not self.has("repeats"):
-            return {}
-        best, worst = candidates.rank_range(self.array("repeats")[:, :, label], eligible, ranked)
-        return {"best_rank": best, "worst_rank": worst}
 
     def _explained(self, label: str, node: int | None) -> pd.DataFrame:
         from gibcore.results import explanations  # late, since it loads PyTorch
@@ -357,7 +380,3 @@ class Results(Output):
             choosy = np.flatnonzero(graph.degree >= 5)
             lists["Most selective"] = choosy[smallest(-self.edge_values.selectivity(layers)[choosy], LISTED)]
         return pd.concat([pd.DataFrame({"list": name, "node": nodes}) for name, nodes in lists.items()])
-
-    def _cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        """A table that is slow to make. A subclass may keep it."""
-        return compute()

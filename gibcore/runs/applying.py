@@ -119,7 +119,8 @@ def candidate_changes(before: StoredRun, after: StoredRun, label: str, top: int 
     partner = alignment.pair_nodes(after.graph, before.graph)
     ids = before.graph.node_ids.to_numpy(copy=True)  # the earlier nodes, as the later graph spells them
     ids[partner[partner >= 0]] = after.graph.node_ids[partner >= 0]
-    old, new = ids[before.candidates(label).index], after.candidates(label)["node"]
+    old = ids[before.candidates(label, ranges=False).index]
+    new = after.candidates(label, ranges=False)["node"]
     ranks = pd.DataFrame(
         {
             when: pd.Series(np.arange(1, len(nodes) + 1), nodes)

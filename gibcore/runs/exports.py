@@ -39,7 +39,7 @@ FORMATS = {
 OPTIONS = {
     "report": {"label"},
     "predictions": {"labels"},
-    "candidates": {"label", "unlabelled_only", "among"},
+    "candidates": {"label", "unlabelled_only", "among", "ranges"},
     "explanations": {"label"},
     "changes": {"label"},
 }
@@ -110,8 +110,9 @@ def _table(run: StoredRun, what: str, options: dict[str, Any]) -> pd.DataFrame:
         return pd.DataFrame(run.metrics, dtype=float).rename_axis("metric").reset_index()
     if what in ("explanations", "changes") and "label" not in options:
         raise GibError(f"Name the label whose {what} to export, as in --label NAME.")
-    if isinstance(only := options.get("unlabelled_only"), str):  # as the command line gives it
-        options = options | {"unlabelled_only": only.lower() in ("true", "yes", "1")}
+    for flag in ("unlabelled_only", "ranges"):
+        if isinstance(options.get(flag), str):  # as the command line gives it
+            options = options | {flag: options[flag].lower() in ("true", "yes", "1")}
     return getattr(run, "label_scores" if what == "labels" else what)(**options)
 
 

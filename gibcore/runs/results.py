@@ -12,6 +12,7 @@ from gibcore.errors import GibError
 from gibcore.evaluation.projection import pca_of_all
 from gibcore.exports import notebook
 from gibcore.graph.graph import Graph
+from gibcore.results import figures, selection
 from gibcore.runs import exports
 from gibcore.runs.store import projections, records, stored
 from gibcore.runs.store.stored import StoredRun
@@ -33,6 +34,9 @@ class Run(StoredRun):
         >>> best = run.candidates("Apoptosis", most=5)
         >>> why = run.explain(best["node"].iloc[0], "Apoptosis")
     """
+
+    subgraph = figures.subgraph
+    selection_curve = selection.selection_curve
 
     def __repr__(self) -> str:
         return f"<Run {self.id}: {self.record.title}, {self.record.status}>"

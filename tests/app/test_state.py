@@ -110,7 +110,10 @@ def test_back_retraces_each_step_from_a_label_to_a_neighbours_edge(visit, run):
     assert run.graph.adjacency[run.graph.find(candidate), run.graph.find(strongest)]
     assert "fanout" not in in_url(page)  # the closed popover did not send its old value
     back(page)
-    click_row_button(page, "neighbours", 1)
+    parts = run.explain(candidate, label).set_index("part")["contribution"]
+    # The row of the node itself has no button, and may come before that of the second neighbour.
+    itself_first = abs(parts[["own", "feature"]].sum()) > parts["neighbour"].abs().nlargest(2).iloc[1]
+    click_row_button(page, "neighbours", 1 + int(itself_first))
     assert shown_in_url(page, "node", candidate) == centre(page) != strongest
 
     go(page, "Export")

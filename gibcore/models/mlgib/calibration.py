@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.models.mlgib import constants
-from gibcore.models.mlgib.layer import MLGIBOutput
+from gibcore.models.mlgib.layer import MLGIBLayer, MLGIBOutput
 from gibcore.models.mlgib.messages import CHANNELS, aggregate, reach
 from gibcore.models.mlgib.network import MLGIBNetwork
 from gibcore.training.classifier.batch import Batch
@@ -32,6 +32,7 @@ def calibrate(model: MLGIBNetwork, batches: Iterable[Batch], labels: Tensor) -> 
     change = _fit(torch.cat(cells, dim=1).cpu()).to(labels.device)
     channels = [list(CHANNELS).index(name) for name in out.weights.coefficients]
     for layer in model.layers:
+        assert isinstance(layer, MLGIBLayer)
         layer.steepness += change[0]
         layer.own_gain += change[1]
         layer.message_mlp.out.bias[channels] += change[2:]

@@ -26,6 +26,7 @@ def repeats(
 
     `probability` is the last layer's in the final pass. `progress` gets the share of the work that is done.
     """
+    progress(0.0)
     graph, cross_fitting = final.known.graph, _cross_fitting(final, is_train, rich)
     folds, fold = cross_fitting.folds, cross_fitting.fold
     dealt = torch.arange(len(fold), device=fold.device) % folds

@@ -68,11 +68,18 @@ class RunFile(Part, extra="forbid"):
     summary: Summary | Annotated[dict[str, Any], Field(max_length=0)]
 
 
+class FirstResult(Part):
+    macro_auc: float | None
+    macro_ap: float | None
+    labels: list[dict[str, str | float | None]]
+
+
 class ProgressFile(Part):
     stage: str
     history: list[dict[str, float]]
     seconds: float = 0.0
     note: str = ""
+    first_result: FirstResult | None = None
 
 
 class ShareFile(Part, extra="forbid"):

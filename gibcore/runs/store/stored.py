@@ -93,14 +93,7 @@ class StoredRun(Results):
         for table in tables:
             table()
 
-    @cached_property
-    def _graph(self) -> Graph:
-        return with_noise(store.load(self.spec.fingerprint), self.array("added_edges"))
-
-    def _read(self, name: str) -> np.ndarray:
-        return store.read_array(self.folder / f"{name}.npy")
-
-    def _cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    def cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The cache may be lost, damaged or unwritable without harm."""
         path = self.folder / f"cache-{storage.CACHE_VERSION}-{name}.parquet"
         if cache.is_sound(path):
@@ -108,3 +101,10 @@ class StoredRun(Results):
         table = compute()
         cache.keep(path, table.to_parquet)
         return table
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return with_noise(store.load(self.spec.fingerprint), self.array("added_edges"))
+
+    def _read(self, name: str) -> np.ndarray:
+        return store.read_array(self.folder / f"{name}.npy")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -13,7 +14,7 @@ from gibcore.runs.queue import stopping
 from gibcore.runs.results import Run
 from gibcore.runs.store import abilities, records
 from gibcore.runs.store.records import Record, Spec
-from gibcore.ui.common import charts, shell, url
+from gibcore.ui.common import charts, shell, url, widgets
 from gibcore.ui.common.curves import curve_terms
 from gibcore.ui.common.text import plain
 
@@ -154,4 +155,17 @@ def _live(run: str, columns: int) -> None:
     if progress["note"]:
         st.warning(plain(progress["note"]))
     st.caption("Training goes on if you reload or close this page.")
+    if found := progress.get("first_result"):
+        _first_result(found)
     curves(pd.DataFrame(history), columns)
+
+
+def _first_result(found: dict[str, Any]) -> None:
+    scores = ""
+    if found["macro_auc"] is not None:
+        scores = f" Validation macro-AUC {found['macro_auc']:.3f}, macro-AP {found['macro_ap']:.3f}."
+    charts.heading(
+        "A first result", f"From the regression on which the layers are now trained.{scores}"
+    )
+    columns = {"label": "Label", "auc": widgets.number("Validation AUC"), "candidates": "First candidates"}
+    widgets.table(pd.DataFrame(found["labels"]).astype({"auc": float}), columns, "first_result", most=6)

@@ -14,6 +14,7 @@ from gibcore.runs import control
 from gibcore.runs.results import Run, open_run
 from gibcore.runs.store import records
 from gibcore.runs.store.records import Record
+from gibcore.studies.bottleneck import made_by_sweep
 from gibcore.ui.common import monitor, shell, states, url
 from gibcore.ui.common.text import plain
 from gibcore.ui.server import preload
@@ -57,7 +58,7 @@ def run(container: DeltaGenerator) -> Run:
         forget()
     if not found:
         invite()
-    record = known.get(asked) or next((record for record in found if record.has_result), found[0])
+    record = known.get(asked) or max(found, key=lambda each: (each.has_result, not made_by_sweep(each)))
     _follow(record.id)
     st.session_state["run_picker"] = record.id
 

@@ -8,7 +8,7 @@ from gibcore.evaluation.clusters import unit_rows
 from gibcore.evaluation.edges import FEWEST_NEIGHBOURS, smallest
 from gibcore.evaluation.profile import MOST_LABELS
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, shell, widgets
+from gibcore.ui.common import charts, label_charts, shell, widgets
 from gibcore.ui.edges import edge_view, subgraph_view
 
 GROUPINGS = {
@@ -63,9 +63,7 @@ def show(run: Run) -> None:
                 unit_rows(run.array("dictionary")[common]),
                 [graph.label_titles[c] for c in held[common]],
             )
-            similarity = np.where(np.eye(len(unit)), np.nan, unit @ unit.T)
-            figure = charts.heatmap(similarity, names, "Cosine similarity", colorscale="RdBu", zmid=0)
-            charts.show(figure, "label_dictionary")
+            charts.show(label_charts.similarities(unit, names), "label_dictionary")
     _extremes(run, layer)
 
 

@@ -38,12 +38,12 @@ def warning(run: Run) -> None:
     if _graph_check(run).grade == "nothing":
         st.warning(
             "This run does not clearly beat a control that uses no edges, so its edge values may mean "
-            "nothing. The last tab says more."
+            "nothing. The checks on the Edges page say more."
         )
     elif failed := [check.title.lower() for check in _checks(run) if check.grade == "chance"]:
         st.warning(
             f"Read this run's edge values with care. These checks are no better than chance: "
-            f"{', '.join(failed)}. The last tab says more."
+            f"{', '.join(failed)}. The checks on the Edges page say more."
         )
 
 

@@ -1,6 +1,7 @@
 """A label's candidates, beside its curves."""
 
 import textwrap
+import time
 from functools import lru_cache, partial
 
 import numpy as np
@@ -45,7 +46,8 @@ def show(run: Run) -> None:
             return _figure(run, label, pool)
     listed, curves = st.columns([2, 1], gap="medium")
     with listed:
-        table = run.candidates(label, CANDIDATES, among=pool)
+        ranges = run.has_rank_ranges and _ranges_wanted(bar, run)
+        table = run.candidates(label, CANDIDATES, among=pool, ranges=ranges)
         title = graph.label_titles[graph.label_number(label)]
         detail = graph.names.labels.get(label) if title == label else label
         about = f"{plain(detail)} · " if detail else ""
@@ -65,7 +67,7 @@ def show(run: Run) -> None:
         st.caption(
             f"{ASSUMED_OF_CLASSES if graph.single_label else ASSUMED} {ABOUT_RANKS * ('best_rank' in table)}"
         )
-        content = partial(exports.to_bytes, run, "candidates", label=label, among=pool)
+        content = partial(exports.to_bytes, run, "candidates", label=label, among=pool, ranges=ranges)
         widgets.downloads("candidates", exports.FORMATS["candidates"], content, "All candidates:")
         if run.lacks("final"):
             monitor.offer_again(run.record, "Its candidates do not use every known label.")
@@ -81,13 +83,31 @@ def among(bar: DeltaGenerator, graph: Graph) -> str:
     return url.choice(bar.segmented_control, "Among", "among", AMONG, required=True, format_func=titles.get)
 
 
+def _ranges_wanted(bar: DeltaGenerator, run: Run) -> bool:
+    """A switch. The first time that it is on, the ranges are made under a progress bar."""
+    wanted = st.query_params.get("ranges", "").lower() in ("true", "1")
+    bar.toggle("Rank ranges", help=ABOUT_RANKS, **url.linked("ranges", wanted))
+    if wanted:
+        place, started, shares = st.empty(), time.monotonic(), []
+
+        def show_progress(share: float) -> None:
+            shares.append(share)
+            place.progress(share, "Repeating the predictions with fewer labels…")
+
+        run.repeats(show_progress)
+        place.empty()
+        if shares:
+            st.toast(f"The rank ranges took {time.monotonic() - started:.1f} s. They are kept with the run.")
+    return wanted
+
+
 def _figure(run: Run, label: str, pool: str) -> None:
     graph, number = run.graph, run.label_number(label)
     picture, beside = st.columns([2, 1], gap="medium")
     with beside:
         most, by_contribution = diagram_view.options(not run.lacks("explanations"), by_weight=True)
         st.caption("Click a node to see the edges behind its prediction.")
-    candidates = run.candidates(label, most, among=pool).index.to_numpy()
+    candidates = run.candidates(label, most, among=pool, ranges=False).index.to_numpy()
 
     def contributions(_: np.ndarray) -> pd.DataFrame:
         with st.spinner("Tracing the predictions…"):
