@@ -9,6 +9,7 @@ import pandas as pd
 
 SUITES = {
     "peers": "whole runs beside PyG and scikit-learn, with their accuracy",
+    "simple": "the default MLGIB beside simple tools, on every kind of graph",
     "shapes": "commands, a study, a dense graph and 1,000 labels",
     "human": "20,000 nodes and 5 million weighted edges, from import to explanation",
     "kernels": "each hand-written kernel beside its library twin",

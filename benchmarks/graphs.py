@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,9 +15,55 @@ from gibcore.errors import GibError
 from gibcore.graph.graph import Graph, canonical_edges
 from gibcore.graph.ontology import Ontology
 
+THREE_NETWORKS = ("costanzo", "hu", "krogan")
+_SETS = {"keep_unmatched": False, "min_positives": 20, "min_matched": 0}
+_YEAST = {"string": ("string",), **{name: (name,) for name in THREE_NETWORKS}, "three": THREE_NETWORKS}
+# Each dataset's files, in the folder that GIBCORE_NETWORKS names, and its import options.
+IMPORTED: dict[str, tuple[dict[str, str], dict[str, Any]]] = {
+    **{
+        f"yeast-{name}": (
+            {"edges": " ".join(f"yeast/{each}.tsv" for each in networks), "labels": "yeast/go-process.gmt"},
+            _SETS,
+        )
+        for name, networks in _YEAST.items()
+    },
+    "diseases": (
+        {"edges": "human/interactome.tsv.gz", "labels": "human/diseases.gmt"},
+        _SETS | {"min_positives": 100},
+    ),
+    "films": ({"edges": "films/ratings.csv.gz", "labels": "films/movies.csv"}, {"label_columns": "genres"}),
+    "pages": (
+        {"edges": "pages/edges.csv.gz", "labels": "pages/nodes.csv.gz", "features": "pages/nodes.csv.gz"},
+        {"label_columns": "page_type"},
+    ),
+    "streams": (
+        {"edges": "streams/edges.csv", "labels": "streams/nodes.csv", "features": "streams/nodes.csv"},
+        {"label_columns": "mature"},
+    ),
+    "actors": (
+        {"edges": "actors/edges.txt", "labels": "actors/labels.csv", "features": "actors/features.npz"},
+        {},
+    ),
+    "computers": (
+        {
+            "edges": "computers/edges.csv.gz",
+            "labels": "computers/labels.csv",
+            "features": "computers/features.npz",
+        },
+        {},
+    ),
+}
+
 
 def load(name: str) -> tuple[str, Graph]:
-    """The benchmark graph or, on a machine that cannot get it, a generated one of its size."""
+    """One of `IMPORTED`, or a benchmark graph. Where that can't be had, a generated one of its size."""
+    if name in IMPORTED and name not in store.index():
+        parts, options = IMPORTED[name]
+        folder = Path(os.environ["GIBCORE_NETWORKS"])
+        files = {part: [folder / file for file in names.split()] for part, names in parts.items()}
+        gibcore.import_graph(
+            name, files.pop("edges"), **{part: one for part, [one] in files.items()}, **options
+        )
     try:
         return name, catalogue.load(name)
     except GibError:
@@ -26,27 +73,25 @@ def load(name: str) -> tuple[str, Graph]:
         return f"generated, {name} size", Graph.build(range(nodes), pairs, x, y)
 
 
-THREE_NETWORKS = ("costanzo", "hu", "krogan")
+def at_hand(*names: str) -> list[str]:
+    """Those of `names`, by default all of `IMPORTED`, that are stored or can be imported."""
+    return [name for name in names or IMPORTED if name in store.index() or os.environ.get("GIBCORE_NETWORKS")]
 
 
 def yeast_string() -> list[str]:
-    return _yeast("yeast-string", ("string",))
+    return _stored("yeast-string")
 
 
 def three_yeast_networks() -> list[str]:
-    return _yeast("yeast-three", THREE_NETWORKS)
+    return _stored("yeast-three")
 
 
 def yeast_files(folder: Path, networks: tuple[str, ...]) -> list[Path]:
     return [folder / "yeast" / f"{network}.tsv" for network in networks]
 
 
-def _yeast(name: str, networks: tuple[str, ...]) -> list[str]:
-    """The dataset's name, if GIBCORE_NETWORKS names a folder with its networks and yeast/go-process.gmt."""
-    if name not in store.index() and (folder := os.environ.get("GIBCORE_NETWORKS")):
-        files = yeast_files(Path(folder), networks), Path(folder, "yeast", "go-process.gmt")
-        gibcore.import_graph(name, *files, keep_unmatched=False, min_positives=20, min_matched=0)
-    return [*{name} & store.index().keys()]
+def _stored(name: str) -> list[str]:
+    return [load(each)[0] for each in at_hand(name)]
 
 
 def with_hubs(nodes: int, edges: int, features: int, labels: int) -> Graph:

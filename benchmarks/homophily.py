@@ -1,6 +1,6 @@
 """The default SGIB beside the same probe on the features alone, from homophily 0 to 1.
 
-Figures are test accuracies in percent. `actors` and `computers` are included if they have been imported.
+Figures are test accuracies in percent. `actors` and `computers` need GIBCORE_NETWORKS.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ import pandas as pd
 import scipy.sparse as sp
 import torch
 
-from gibcore.data import store
+from benchmarks import graphs
 from gibcore.features.scaling import ColumnScaler
 from gibcore.graph.graph import Features, Graph
 from gibcore.graph.splits import Part, make_split
@@ -24,7 +24,6 @@ from gibcore.training.probe import Probe
 from gibcore.training.task import Problem
 
 CLASSES, SEEDS = 5, 3
-IF_IMPORTED = ("actors", "computers")
 
 
 def gaussian(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -103,9 +102,8 @@ def cases() -> Iterator[tuple[str, Callable[..., Graph]]]:
     yield "words, each class linked to the next", partial(generate, words, 0, degree=10, links="cycle")
     for nodes in (200, 500, 2000):
         yield f"words, {nodes} nodes with hubs", partial(generate, words, 0.1, nodes, links="hubs")
-    for name in IF_IMPORTED:
-        if name in store.index():
-            yield name, lambda seed, name=name: store.load(store.index()[name]["fingerprint"])
+    for name in graphs.at_hand("actors", "computers"):
+        yield name, lambda seed, name=name: graphs.load(name)[1]
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:

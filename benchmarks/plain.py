@@ -9,6 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
+from sklearn.decomposition import TruncatedSVD
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler, normalize
@@ -184,3 +186,26 @@ def logistic_on_rows(job: Job) -> Reached:
 
 def logistic_on_features(job: Job) -> Reached:
     return job.best(job.regression(job.features, penalty / 100) for penalty in INVERSE_PENALTIES)
+
+
+def boosted_trees(job: Job) -> Reached:
+    """On a node's features and its neighbours' mean features. Sparse ones are first reduced by an SVD."""
+    start, x, y = time.perf_counter(), job.features, job.graph.labels[job.train]
+    if sp.issparse(x):
+        x = TruncatedSVD(min(128, x.shape[1] - 1), random_state=0).fit_transform(normalize(x))
+    x = np.hstack([x, normalize(job.adjacency, "l1") @ x])
+
+    def tries() -> Iterator[tuple[float, np.ndarray]]:
+        for depth in (2, 5):
+            trees = HistGradientBoostingClassifier(
+                max_depth=depth, early_stopping=True, random_state=job.seed
+            )
+            if job.graph.single_label:
+                scores = trees.fit(x[job.train], y.argmax(axis=1)).predict_proba(x)
+            else:
+                scores = np.column_stack(
+                    [trees.fit(x[job.train], label).predict_proba(x)[:, 1] for label in y.T]
+                )
+            yield time.perf_counter() - start, scores
+
+    return job.best(tries())
