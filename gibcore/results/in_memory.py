@@ -51,5 +51,5 @@ class InMemory(Results):
     def tensors(self, name: str) -> dict[str, "Tensor"]:
         return self._tensors[name]
 
-    def _read(self, name: str) -> np.ndarray:
+    def as_kept(self, name: str) -> np.ndarray:
         return self._arrays[name]

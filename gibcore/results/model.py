@@ -27,7 +27,8 @@ def without_edge(output: Output, source: int, target: int) -> np.ndarray:
 def repeats(output: Output, progress: Callable[[float], None]) -> np.ndarray:
     """(repeats, N, C) the logits from which rank ranges come."""
     is_train, rich = output.array("split") == Part.TRAIN, output.settings["inputs"] == "rich"
-    return rank_ranges.repeats(final(output), is_train, rich, output.array("probability")[-1], progress)
+    probability = output.array("probability")[-1].astype(np.float32)
+    return rank_ranges.repeats(final(output), is_train, rich, probability, progress)
 
 
 @lru_cache(maxsize=2)

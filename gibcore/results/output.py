@@ -1,6 +1,7 @@
 """The arrays that fitting leaves, and what can and cannot be had from them."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,8 +37,8 @@ class Output(ABC):
         """The `weights`, or the `inputs` of the final pass, on the CPU."""
 
     @abstractmethod
-    def _read(self, name: str) -> np.ndarray:
-        """One of the `arrays`."""
+    def as_kept(self, name: str) -> np.ndarray:
+        """One of the `arrays`, in the precision in which it is stored."""
 
     def has(self, array: str) -> bool:
         return array in self.summary["arrays"]
@@ -45,7 +46,13 @@ class Output(ABC):
     def array(self, name: str) -> np.ndarray:
         if not self.has(name):
             raise GibError(self.lacks(name))
-        return self._read(name)
+        return self._embeddings if name == "embeddings" else self.as_kept(name)
+
+    @cached_property
+    def _embeddings(self) -> np.ndarray:
+        """Large ones are kept in half precision, in which NumPy computes slowly."""
+        found = self.as_kept("embeddings")
+        return found.astype(np.float32) if found.dtype == np.float16 else found
 
     def require(self, ability: str) -> None:
         if why := self.lacks(ability):

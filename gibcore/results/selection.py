@@ -69,7 +69,8 @@ def _measure(results: Results, scorer: Scorer, key: np.ndarray | None) -> pd.Dat
     positions, targets = graph.edges_into(scorer.nodes)
     chance = np.random.default_rng(0).random(len(positions))
     # Ties are broken at random too, since the order of the nodes may follow their labels.
-    edges = pd.DataFrame({"most_probable": -results.array("probability")[-1, positions], "random": chance})
+    probability = results.array("probability")[-1, positions].astype(np.float32)
+    edges = pd.DataFrame({"most_probable": -probability, "random": chance})
     ranks = edges.sort_values("random").groupby(pd.Series(targets)).rank(method="first").sort_index()
 
     tried = [k for k in KEPT if (graph.degree[scorer.nodes] > k).mean() >= LEAST_CUT]

@@ -36,8 +36,12 @@ def test_the_pages_of_a_two_mode_graph():
     assert all(int(film.split()[1]) % 3 == 0 for film in first["leading"].split("; "))
     assert any("no candidate" in part.value for part in opened("edges", run=run.id, node="user 0").markdown)
 
-    listed = table_with(opened("results", run=run.id, tab="candidates", label="Horror"), "chance")
-    assert listed["node"].str.startswith("film").all()
+    app = opened("results", run=run.id, tab="candidates", label="Horror")
+    assert table_with(app, "chance")["node"].str.startswith("film").all()
+    assert "best_rank" not in table_with(app, "chance") and not [*run.folder.glob("*repeats*")]
+    app.toggle[0].set_value(True)
+    assert "rank ranges took" in checked(app).toast[0].value
+    listed = table_with(app, "chance")
     assert listed[["best_rank", "worst_rank"]].dtypes.map(pd.api.types.is_integer_dtype).all()
 
     app = opened("embeddings", run=run.id, colour="Node type")

@@ -17,7 +17,7 @@ from gibcore.figures.text import told_apart
 from gibcore.runs import compare, control
 from gibcore.runs.execute import train_here
 from gibcore.runs.store import records
-from gibcore.studies import studies
+from gibcore.studies import bottleneck, studies
 from tests.app.test_pages import button, opened, said
 from tests.helpers import ODD_GRAPHS, make_graph
 
@@ -104,6 +104,23 @@ def test_a_resumed_run_is_starting_and_not_still_saving():
     os.utime(record.folder / "progress.json", (time.time() - 5,) * 2)
     with control.claimed(record):
         assert opened("train", run=record.id).get("progress")[0].proto.text == "Starting…"
+
+
+def test_a_first_result_is_shown_while_training_goes_on():
+    record = gibcore.train("small", epochs=1).record.save(status="stopped")
+    with control.claimed(record):
+        app = opened("train", run=record.id)
+    graph, [shown] = gibcore.load("small"), [table.value for table in app.dataframe]
+    assert shown["label"].tolist() == list(graph.label_names) and shown["auc"].mean() > 0.7
+    for label, names in enumerate(shown["candidates"]):
+        assert not graph.labels[[graph.number_of(name) for name in names.split(", ")], label].any()
+
+
+def test_a_sweeps_runs_do_not_take_the_place_of_the_users():
+    run = gibcore.train("small", epochs=1)
+    made = gibcore.train("small", epochs=1, beta=1.0)
+    control.rename(made.record, bottleneck._run_name(made.spec))
+    assert opened("results").selectbox("run_picker").value == run.id
 
 
 def test_nothing_is_offered_that_would_be_refused():

@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 
 import gibcore
 from gibcore.evaluation import clusters, later
+from gibcore.exports import cafa
 from gibcore.results import model
 from tests.evaluation.two_mode import FILMS, USERS, films_and_users
 from tests.figures.reading import edges_in
@@ -22,7 +23,7 @@ def fitted():
 
 
 def test_candidates_and_their_ranks_count_only_films(fitted):
-    found = fitted.candidates("Horror")
+    found = fitted.candidates("Horror", ranges=True)
     assert set(found["node"]) == {f"film {i}" for i in range(FILMS) if i % 3 or i >= HIDDEN_HORROR}
     assert found["worst_rank"].max() == len(found)
     assert fitted.results_.new_labels("user 0").empty
@@ -98,3 +99,9 @@ def test_the_plot_leads_through_users_to_known_films(fitted):
     outer = edges[edges["target"] != HIDDEN_HORROR]
     assert len(outer) > 10 and (outer["target"] >= FILMS).all()
     assert set(outer["source"]) <= set(range(0, HIDDEN_HORROR, 3))
+
+
+def test_a_cafa_file_keeps_to_the_type_that_has_the_labels():
+    graph = films_and_users()
+    listed = {line.split("\t")[0] for line in cafa.lines(graph, np.full(graph.labels.shape, 0.5))}
+    assert listed == {f"film_{i}" for i in range(FILMS)}

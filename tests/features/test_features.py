@@ -147,8 +147,9 @@ def test_the_base_predictor_is_a_ridge_regression_on_the_visible_folds(graph):
     base, visible = cross_fitting.masking(0).base, np.isin(fold, [1, 2])
     prior = (graph.labels[visible].sum(axis=0) + 0.5) / (visible.sum() + 1)
     x = (design.rows(design.nodes) / cross_fitting.base.penalty.sqrt()).numpy()
-    ridge = Ridge(1, fit_intercept=False).fit(x[visible], graph.labels[visible] - prior)
-    np.testing.assert_allclose(base.total, np.arcsinh(ridge.predict(x) / (prior * (1 - prior))), atol=0.01)
+    ridge = Ridge(1).fit(x[visible], graph.labels[visible].astype(float))
+    change = ridge.predict(x) - graph.labels[visible].mean(axis=0)
+    np.testing.assert_allclose(base.total, np.arcsinh(change / (prior * (1 - prior))), atol=0.01)
     parts = base.own + design.relations[0].average @ base.sent[0].float()
     np.testing.assert_allclose(parts.asinh(), base.total, atol=0.01)
 

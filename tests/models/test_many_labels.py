@@ -32,9 +32,12 @@ def test_a_key_label_gets_the_same_logit_in_a_group(graph, few_at_once):
 
 
 def test_the_other_labels_are_predicted_as_well(monkeypatch):
-    every = train(GRAPH).metrics["test"]["macro_auc"]
+    def auc():  # one split of so few nodes is too noisy to go by
+        return np.mean([train(GRAPH, seed=seed).metrics["test"]["macro_auc"] for seed in range(3)])
+
+    every = auc()
     monkeypatch.setattr(many_labels, "KEY_LABELS", 5)
-    assert train(GRAPH).metrics["test"]["macro_auc"] > max(0.8, every - 0.02)
+    assert auc() > max(0.8, every - 0.02)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from gibcore.errors import GibError
 from gibcore.graph.names import Names
 from gibcore.graph.splits import Part, make_split
 from gibcore.results import model
+from gibcore.runs.results import Run
 from tests.helpers import cli_json, make_graph
 from tests.oracles import mlgib as plain
 
@@ -122,6 +123,28 @@ def test_a_rank_range_holds_the_rank_and_is_narrow_at_the_top(run):
     rank, width = np.arange(1, len(found) + 1), found["worst_rank"] - found["best_rank"]
     assert ((found["best_rank"] <= rank) & (rank <= found["worst_rank"])).all()
     assert 0 < width.iloc[:10].median() < width.iloc[60:160].median()
+
+
+def test_rank_ranges_are_made_when_first_asked_for_and_then_kept(run, monkeypatch):
+    plain_table, shares = run.candidates(LABEL, ranges=False), []
+    assert "best_rank" not in plain_table and not [*run.folder.glob("*repeats*")]
+    run.repeats(shares.append)
+    assert shares == sorted(shares) and len(shares) > 2
+    found = run.candidates(LABEL)
+    pd.testing.assert_frame_equal(found.drop(columns=["best_rank", "worst_rank"]), plain_table)
+    monkeypatch.delattr(model, "repeats")
+    pd.testing.assert_frame_equal(Run(run.record).candidates(LABEL), found)
+
+
+def test_tables_in_half_precision_are_read_as_the_others(run, monkeypatch):
+    monkeypatch.setattr("gibcore.models.mlgib.task.HALF_PRECISION_CELLS", 1)
+    halved = gibcore.train("small", epochs=4)
+    for name in ("embeddings", "predictions", "probability", "variance"):
+        assert np.load(halved.folder / f"{name}.npy").dtype == np.float16
+    for table in ("embeddings", "predictions", "edges", "selectivity"):
+        pd.testing.assert_frame_equal(getattr(halved, table)(), getattr(run, table)(), rtol=2e-3, atol=1e-3)
+    pd.testing.assert_frame_equal(halved.explanations(LABEL), run.explanations(LABEL))
+    assert halved.candidates(LABEL)["worst_rank"].iloc[0] < 20
 
 
 def test_without_a_label_the_best_of_every_label_are_listed(run):

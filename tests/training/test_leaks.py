@@ -14,7 +14,7 @@ from tests.rivals.quick import quick
 
 def held_out(arrays):
     """All but the final pass, which reads every known label, and the scores of each label."""
-    final = {"final", "repeats", "probability", "variance", "network_lift", "network_error"}
+    final = {"final", "probability", "variance", "network_lift", "network_error"}
     final = final if "final" in arrays else set()
     return {name: values for name, values in arrays.items() if name not in final and "label_" not in name}
 

@@ -30,7 +30,7 @@ class MLGIBSettings(BothMLGIBSettings):
 DEFAULT = {
     "epochs": 3,
     "patience": 3,
-    "learning_rate": 0.04,
+    "learning_rate": 0.02,
     "rate_decay": 0.5,
     "width": 16,
     "samples": 64,

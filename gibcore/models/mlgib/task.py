@@ -28,7 +28,9 @@ from gibcore.training.classifier.task import with_predictions
 from gibcore.training.scoring import SCORED
 from gibcore.training.task import Outcome
 
-HALF_PRECISION_CELLS = 50_000_000  # from which on held-out probabilities take half the room
+# From this many cells on, these tables take half the room. Explanations are computed from none of them.
+HALF_PRECISION_CELLS = 15_000_000
+HALVED = ("predictions", "embeddings", "probability", "variance")
 
 
 class MLGIBTask(MLGIBTraining):
@@ -56,10 +58,13 @@ class MLGIBTask(MLGIBTraining):
         outcome.arrays["control"] = control.predict(self.problem, self.without_edges)
         self.without_edges = []
         self._add_held_out_pass(outcome)
+        _halve_large(outcome.arrays)
         self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
         self._add_final_pass(outcome)
         if "missing_mix" in outcome.arrays:
             self._use_own_labels(outcome.arrays)
+        _halve_large(outcome.arrays)
+        del outcome.inputs["edge.credible"]  # only training reads it
 
         extras = {"dictionary": self.dictionary}
         if self.cross_fitting.has_other_labels:
@@ -89,8 +94,7 @@ class MLGIBTask(MLGIBTraining):
         # The state is only the logits, so the leading components of the node's inputs stand beside them.
         components = self.cross_fitting.design.components(self.cross_fitting.base, constants.EMBEDDING_RANK)
         outcome.arrays["embeddings"] = with_predictions(components.cpu().numpy(), predictions[:, self.key])
-        huge = predictions.size >= HALF_PRECISION_CELLS
-        outcome.arrays["predictions"] = predictions.astype(np.float16) if huge else predictions
+        outcome.arrays["predictions"] = predictions
 
     def _learn_missing_labels(self, outcome: Outcome, logits: np.ndarray, probability: np.ndarray) -> None:
         known = KnownLabels(self.problem.graph, self.is_train, self.held_out.fold.cpu().numpy())
@@ -128,3 +132,9 @@ class MLGIBTask(MLGIBTraining):
         )
         known = KnownLabels(graph, graph.known, arrays["fold"])
         missing_labels.complete(known, arrays["missing_mix"], arrays["probability"][-1], [arrays["final"]])
+
+
+def _halve_large(arrays: dict[str, np.ndarray]) -> None:
+    for name in HALVED:
+        if name in arrays and arrays[name].size >= HALF_PRECISION_CELLS:
+            arrays[name] = arrays[name].astype(np.float16, copy=False)

@@ -32,7 +32,7 @@ def write(output: Output, history: list[Row], spec: Spec, folder: Path) -> None:
     with storage.staged(folder) as scratch:
         scratch.mkdir()
         for name in output.summary["arrays"]:
-            np.save(scratch / f"{name}.npy", output.array(name), allow_pickle=False)
+            np.save(scratch / f"{name}.npy", output.as_kept(name), allow_pickle=False)
         for name in ("weights", "inputs"):
             if tensors := output.tensors(name):
                 from safetensors.torch import save_file
@@ -106,5 +106,5 @@ class StoredRun(Results):
     def _graph(self) -> Graph:
         return with_noise(store.load(self.spec.fingerprint), self.array("added_edges"))
 
-    def _read(self, name: str) -> np.ndarray:
+    def as_kept(self, name: str) -> np.ndarray:
         return store.read_array(self.folder / f"{name}.npy")
