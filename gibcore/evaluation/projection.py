@@ -42,7 +42,7 @@ def project(embeddings: np.ndarray, how: Projection, report: Report) -> dict[str
     nodes = sample_rows(len(embeddings), how.points, how.seed)
     if how.kind != "pca" and len(nodes) < FEWEST_POINTS:
         raise GibError(f"{NAMES[how.kind]} needs at least {FEWEST_POINTS} nodes. Use PCA.")
-    points = unit_rows(embeddings[nodes])
+    points = unit_rows(embeddings[nodes].astype(np.float32))  # large ones are stored in half precision
     centre, axes = leading_axes(points, 2 if how.kind == "pca" else 50)
     reduced = _on_axes(points, centre, axes)
     if how.kind == "pca":

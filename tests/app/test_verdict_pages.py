@@ -37,7 +37,9 @@ def test_with_planted_edges_the_pages_say_what_they_add():
     hub = run.graph.node_ids[run.graph.degree.argmax()]
     edges, parts = opened("edges", run=run.id, node=hub, label="Label 1"), run.explain(hub, "Label 1")
     adds = edges.dataframe[0].value.set_index("name")["contribution"]
-    assert adds["(itself)"] == pytest.approx(parts.query("part == 'own'")["contribution"].item(), abs=1e-5)
+    assert adds["(itself)"] == pytest.approx(
+        parts.query("part in ('own', 'feature')")["contribution"].sum(), abs=1e-5
+    )
     drawn, rest = re.search(
         r"ones add (\S+) to the logit, and the other \d+ add (\S+\d)", text(edges)
     ).groups()
