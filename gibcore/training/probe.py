@@ -80,8 +80,9 @@ class Probe:
             expit(found["final"].astype(np.float64)), np.stack(priors)[found["fold"]], graph.known
         )
         prior = np.broadcast_to(_prior(graph.labels[split == Part.TRAIN]), held_out.shape)
-        predictions = self.problem.unbalanced(self._calibrated(held_out, prior, split == Part.VAL))
-        predictions = predictions.astype(np.float32)
+        predictions = self._unbalanced(self._calibrated(held_out, prior, split == Part.VAL)).astype(
+            np.float32
+        )
         return found | {"predictions": predictions, "final": cross_validation.logits(final)}
 
     def _quality(self, truth: np.ndarray, probability: np.ndarray) -> float:
@@ -92,6 +93,19 @@ class Probe:
         truth, probability = truth[:most], probability[:most]
         gain = _log_gain(lambda log_gain: _sharpened(probability, log_gain)[truth])
         return -float(np.square(_sharpened(probability, gain) - truth).sum(axis=1).mean()) / 2
+
+    def _unbalanced(self, probability: np.ndarray) -> np.ndarray:
+        """A split that takes equally many nodes from each class hides how common the classes are.
+
+        The mean prediction then stands in for that. This is one step of EM, whose further steps
+        can wipe out a class that is hard to tell.
+        """
+        graph = self.problem.graph
+        counts = graph.labels[self.problem.split == Part.TRAIN].sum(axis=0)
+        if not self.classes or np.ptp(counts) > 0:
+            return probability
+        shifted = probability * probability[~graph.blank].mean(axis=0)
+        return shifted / shifted.sum(axis=1, keepdims=True)
 
     def _calibrated(self, probability: np.ndarray, prior: np.ndarray, among: np.ndarray) -> np.ndarray:
         """At the temperature that suits the nodes in the mask `among`. A node's top class stays the same."""

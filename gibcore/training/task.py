@@ -46,18 +46,6 @@ class Problem:
 
         return torch.as_tensor(np.flatnonzero(self.split == part), device=self.device)
 
-    def unbalanced(self, probability: np.ndarray) -> np.ndarray:
-        """(N, C) A split that takes equally many nodes from each class hides how common the classes are.
-
-        The mean prediction then stands in for that. This is one step of EM, whose further steps
-        can wipe out a class that is hard to tell.
-        """
-        graph, is_train = self.graph, self.split == Part.TRAIN
-        if not graph.single_label_among(is_train) or np.ptp(graph.labels[is_train].sum(axis=0)) > 0:
-            return probability
-        shifted = probability * probability[~graph.blank].mean(axis=0)
-        return shifted / shifted.sum(axis=1, keepdims=True)
-
 
 @dataclass
 class Outcome:

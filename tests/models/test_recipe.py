@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
 
 from gibcore.data.builtin import planted_modules
 from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 from gibcore.models.mlgib import training
 from gibcore.training.hooks import Hooks
-from gibcore.training.task import Problem
 from tests.helpers import make_graph, make_task, train
 from tests.training.test_leaks import relabelled
 
@@ -45,18 +43,10 @@ def test_calibration_makes_the_untrained_probabilities_better(monkeypatch):
     assert calibrated < 0.9 * loss()
 
 
-def test_support_is_the_fourth_root_of_the_number_of_equal_neighbours():
+def test_support_is_the_cube_root_of_the_number_of_equal_neighbours():
     star = Graph.build(range(17), [[0, leaf] for leaf in range(1, 17)], None, np.eye(2)[np.arange(17) % 2])
     edges = make_task(star).predictor.graph
     assert edges.attr["support"].tolist() == pytest.approx([2.0 if v == 0 else 1.0 for v in edges.target])
-
-
-@pytest.mark.parametrize(("in_training", "expected"), [(2, [0.75, 0.25]), (3, [0.5, 0.5])])
-def test_a_split_with_equal_classes_gets_back_their_frequencies(in_training, expected):
-    graph = Graph.build(range(4), [[0, 1], [2, 3]], None, np.eye(2)[[0, 1, 0, 0]])
-    split = np.where(np.arange(4) < in_training, Part.TRAIN, Part.TEST)
-    probability = np.array([[1, 0], [0.5, 0.5], [0.5, 0.5], [1, 0]])
-    assert Problem(graph, split, 0, torch.device("cpu")).unbalanced(probability)[1].tolist() == expected
 
 
 def test_the_first_result_comes_before_any_training_and_reads_no_test_label():

@@ -162,7 +162,6 @@ class Stacked(ClassifierTask):
         outcome = Outcome({"predictions": predictions, "embeddings": state})
         self.check_edges(outcome, found)
         if self.cross_fitting:
-            outcome.arrays["predictions"] = self.problem.unbalanced(predictions)
             # The state only corrects the base predictor, and alone would miss much.
             outcome.arrays["embeddings"] = with_predictions(state, predictions)
             self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes

@@ -4,7 +4,7 @@
 KEY_LABELS = 128  # with more labels, about this many train the model and weigh the edges
 FOLDS = 5  # of the training nodes
 DIRECTED_RANK = 64  # singular vectors that describe what a node points at
-SUPPORT_POWER = 0.25  # a mean over n neighbours is multiplied by this power of n
+SUPPORT_POWER = 1 / 3  # a mean over n neighbours is multiplied by this power of n
 REACH = 20  # about how many close nodes a sender's diffused features are averaged over
 PENALTY_FACTOR = 1.6  # the evidence suits squared error; ranking is better with more shrinkage
 FEW_NODES = 100  # with so many training nodes, that factor doubles
@@ -37,7 +37,7 @@ STEPS_A_FOLD = (3, 8)  # the fewest and the most
 USUAL_DEGREE = 50  # `fanout` and `samples` suit a median degree up to this, and grow with a larger one
 DENSE_STEP_EDGES = 100_000  # a step on such a dense graph has fewer nodes instead
 START_NODES = 300  # of each fold, on which the edge scalars are standardised and the channels calibrated
-CALIBRATION_SPREAD = 0.3  # the prior's, on how far a channel moves the total
+CALIBRATION_SPREAD = 0.1  # the prior's, on how far a channel moves the total
 
 # The final pass
 REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range

@@ -90,7 +90,7 @@ class MLGIBTask(MLGIBTraining):
         if self.settings.own_labels and graph.num_labels > 1 and not graph.single_label_among(self.is_train):
             self._learn_missing_labels(outcome, found["logits"], found["probability"][-1])
 
-        predictions = self.problem.unbalanced(expit(found["logits"], out=found["logits"]))
+        predictions = expit(found["logits"], out=found["logits"])
         # The state is only the logits, so the leading components of the node's inputs stand beside them.
         components = self.cross_fitting.design.components(self.cross_fitting.base, constants.EMBEDDING_RANK)
         outcome.arrays["embeddings"] = with_predictions(components.cpu().numpy(), predictions[:, self.key])
