@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from gibcore.data import store
+from benchmarks import graphs
 from gibcore.graph.splits import Part
 from gibcore.runs.results import Run
 from gibcore.studies import cluster, studies
@@ -18,12 +18,11 @@ RUNS: list[tuple[str, int, dict[str, Any]]] = [
     ("blogcatalog", 3, {}),
     *((dataset, 3, noise) for noise in (NOISY, HARDER) for dataset in ("pcg", "dblp-structure")),
 ]
-IF_IMPORTED = ("yeast-string", "actors")
 CHECKS = ("agreement", "noise_rejection", "variance_correlation", "variance_ratio", "accuracy")
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:
-    for dataset, seeds, changes in RUNS + [(name, 5, {}) for name in IF_IMPORTED if name in store.index()]:
+    for dataset, seeds, changes in RUNS + [(name, 5, {}) for name in graphs.yeast_string()]:
         study = cluster.finish(
             studies.plan("methods", [dataset], ["mlgib"], seeds, changes, device=device), None
         )

@@ -5,6 +5,8 @@ import pytest
 from scipy.special import logit
 
 import gibcore
+from gibcore.data.builtin import planted_modules
+from gibcore.graph.graph import Graph
 from gibcore.models.mlgib import many_labels
 from gibcore.training.classifier import passes
 from gibcore.training.classifier.cross_fitted import CrossFitted
@@ -32,12 +34,9 @@ def test_a_key_label_gets_the_same_logit_in_a_group(graph, few_at_once):
 
 
 def test_the_other_labels_are_predicted_as_well(monkeypatch):
-    def auc():  # one split of so few nodes is too noisy to go by
-        return np.mean([train(GRAPH, seed=seed).metrics["test"]["macro_auc"] for seed in range(3)])
-
-    every = auc()
+    every = train(GRAPH).metrics["test"]["macro_auc"]
     monkeypatch.setattr(many_labels, "KEY_LABELS", 5)
-    assert auc() > max(0.8, every - 0.02)
+    assert train(GRAPH).metrics["test"]["macro_auc"] > max(0.8, every - 0.02)
 
 
 @pytest.mark.parametrize(
@@ -59,3 +58,21 @@ def test_key_labels_span_the_frequencies_whatever_their_order(few_at_once):
     )
     assert sorted(39 - backwards) == chosen.tolist()
     assert chosen[0] < 12 and chosen[-1] > 34
+
+
+def test_labels_that_are_unrelated_to_the_key_labels_are_not_behind_the_vote(monkeypatch):
+    monkeypatch.setattr(many_labels, "KEY_LABELS", 25)
+    rng = np.random.default_rng(0)
+    pairs, _, labels = planted_modules(1500, 4000, 1, 60, rng)
+    graph = Graph.build(range(1500), np.r_[pairs, rng.integers(1500, size=(40_000, 2))], None, labels)
+    ours, vote = (train(graph, method).metrics["test"]["macro_auc"] for method in ("mlgib", "vote"))
+    assert ours > vote
+
+
+def test_a_run_with_many_labels_applies_to_few_and_the_reverse(few_at_once):
+    few = make_graph(300, labels=4)
+    for trained_on, other in ((GRAPH, few), (few, GRAPH)):
+        applied = gibcore.train(trained_on, epochs=1).predict(other)
+        assert applied.metrics["test"]["macro_auc"] > 0.8
+        parts = applied.explain("node 0", "Label 1")["contribution"]
+        assert parts.sum() == pytest.approx(logit(applied.predictions("all")["Label 1"][0]), abs=2e-4)

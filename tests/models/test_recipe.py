@@ -44,9 +44,9 @@ def test_calibration_makes_the_untrained_probabilities_better(monkeypatch):
 
 
 def test_support_is_the_cube_root_of_the_number_of_equal_neighbours():
-    star = Graph.build(range(17), [[0, leaf] for leaf in range(1, 17)], None, np.eye(2)[np.arange(17) % 2])
+    star = Graph.build(range(28), [[0, leaf] for leaf in range(1, 28)], None, np.eye(2)[np.arange(28) % 2])
     edges = make_task(star).predictor.graph
-    assert edges.attr["support"].tolist() == pytest.approx([2.0 if v == 0 else 1.0 for v in edges.target])
+    assert edges.attr["support"].tolist() == pytest.approx([3.0 if v == 0 else 1.0 for v in edges.target])
 
 
 def test_the_first_result_comes_before_any_training_and_reads_no_test_label():

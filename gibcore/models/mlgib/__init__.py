@@ -11,9 +11,9 @@ From a graph to a logit, in reading order:
     network         the stack of layers
     missing_labels  the final logit, which mixes the network's with what the node's other labels say
 
-Around them: `losses`, `training` and `task` train the network, `hiding` learns that mix, and `final_pass`
-predicts from all known labels. `many_labels` extends it to thousands of labels, and `explanation` splits a
-logit into its parts. `settings` holds what users can set, and `constants` what we have tuned.
+Around them: `calibration`, `losses`, `training` and `task` train the network, and `hiding` learns that mix.
+`many_labels` extends it to thousands of labels. `explanation` splits a logit into its parts, and
+`attribution` its own part by column. `settings` holds what users can set, and `constants` what we have tuned.
 
 Shapes are written with N nodes, C labels, and for a batch T targets, S sources and E edges.
 """

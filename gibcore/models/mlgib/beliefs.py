@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gibcore.models.mlgib.constants import MIN_ERROR, MIN_OVERLAP, MIN_RATIO
+from gibcore.ops.blocks import Block
 from gibcore.ops.sparse import at_sources, at_targets, row_sum, sddmm
 from gibcore.training.classifier.batch import Batch
 
@@ -19,7 +20,7 @@ class Beliefs:
 
     batch: Batch
     state: Tensor  # (S, C) the logit from the layer before, less the prior's
-    # With many labels, the beliefs about the key labels. Those decide the edges' weights for all the others.
+    # With many labels, the beliefs about the key labels, from which the edges' variance comes.
     of_key_labels: "Beliefs | None" = None
 
     @cached_property
@@ -55,7 +56,7 @@ def compare(beliefs: Beliefs, relatedness: Tensor) -> Comparison:
 
     overlap = sddmm(block, q_target, q)
     related = sddmm(block, q_target @ relatedness, q)
-    error = (at_targets(block, count[block.own]) + at_sources(block, square) - 2 * overlap).relu() + MIN_ERROR
+    error = _expected_error(block, count, square, overlap)
     length = at_sources(block, z.norm(dim=1).clamp(min=1e-12))
     cosine = sddmm(block, F.normalize(z_target, dim=1), z) / length
 
@@ -72,7 +73,7 @@ def compare(beliefs: Beliefs, relatedness: Tensor) -> Comparison:
         at_sources(block, log_count),
         at_targets(block, log_count[block.own]),
         at_targets(block, 2 * certainty[block.own] - 1),
-        at_sources(block, 2 * beliefs.batch.sources.visible[:, 0].float() - 1),
+        _sender_is_visible(beliefs.batch),
     ]
     return Comparison(overlap, related, error, torch.cat([block.attr["features"].T, torch.stack(scalars)]).T)
 
@@ -80,5 +81,22 @@ def compare(beliefs: Beliefs, relatedness: Tensor) -> Comparison:
 BELIEF_SCALARS = 9  # that `compare` adds to an edge's features
 
 
+@torch.no_grad()
+def edges_alone(beliefs: Beliefs) -> Comparison:
+    """In place of `compare`: no edge is favoured for what its ends believe. It adds one scalar."""
+    block, q = beliefs.batch.block, beliefs.probability
+    error = _expected_error(block, q.sum(dim=1), squared_length(q), sddmm(block, q[block.own], q))
+    scalars = torch.cat([block.attr["features"].T, _sender_is_visible(beliefs.batch)[None]]).T
+    return Comparison(torch.zeros_like(error), torch.zeros_like(error), error, scalars)
+
+
 def squared_length(x: Tensor) -> Tensor:
     return torch.linalg.vector_norm(x, dim=-1).square()
+
+
+def _expected_error(block: Block, count: Tensor, square: Tensor, overlap: Tensor) -> Tensor:
+    return (at_targets(block, count[block.own]) + at_sources(block, square) - 2 * overlap).relu() + MIN_ERROR
+
+
+def _sender_is_visible(batch: Batch) -> Tensor:
+    return at_sources(batch.block, 2 * batch.sources.visible[:, 0].float() - 1)

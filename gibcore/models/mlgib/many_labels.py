@@ -1,7 +1,10 @@
 """Graphs with more labels than the model compares at once.
 
 An edge's probability, coefficients and variance are the same for every label. So the model learns on a
-sample of key labels, which also decide those values. All labels then pass along the edges, a group at a time.
+sample of key labels. All labels then pass along the edges, a group at a time.
+
+It does not favour the edges whose ends share key labels. That would suit those labels, and be noise for the
+unrelated ones.
 """
 
 from collections.abc import Iterator, Mapping
@@ -26,8 +29,8 @@ GROUP = {"cpu": 128, "cuda": 1024}  # labels at a time; more would leave a CPU's
 def key_labels(labels: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
     """The numbers of at most `KEY_LABELS` labels, given the training nodes' (n, C) `labels`.
 
-    A label's chance grows with the root of its frequency: common labels tell most about an edge, and the
-    model must also learn how to treat rare ones.
+    A label's chance grows with the root of its frequency: common labels teach most, and the model must
+    also learn how to treat rare ones.
     """
     if len(names) <= KEY_LABELS:
         return np.arange(len(names))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from gibcore.models.mlgib import migration
-from gibcore.models.mlgib.beliefs import BELIEF_SCALARS, Beliefs, Comparison, compare
+from gibcore.models.mlgib.beliefs import BELIEF_SCALARS, Beliefs, Comparison, compare, edges_alone
 from gibcore.models.mlgib.constants import USUAL_DEGREE
 from gibcore.models.mlgib.label_dictionary import relatedness
 from gibcore.models.mlgib.layer import MLGIBLayer, MLGIBOutput
@@ -26,18 +26,21 @@ class MLGIBNetwork(Network):
     """
 
     reads_every_state = False  # a node whose labels are visible sends those
-    relatedness: Tensor  # (C, C)
+    relatedness: Tensor | None  # (C, C)
     scalar_offset: Tensor  # (A,) with the scale, it standardises the edge scalars
     scalar_scale: Tensor
 
-    def __init__(self, graph: Block, dictionary: Tensor, settings: MLGIBSettings) -> None:
+    def __init__(self, graph: Block, dictionary: Tensor | None, settings: MLGIBSettings) -> None:
+        """Without a label `dictionary`, beliefs are not compared. See `many_labels` for why."""
         super().__init__()
         self.density = max(1.0, float(graph.count.median()) / USUAL_DEGREE)
-        scalars, samples = graph.attr["features"].shape[1] + BELIEF_SCALARS, settings.samples * self.density
+        scalars = graph.attr["features"].shape[1] + (1 if dictionary is None else BELIEF_SCALARS)
+        samples = settings.samples * self.density
         self.layers = nn.ModuleList(
             MLGIBLayer(scalars, round(samples), settings) for _ in range(settings.layers)
         )
-        self.register_buffer("relatedness", relatedness(dictionary), persistent=False)
+        related = None if dictionary is None else relatedness(dictionary)
+        self.register_buffer("relatedness", related, persistent=False)
         self.register_buffer("scalar_offset", torch.zeros(scalars))
         self.register_buffer("scalar_scale", torch.ones(scalars))
         self.register_load_state_dict_pre_hook(migration.migrate)
@@ -62,6 +65,8 @@ class MLGIBNetwork(Network):
         return nodes.inputs.base.prior_logit + state
 
     def _compare(self, depth: int, beliefs: Beliefs) -> Comparison:
+        if self.relatedness is None:
+            return edges_alone(beliefs)
         if depth:
             return compare(beliefs, self.relatedness)
         if beliefs.batch not in _first_comparisons:

@@ -40,7 +40,7 @@ class MLGIBTask(MLGIBTraining):
     def restore(cls, graph: Graph, settings: MLGIBSettings, tensors: Mapping[str, Tensor]) -> CrossFitted:
         labels = graph.labels[:, tensors["key_labels"].numpy()] if "key_labels" in tensors else graph.labels
         edges, each_fold, fold = cross_fitted.restore(graph, labels, None, tensors)
-        model = MLGIBNetwork(edges, tensors["dictionary"], settings)
+        model = MLGIBNetwork(edges, tensors.get("dictionary"), settings)
         fitted = CrossFitted(Predictor(model, edges), each_fold, fold)
         if "key_labels" in tensors:
             return ManyLabels.restore(fitted, torch.tensor(graph.labels, device="cpu"), tensors)
@@ -55,6 +55,7 @@ class MLGIBTask(MLGIBTraining):
         self.kept_steps.clear()
         self.model.eval()
         outcome = Outcome({}, {"edge_features": self.edge_features, "reads_nodes": False})
+        outcome.facts["compares_beliefs"] = self.dictionary is not None
         outcome.arrays["control"] = control.predict(self.problem, self.without_edges)
         self.without_edges = []
         self._add_held_out_pass(outcome)
@@ -66,7 +67,7 @@ class MLGIBTask(MLGIBTraining):
         _halve_large(outcome.arrays)
         del outcome.inputs["edge.credible"]  # only training reads it
 
-        extras = {"dictionary": self.dictionary}
+        extras = {} if self.dictionary is None else {"dictionary": self.dictionary}
         if self.cross_fitting.has_other_labels:
             extras["key_labels"] = torch.as_tensor(self.key, device="cpu")
         outcome.inputs |= extras

@@ -70,7 +70,11 @@ class MLGIBTraining(ClassifierTask):
         self.cross_fitting = CrossFitting.of_training(derived.design, graph, key, self.is_train)
         if problem.on_first_result:
             problem.on_first_result(first_result.summary(problem, self.cross_fitting))
-        self.dictionary = learn_dictionary(self.labels[self.train], settings.dictionary_width)
+        compares = not self.cross_fitting.has_other_labels
+        if problem.source:  # its weights fit only the scalars that it was trained on
+            compares = problem.source.facts.get("compares_beliefs", True)
+        width = settings.dictionary_width
+        self.dictionary = learn_dictionary(self.labels[self.train], width) if compares else None
         self.model = MLGIBNetwork(edges, self.dictionary, settings).to(device)
         self.predictor = Predictor(self.model, edges)
         self.held_out = self.fitted(self.cross_fitting)
