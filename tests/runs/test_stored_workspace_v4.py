@@ -19,7 +19,9 @@ def stored(home):
 
 def test_datasets_runs_studies_and_lists_are_all_there():
     graph = gibcore.load("terms")
-    assert graph.feature_names == ("mass", "charge", "length")
+    assert graph.feature_names[:4] == ("mass", "charge", "length", "place = membrane")
+    assert graph.feature_sources[3:] == ("place", "place")
+    assert graph.node_types.categories.tolist() == ["drug", "gene"]
     parents = graph.ontology.parents[[graph.label_names.index("term 0")]].indices
     assert [graph.label_names[parent] for parent in parents] == ["group"]
     found, unreadable = records.listing()
