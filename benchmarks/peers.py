@@ -65,10 +65,10 @@ def ours(
 
 
 def first_reached(graph: Graph, seed: int, device: torch.device) -> plain.Reached:
-    """The time until the app can show the base predictor's scores and candidates, and its test scores."""
+    """The time until the app can show first scores and candidates, and its test scores."""
     graph, split, times = replace(graph), make_split(graph, seed), [time.perf_counter()]
     problem = Problem(graph, split, seed, device, on_first_result=lambda _: times.append(time.perf_counter()))
-    logits = first_result.base_logits(MLGIBTask(problem, settings_for("mlgib")).cross_fitting)
+    logits = first_result.logits(MLGIBTask(problem, settings_for("mlgib")).cross_fitting)
     test = split == Part.TEST
     return plain.Reached(times[1] - times[0], metrics.summary(graph.labels[test], expit(logits[test]), False))
 

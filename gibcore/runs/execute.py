@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gibcore import __version__, storage
-from gibcore.data import store
+from gibcore.data import naming, store
 from gibcore.errors import GibError
 from gibcore.estimators.base import Estimator, out_of_memory
 from gibcore.graph.graph import Graph
@@ -73,7 +73,9 @@ def execute(
         tidy(record)
         fresh, earlier = record.folder / "incoming", record.seconds_spent()
         hooks = _hooks(record, earlier, watcher)
-        summary = produce(record.spec, graph := store.load(record.spec.fingerprint), fresh, hooks, gpu)
+        spec = record.spec
+        graph = naming.named(store.load(spec.fingerprint), spec.dataset, spec.fingerprint)
+        summary = produce(spec, graph, fresh, hooks, gpu)
         small = graph.num_nodes + graph.labels.size + len(graph.edges) < QUICK_TO_SHOW
         return adopt(record, fresh, summary, earlier, prepare=not (others_wait and small))
     except (Exception, SystemExit) as error:

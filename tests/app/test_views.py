@@ -107,13 +107,15 @@ def test_a_resumed_run_is_starting_and_not_still_saving():
 
 
 def test_a_first_result_is_shown_while_training_goes_on():
+    ids = gibcore.load("small").node_ids
+    gibcore.name_nodes("small", {"node": ids.tolist(), "name": [f"Gene{i}" for i in range(len(ids))]})
     record = gibcore.train("small", epochs=1).record.save(status="stopped")
     with control.claimed(record):
         app = opened("train", run=record.id)
     graph, [shown] = gibcore.load("small"), [table.value for table in app.dataframe]
     assert shown["label"].tolist() == list(graph.label_names) and shown["auc"].mean() > 0.7
     for label, names in enumerate(shown["candidates"]):
-        assert not graph.labels[[graph.number_of(name) for name in names.split(", ")], label].any()
+        assert not graph.labels[[int(name.removeprefix("Gene")) for name in names.split(", ")], label].any()
 
 
 def test_a_sweeps_runs_do_not_take_the_place_of_the_users():

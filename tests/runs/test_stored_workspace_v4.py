@@ -33,6 +33,7 @@ def test_datasets_runs_studies_and_lists_are_all_there():
     assert [each.selection.where for each in saved.listing("terms")] == [("p < 0.05",)]
 
 
+@pytest.mark.filterwarnings("ignore:Don't trust")  # it has too few test nodes to be sure of
 def test_its_models_still_give_what_that_release_exported(home):
     found = {
         "mlgib-explanations": gibcore.open_run("mlgib").explanations("group"),

@@ -65,6 +65,7 @@ def test_an_applied_run_keeps_the_lengths_of_its_parts():
     assert not np.allclose(after, before, atol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:Don't trust")  # it has too few test nodes to be sure of
 def test_a_run_from_before_the_blend_is_applied_with_its_own_recipe(home):
     shutil.unpack_archive(Path(__file__).parents[1] / "runs" / "workspace-v2.zip", home)
     run = gibcore.open_run("sgib")

@@ -10,6 +10,7 @@ PENALTY_FACTOR = 1.6  # the evidence suits squared error; ranking is better with
 FEW_NODES = 100  # with so many training nodes, that factor doubles
 PENALTY_RANGE = (0.03, 1e4)  # of the ridge penalty on a group of columns
 COMPATIBILITY_ERRORS = 2  # standard errors within which a correlation between labels counts as none
+FIRST_VOTE = 0.15  # the weight of the neighbours' vote in the first result
 EMBEDDING_RANK = 64  # principal components of the base predictor's columns in a node's embedding
 
 # Beliefs. The floors keep logarithms finite.
@@ -39,8 +40,8 @@ DENSE_STEP_EDGES = 100_000  # a step on such a dense graph has fewer nodes inste
 START_NODES = 300  # of each fold, on which the edge scalars are standardised and the channels calibrated
 CALIBRATION_SPREAD = 0.1  # the prior's, on how far a channel moves the total
 
-# The final pass
-REPEATS = 3  # further passes with fewer labels, which give each candidate's rank range
+# Rank ranges
+REPEATS = 3  # of the final pass, with fewer labels
 
 # Missing labels
 HIDINGS = 5  # the mix is learned by hiding one in so many annotations

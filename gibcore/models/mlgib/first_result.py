@@ -1,4 +1,4 @@
-"""What the base predictor says, to show while the layers are still training."""
+"""A quick prediction, to show while the layers are still training."""
 
 from typing import Any
 
@@ -6,26 +6,30 @@ import numpy as np
 
 from gibcore.evaluation import candidates, metrics
 from gibcore.graph.splits import Part
+from gibcore.models.mlgib.constants import FIRST_VOTE
 from gibcore.models.mlgib.cross_fitting import CrossFitting
+from gibcore.ops.dense import asinh
 from gibcore.training.task import Problem
 
 SHOWN = 3  # candidates for each label
 VALIDATION_NODES = 10_000
 
 
-def base_logits(cross_fitting: CrossFitting) -> np.ndarray:
-    """(N, key labels) from all training labels."""
-    base = cross_fitting.masking().base
-    return (base.prior_logit + base.total).cpu().numpy()
+def logits(cross_fitting: CrossFitting) -> np.ndarray:
+    """(N, key labels) the base predictor plus a little of the neighbours' vote, from all training labels."""
+    inputs = cross_fitting.masking()
+    base, neighbours = inputs.base, cross_fitting.design.relations[0].average
+    vote = neighbours @ ((inputs.labels.float() - base.prior) / base.prior_variance * inputs.visible[:, None])
+    return (base.prior_logit + asinh(base.total.float().sinh() + FIRST_VOTE * vote)).cpu().numpy()
 
 
 def summary(problem: Problem, cross_fitting: CrossFitting) -> dict[str, Any]:
     """Validation scores, and each key label's first candidates. It is plain JSON."""
-    key, logits = cross_fitting.key, base_logits(cross_fitting)
+    key, scores = cross_fitting.key, logits(cross_fitting)
     graph, val = problem.graph, np.flatnonzero(problem.split == Part.VAL)[:VALIDATION_NODES]
-    auc, ap = metrics.auc_and_ap(graph.labels[val][:, key], logits[val])
+    auc, ap = metrics.auc_and_ap(graph.labels[val][:, key], scores[val])
     rows = []
-    for label, score, label_auc in zip(key, logits.T, auc.tolist(), strict=True):
+    for label, score, label_auc in zip(key, scores.T, auc.tolist(), strict=True):
         best = candidates.best_first(score, candidates.eligible(graph, label, "all"), SHOWN)
         rows.append(
             {

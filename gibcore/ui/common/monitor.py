@@ -164,6 +164,6 @@ def _first_result(found: dict[str, Any]) -> None:
     scores = ""
     if found["macro_auc"] is not None:
         scores = f" Validation macro-AUC {found['macro_auc']:.3f}, macro-AP {found['macro_ap']:.3f}."
-    charts.heading("A first result", f"From the regression on which the layers are now trained.{scores}")
+    charts.heading("A first result", f"From a regression and a neighbour vote, with no training.{scores}")
     columns = {"label": "Label", "auc": widgets.number("Validation AUC"), "candidates": "First candidates"}
     widgets.table(pd.DataFrame(found["labels"]).astype({"auc": float}), columns, "first_result", most=6)
