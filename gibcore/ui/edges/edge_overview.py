@@ -53,7 +53,7 @@ def show(run: Run) -> None:
             "selectivity",
         )
     if run.has("dictionary") and run.graph.num_labels > 1:
-        with grid.container(gap=None):
+        with st.container(gap=None, width=950):  # half a page has no room for the names
             graph = run.graph
             held = run.array("key_labels") if run.has("key_labels") else np.arange(graph.num_labels)
             some = f" The {MOST_LABELS} commonest." * (len(held) > MOST_LABELS)
