@@ -16,6 +16,15 @@ MOST_EDGES, MOST_CELLS = 200_000, 20_000_000
 RANKING, REMOVAL, CORRELATION = (0.52, 0.65), (1.15, 2), (0.1, 0.5)
 RATIO = (0.75, 1.25)  # of a good variance to the error that it forecasts
 GAIN = (0.02, 0.1)  # the same for the share of the control's errors, 1 − AUC, that the edges remove
+# For each grade: the answer to a check's question, and its tone.
+ANSWERS = {
+    "good": ("Yes", "good"),
+    "weak": ("Somewhat", "mixed"),
+    "nothing": ("No", "bad"),
+    "chance": ("No better than chance", "bad"),
+    "moot": ("Does not count", "unknown"),
+    "unknown": ("Cannot be measured", "unknown"),
+}
 
 
 class Check(NamedTuple):

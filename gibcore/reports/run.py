@@ -22,14 +22,6 @@ if TYPE_CHECKING:
     from gibcore.runs.store.stored import StoredRun
 
 LABELS_SHOWN, POINTS = 20, 1000
-ANSWERS = {
-    "good": ("Yes", "good"),
-    "weak": ("Somewhat", "mixed"),
-    "nothing": ("No", "bad"),
-    "chance": ("No better than chance", "bad"),
-    "moot": ("Does not count", "unknown"),
-    "unknown": ("Cannot be measured", "unknown"),
-}
 _PARTS = {"val": "Validation", "test": "Test", "all": "All labelled"}
 _UNIT = (0, 0.25, 0.5, 0.75, 1)
 
@@ -95,7 +87,7 @@ class RunReport:
         if not self.predicts:
             why = run.summary["facts"].get("unscored", "This graph has no training labels.")
             evidence = f"This run has embeddings only, and nothing to check them against. {why}"
-            return [*found, Verdict("Is the embedding of use?", *ANSWERS["unknown"], evidence)]
+            return [*found, Verdict("Is the embedding of use?", *trust.ANSWERS["unknown"], evidence)]
         test = run.metrics["test"]
         if doubts := run.doubts():
             found.append(Verdict("Is there cause for doubt?", "Yes", "bad", " ".join(doubts)))
@@ -213,7 +205,7 @@ class RunReport:
 
 def _verdict(check: trust.Check) -> Verdict:
     figure = f"{check.title}: {check.figure}. " * (check.grade != "unknown")
-    return Verdict(check.question, *ANSWERS[check.grade], figure + check.finding, check.cutoffs)
+    return Verdict(check.question, *trust.ANSWERS[check.grade], figure + check.finding, check.cutoffs)
 
 
 def _label_charts(scored: pd.DataFrame) -> Charts:

@@ -9,14 +9,7 @@ from gibcore.ui.common import shell
 from gibcore.ui.common.text import plain
 from gibcore.ui.edges import explanation_view
 
-BADGES = {
-    "good": ("Yes", "green"),
-    "weak": ("Somewhat", "orange"),
-    "nothing": ("No", "red"),
-    "chance": ("No better than chance", "red"),
-    "moot": ("Does not count", "gray"),
-    "unknown": ("Cannot be measured", "gray"),
-}
+COLOURS = {"good": "green", "mixed": "orange", "bad": "red", "unknown": "gray"}
 
 
 def no_weights(run: Run) -> None:
@@ -69,9 +62,9 @@ def show(run: Run) -> None:
 
 
 def _verdict(check: trust.Check) -> str:
-    label, colour = BADGES[check.grade]
+    label, tone = trust.ANSWERS[check.grade]
     figure = f" &nbsp; {check.title}: **{check.figure}**" * (check.grade != "unknown")
-    return f":{colour}-badge[**{label}**]{figure}"
+    return f":{COLOURS[tone]}-badge[**{label}**]{figure}"
 
 
 def _graph_check(run: Run) -> trust.Check:
