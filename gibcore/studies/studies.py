@@ -263,10 +263,12 @@ def start(study: Study, name_of: Callable[[Spec], str] = lambda spec: "") -> Stu
 
 def wait(study: Study, on_tick: Callable[[], None] = lambda: None) -> None:
     """Return once none of the study's runs is queued or running."""
+    started = time.monotonic()
     while any(run and run.status in records.ACTIVE for run in study.runs()):
         queue.wake()
         on_tick()
-        time.sleep(0.1)
+        # Each look reads every run's record, which in a long study would take much of a core.
+        time.sleep(min(0.1 + (time.monotonic() - started) / 30, 2))
 
 
 def stoppable(study: Study) -> list[Record]:

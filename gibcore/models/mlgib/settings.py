@@ -28,10 +28,10 @@ class MLGIBSettings(BothMLGIBSettings):
 
 
 DEFAULT = {
-    "epochs": 3,
+    "epochs": 4,
     "patience": 3,
-    "learning_rate": 0.02,
-    "rate_decay": 0.5,
+    "learning_rate": 0.03,
+    "rate_decay": 0.7,
     "width": 16,
     "samples": 64,
     "fanout": 100,
