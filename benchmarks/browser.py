@@ -24,7 +24,7 @@ new MutationObserver(changes => {
 
 
 def run(device: str) -> Iterator[dict[str, Any]]:
-    runs = finished_runs(device)
+    runs = finished_runs(device, "5000-terms")
     with driver.chromium() as browser:
         page = driver.new_page(browser, height=1100)
         page.add_init_script(STOPWATCH)
@@ -49,8 +49,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
             busy = control.submit(control.specify("blogcatalog", changes={"epochs": 9999, "patience": 9999}))
             try:
                 until(lambda: busy.progress()["history"])
-                for record in runs:
-                    yield from _clicks(page, server.url, record, f"{record.spec.dataset}, while training")
+                yield from _clicks(page, server.url, runs[0], f"{runs[0].spec.dataset}, while training")
             finally:
                 deletion.delete(busy.id)
 
@@ -74,6 +73,8 @@ def _clicks(page: Any, url: str, record: records.Record, on: str) -> Iterator[di
         "close the edge": page.get_by_role("dialog").get_by_role("button", name="Close").click,
         "two hops": partial(_two_hops, page),
         "whole graph": tab("Whole graph"),
+        "Subgraphs": partial(driver.go, page, "Subgraphs"),
+        "300 nodes": partial(driver.choose, page, "Nodes", "300"),
         "Embeddings": partial(driver.go, page, "Embeddings"),
         "recolour": partial(driver.choose, page, "Colour by", "Probability"),
         "pick a cluster": partial(driver.choose, page, "Pick a k-means cluster", "Cluster 1"),

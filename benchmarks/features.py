@@ -21,6 +21,9 @@ EXPORTS = [
     "edges .parquet",
     "edges .csv",
     "explanations .parquet --label",
+    "candidates .csv --set ranges=false --label",
+    "candidates .csv --label",
+    "report .html",
     "coordinates .csv --set kind=tsne",
     "coordinates .csv --set kind=umap",
 ]
@@ -28,11 +31,12 @@ EXPORTS = [
 
 def run(device: str) -> Iterator[dict[str, Any]]:
     for record in finished_runs(device):
-        for picture in (record.folder / "result").glob("cache-*.npz"):  # or a kept workspace skips the work
-            picture.unlink()
+        folder = record.folder / "result"
+        for kept in (*folder.glob("cache-*.npz"), *folder.glob("cache-*-repeats.*")):
+            kept.unlink()  # or a kept workspace skips the work
         for export in EXPORTS:
             what, ending, *options = export.split()
-            options += store.load(record.spec.fingerprint).label_names[:1] * (what == "explanations")
+            options += store.load(record.spec.fingerprint).label_names[:1] * export.endswith("--label")
             with tempfile.TemporaryDirectory() as scratch:
                 done = processes.gibcore(
                     "export", record.id, what, "--out", Path(scratch) / f"out{ending}", *options
@@ -59,10 +63,10 @@ def run(device: str) -> Iterator[dict[str, Any]]:
     deletion.delete(*({record.id for record in records.listing()[0]} - earlier))
 
 
-def finished_runs(device: str) -> list[Record]:
-    """MLGIB on BlogCatalog, trained now if need be, and at Delve's size if `scale` has left that run."""
+def finished_runs(device: str, *others: str) -> list[Record]:
+    """MLGIB on BlogCatalog, trained now if need be, and on Delve's size and `others` if they are there."""
     found = {r.spec.dataset: r for r in records.listing()[0] if r.has_result and r.spec.method == "mlgib"}
     if "blogcatalog" not in found:
         processes.gibcore("train", "blogcatalog", "--device", device)
-        return finished_runs(device)
-    return [found[name] for name in ("blogcatalog", "delve-size") if name in found]
+        return finished_runs(device, *others)
+    return [found[name] for name in ("blogcatalog", "delve-size", *others) if name in found]

@@ -101,7 +101,7 @@ def commands(device: str) -> Iterator[dict[str, Any]]:
 
 def _train_and_export(name: str, device: str) -> Iterator[dict[str, Any]]:
     done = processes.gibcore("train", name, "--name", name, "--device", device)
-    stored = sum(file.stat().st_size for file in gibcore.open_run(name).folder.rglob("*")) / 1e9
+    stored = processes.gigabytes_in(gibcore.open_run(name).folder)
     yield {"graph": name, "what": "train", "s": done.seconds, "GB": done.gigabytes, "GB on disk": stored}
     with tempfile.TemporaryDirectory() as scratch:
         done = processes.gibcore("export", name, "candidates", "--out", Path(scratch, "candidates.csv"))

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -27,3 +28,7 @@ def python(*arguments: object) -> Measured:
     return Measured(
         output, time.perf_counter() - start, usage.ru_maxrss / 1e9 * (1 if sys.platform == "darwin" else 1024)
     )
+
+
+def gigabytes_in(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*")) / 1e9

@@ -27,6 +27,7 @@ def run(device: str) -> Iterator[dict[str, Any]]:
                 "s an epoch": open_run(result["run"]).history()["seconds"].iloc[-1] / result["epochs"],
                 "whole command s": done.seconds,
                 "GB": done.gigabytes,
+                "GB on disk": processes.gigabytes_in(open_run(result["run"]).folder),
                 "macro-AUC": result["metrics"]["test"]["macro_auc"],
             }
 
