@@ -33,8 +33,8 @@ def calibrate(model: MLGIBNetwork, batches: Iterable[Batch], labels: Tensor) -> 
     channels = [list(CHANNELS).index(name) for name in out.weights.coefficients]
     for layer in model.layers:
         assert isinstance(layer, MLGIBLayer)
-        layer.steepness += change[0]
-        layer.own_gain += change[1]
+        layer.steepness.add_(change[0])
+        layer.own_gain.add_(change[1])
         layer.message_mlp.out.bias[channels] += change[2:]
 
 
