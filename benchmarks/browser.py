@@ -74,7 +74,11 @@ def _clicks(page: Any, url: str, record: records.Record, on: str) -> Iterator[di
         "two hops": partial(_two_hops, page),
         "whole graph": tab("Whole graph"),
         "Subgraphs": partial(driver.go, page, "Subgraphs"),
-        "300 nodes": partial(driver.choose, page, "Nodes", "300"),
+        "300 nodes": partial(
+            driver.pick,
+            page.get_by_role("combobox", name="Nodes", exact=True),
+            page.get_by_role("option", name="300"),
+        ),
         "Embeddings": partial(driver.go, page, "Embeddings"),
         "recolour": partial(driver.choose, page, "Colour by", "Probability"),
         "pick a cluster": partial(driver.choose, page, "Pick a k-means cluster", "Cluster 1"),

@@ -87,6 +87,8 @@ def train(
         if not isinstance(used, str):  # a method that runs without torch is spared the import
             _add_control(problem, outcome)
         scores = score(problem, outcome, METHODS[method].needs_labels)
+    if method in BUILT_IN:
+        outcome.halve_large()
     outcome.arrays |= {"split": problem.split, "added_edges": added}
     seconds = time.perf_counter() - started
     where = used if isinstance(used, str) else devices.describe(used)

@@ -10,7 +10,7 @@ BESIDE_PREDICTIONS = "its predicted label probabilities, which weigh most"
 
 
 def made_of(run: Output) -> str:
-    width = run.array("embeddings").shape[1]
+    width = run.as_kept("embeddings").shape[1]
     return f"A node's embedding has {width:,} number{'s' * (width != 1)}: {_contents(run)}"
 
 
@@ -29,7 +29,7 @@ def _contents(run: Output) -> str:
 def _is_the_predictions(run: Output) -> bool:
     if run.kind.label_free or not run.has("predictions"):
         return False
-    return np.array_equal(run.array("embeddings")[:100], run.array("predictions")[:100])
+    return np.array_equal(run.as_kept("embeddings")[:100], run.array("predictions")[:100])
 
 
 def _supervised(run: Output) -> str:

@@ -21,6 +21,8 @@ BATCH_SIZE = 1024
 BATCHES_AN_EPOCH = 40  # on a huge graph, so that validation, curves and Stop don't wait for a whole pass
 CPU_BUDGET = 3 << 30  # bytes for one full-graph step; fixed, so that free memory never changes a result
 
+HALF_PRECISION_CELLS = 15_000_000
+
 
 @dataclass(frozen=True)
 class Source:
@@ -58,6 +60,16 @@ class Outcome:
     metrics: dict[str, dict[str, Any]] = field(
         default_factory=dict
     )  # scores of its own, for `val` and `test`
+
+    def halve_large(self) -> None:
+        """Keep huge tables in half precision. Explanations are computed from none of these."""
+        for name in self.arrays.keys() & {"predictions", "embeddings", "probability", "variance"}:
+            table = self.arrays[name]
+            if (
+                table.size >= HALF_PRECISION_CELLS
+                and max(table.max(), -table.min()) < np.finfo(np.float16).max
+            ):
+                self.arrays[name] = table.astype(np.float16, copy=False)
 
 
 class Task(ABC):

@@ -137,7 +137,7 @@ def test_rank_ranges_are_made_when_first_asked_for_and_then_kept(run, monkeypatc
 
 
 def test_tables_in_half_precision_are_read_as_the_others(run, monkeypatch):
-    monkeypatch.setattr("gibcore.models.mlgib.task.HALF_PRECISION_CELLS", 1)
+    monkeypatch.setattr("gibcore.training.task.HALF_PRECISION_CELLS", 1)
     halved = gibcore.train("small", epochs=4)
     for name in ("embeddings", "predictions", "probability", "variance"):
         assert np.load(halved.folder / f"{name}.npy").dtype == np.float16
@@ -145,6 +145,9 @@ def test_tables_in_half_precision_are_read_as_the_others(run, monkeypatch):
         pd.testing.assert_frame_equal(getattr(halved, table)(), getattr(run, table)(), rtol=2e-3, atol=1e-3)
     pd.testing.assert_frame_equal(halved.explanations(LABEL), run.explanations(LABEL))
     assert halved.candidates(LABEL)["worst_rank"].iloc[0] < 20
+    label_free = gibcore.train("small", "sgib")
+    assert np.load(label_free.folder / "embeddings.npy").dtype == np.float16
+    assert len(label_free.nearest("node 0")) == 10 and len(label_free.coordinates()) == 300
 
 
 def test_without_a_label_the_best_of_every_label_are_listed(run):

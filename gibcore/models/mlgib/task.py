@@ -28,10 +28,6 @@ from gibcore.training.classifier.task import with_predictions
 from gibcore.training.scoring import SCORED
 from gibcore.training.task import Outcome
 
-# From this many cells on, these tables take half the room. Explanations are computed from none of them.
-HALF_PRECISION_CELLS = 15_000_000
-HALVED = ("predictions", "embeddings", "probability", "variance")
-
 
 class MLGIBTask(MLGIBTraining):
     """Scores and embeddings come from the training labels alone, and the rest from the final pass."""
@@ -59,12 +55,11 @@ class MLGIBTask(MLGIBTraining):
         outcome.arrays["control"] = control.predict(self.problem, self.without_edges)
         self.without_edges = []
         self._add_held_out_pass(outcome)
-        _halve_large(outcome.arrays)
+        outcome.halve_large()
         self.held_out.inputs.clear()  # on a huge graph, there is no room for the inputs of both passes
         self._add_final_pass(outcome)
         if "missing_mix" in outcome.arrays:
             self._use_own_labels(outcome.arrays)
-        _halve_large(outcome.arrays)
         del outcome.inputs["edge.credible"]  # only training reads it
 
         extras = {} if self.dictionary is None else {"dictionary": self.dictionary}
@@ -133,9 +128,3 @@ class MLGIBTask(MLGIBTraining):
         )
         known = KnownLabels(graph, graph.known, arrays["fold"])
         missing_labels.complete(known, arrays["missing_mix"], arrays["probability"][-1], [arrays["final"]])
-
-
-def _halve_large(arrays: dict[str, np.ndarray]) -> None:
-    for name in HALVED:
-        if name in arrays and arrays[name].size >= HALF_PRECISION_CELLS:
-            arrays[name] = arrays[name].astype(np.float16, copy=False)
