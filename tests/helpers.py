@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -114,6 +115,8 @@ def train(graph, method="mlgib", preset="default", seed=0, device="cpu", hooks=N
     )
 
 
+# It fits the weights before any step does, and would leave the steps little to show.
+@patch("gibcore.models.mlgib.training.calibrate", lambda *_: None)
 def learns(method, **changes):
     """Whether training does clearly better than the same network with its weights left as they start."""
     from gibcore.training import loop

@@ -30,7 +30,7 @@ class EdgeValues:
         rowptr, source = self.graph.incoming
         target = np.searchsorted(rowptr, positions, side="right") - 1
         values = {
-            name: np.nan if array is None else array[layer - 1, positions].astype(np.float32)
+            name: np.nan if array is None else _widened(array[layer - 1, positions])
             for name, array in (("probability", self.probability), ("variance", self.variance))
         }
         columns = {"source": source[positions], "target": target, "layer": layer, **values}
@@ -73,7 +73,7 @@ class EdgeValues:
     def selectivity(self, layer: int) -> np.ndarray:
         """(N,) 1 − entropy / its maximum: 0 when a node selects all alike, 1 when it selects just one."""
         assert self.probability is not None
-        p = self.probability[layer - 1].astype(np.float32, copy=False)
+        p = _widened(self.probability[layer - 1])
         entropy = np.add.reduceat(-p * np.log(np.maximum(p, 1e-30)), self.graph.incoming[0][:-1])
         most = np.log(self.graph.degree + 1)
         return np.where(most > 0, 1 - entropy / np.maximum(most, 1e-9), np.nan).clip(0, 1)
@@ -126,3 +126,8 @@ def smallest(values: np.ndarray, most: int) -> np.ndarray:
     if most < len(values):
         chosen = np.flatnonzero(~(values > np.partition(values, most)[most]))  # the limit may be NaN
     return chosen[np.argsort(values[chosen], kind="stable")[:most]]
+
+
+def _widened(values: np.ndarray) -> np.ndarray:
+    """A huge run keeps its values in half precision, which is too coarse to compute in."""
+    return values.astype(np.promote_types(values.dtype, np.float32), copy=False)

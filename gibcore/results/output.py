@@ -46,13 +46,13 @@ class Output(ABC):
     def array(self, name: str) -> np.ndarray:
         if not self.has(name):
             raise GibError(self.lacks(name))
-        return self._embeddings if name == "embeddings" else self.as_kept(name)
+        found = self.as_kept(name)
+        return self._widened_embeddings if name == "embeddings" and found.dtype == np.float16 else found
 
     @cached_property
-    def _embeddings(self) -> np.ndarray:
+    def _widened_embeddings(self) -> np.ndarray:
         """Large ones are kept in half precision, in which NumPy computes slowly."""
-        found = self.as_kept("embeddings")
-        return found.astype(np.float32) if found.dtype == np.float16 else found
+        return self.as_kept("embeddings").astype(np.float32)
 
     def require(self, ability: str) -> None:
         if why := self.lacks(ability):
