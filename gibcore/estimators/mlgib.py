@@ -75,7 +75,7 @@ class MLGIB(Estimator):
             unlabelled_only: Leave out the nodes that have other labels.
             among: `all` nodes, or only the `labelled` or the `unlabelled`.
             ranges: Add each node's `best_rank` and `worst_rank` over repeats with fewer labels. The first
-                time, this takes about as long as `fit`.
+                time, this takes about half as long as `fit`.
 
         Returns:
             Each `node` with its `probability`, its calibrated `chance`, and the `expected_hits` so far.

@@ -117,7 +117,7 @@ class Results(Output):
         If nodes have types, only those of the label's known members are listed.
         `chance` is how likely the node truly has the label, if a fifth of the labelled nodes' labels are
         missing. `expected_hits` adds the chances up, down to that row.
-        The first call for rank `ranges` takes about as long as the training did.
+        The first call for rank `ranges` takes about half as long as the training did.
         """
         among = "unlabelled" if unlabelled_only else among
         if most is not None and most < 1:
