@@ -69,6 +69,7 @@ def test_labels_that_are_unrelated_to_the_key_labels_are_not_behind_the_vote(mon
     assert ours > vote
 
 
+@pytest.mark.filterwarnings("ignore:Don't trust")  # the two graphs are unlike
 def test_a_run_with_many_labels_applies_to_few_and_the_reverse(few_at_once):
     few = make_graph(300, labels=4)
     for trained_on, other in ((GRAPH, few), (few, GRAPH)):
