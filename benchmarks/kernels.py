@@ -16,6 +16,7 @@ from torch_geometric.utils import scatter, softmax
 from benchmarks import graphs
 from gibcore.evaluation.metrics import auc_and_ap
 from gibcore.features import reliability, spectral
+from gibcore.features.logistic import fit_logistic
 from gibcore.ops import dense
 from gibcore.ops.blocks import Block
 from gibcore.ops.selection import log_softmax
@@ -38,7 +39,9 @@ def twins() -> Twins:
     slope, constant = torch.full((1,), 0.25, requires_grad=True), wide.detach()
     a, truth, score = graph.adjacency, graph.labels[:2000], rng.random((2000, graph.num_labels))
     scale = (graph.degree + 2.0) ** -0.5
-    normalised, pairs = (a * scale * scale[:, None]).tocsr().astype(np.float32), rng.random((60_000, 10))
+    normalised = (a * scale * scale[:, None]).tocsr().astype(np.float32)
+    first_half = np.arange(60_000) < 30_000
+    shifted = rng.random((60_000, 10)) + 0.2 * first_half[:, None]
 
     def both_ways(forward: Callable[[], Any], *inputs: Tensor) -> Callable[[], object]:
         def call() -> object:
@@ -81,10 +84,8 @@ def twins() -> Twins:
             lambda: spectral.positional_encodings(ones, 256),
             lambda: eigsh(normalised, 256, which="LA", tol=0.01),
         ),
-        ("reliability's regression", "scikit-learn"): (
-            lambda: reliability._logistic(pairs[:30_000] + 0.2, pairs[30_000:]),
-            lambda: LogisticRegression().fit(
-                pairs + 0.2 * (np.arange(60_000) < 30_000)[:, None], np.arange(60_000) < 30_000
-            ),
+        ("logistic regression", "scikit-learn"): (
+            lambda: fit_logistic(np.c_[shifted, np.ones(len(shifted))], first_half),
+            lambda: LogisticRegression().fit(shifted, first_half),
         ),
     }
