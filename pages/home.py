@@ -45,7 +45,7 @@ with with_neither:
         "clusters and find the nodes that are most alike."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        pickers.embed_demo_button()
+        pickers.demo_button("Embed the demo", "sgib", then="embeddings")
         shell.link("train", "Embed your own", method="sgib")
 
 STEPS = {

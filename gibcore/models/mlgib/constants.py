@@ -1,7 +1,7 @@
 """The default MLGIB's tuned constants. They were chosen on validation nodes, and serve all graphs."""
 
 # Inputs and the base predictor
-KEY_LABELS = 128  # with more labels, about this many train the model and weigh the edges
+KEY_LABELS = 128  # with more labels, about this many train the model
 FOLDS = 5  # of the training nodes
 DIRECTED_RANK = 64  # singular vectors that describe what a node points at
 SUPPORT_POWER = 1 / 3  # a mean over n neighbours is multiplied by this power of n

@@ -97,14 +97,9 @@ def invite() -> NoReturn:
     st.stop()
 
 
-def demo_button() -> None:
-    if st.button("Train the demo", type="primary", icon=":material/play_arrow:"):
-        shell.go("results", run=monitor.start(control.specify("demo")).id)
-
-
-def embed_demo_button() -> None:
-    if st.button("Embed the demo", type="primary", icon=":material/play_arrow:"):
-        shell.go("embeddings", run=monitor.start(control.specify("demo", "sgib")).id)
+def demo_button(title: str = "Train the demo", method: str = "mlgib", then: str = "results") -> None:
+    if st.button(title, type="primary", icon=":material/play_arrow:"):
+        shell.go(then, run=monitor.start(control.specify("demo", method)).id)
 
 
 def node_named(graph: Graph, state: url.State, name: str = "node") -> int | None:

@@ -33,6 +33,10 @@ class Runs(Search):
     study: str = ""  # only its runs are listed
 
 
+class Candidates(State):
+    ranges: bool = False
+
+
 class Later(State):
     """The labels that a later release scores."""
 

@@ -17,7 +17,7 @@ from gibcore.graph.graph import Graph
 from gibcore.graph.splits import Part
 from gibcore.runs import exports
 from gibcore.runs.results import Run
-from gibcore.ui.common import charts, diagram_view, label_picker, monitor, shell, url, widgets
+from gibcore.ui.common import charts, diagram_view, label_picker, monitor, shell, states, url, widgets
 from gibcore.ui.common.text import in_chart, plain
 
 CANDIDATES = 200
@@ -85,8 +85,8 @@ def among(bar: DeltaGenerator, graph: Graph) -> str:
 
 def _ranges_wanted(bar: DeltaGenerator, run: Run) -> bool:
     """A switch. The first time that it is on, the ranges are made under a progress bar."""
-    wanted = st.query_params.get("ranges", "").lower() in ("true", "1")
-    bar.toggle("Rank ranges", help=ABOUT_RANKS, **url.linked("ranges", wanted))
+    state = states.Candidates.read()
+    wanted = bar.toggle("Rank ranges", help=ABOUT_RANKS, **state.bind("ranges"))
     if wanted:
         place, started, shares = st.empty(), time.monotonic(), []
 
